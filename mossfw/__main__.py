@@ -1,0 +1,3 @@
+from mossfw.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The plugins that ship with mossfw. They use the public API only."""

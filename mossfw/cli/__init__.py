@@ -1,0 +1,69 @@
+"""The `mossfw` command. Each command has a file, and imports what is heavy inside its function."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from mossfw.cli.terminal import note
+from mossfw.errors import MossError
+
+COMMANDS = (
+    "init",
+    "check",
+    "train",
+    "export",
+    "chat",
+    "evaluate",
+    "experiment",
+    "serve",
+    "plugins",
+    "bench",
+)
+_EXTRAS = {
+    "serve": ("fastapi", "prometheus_client", "redis", "starlette", "uvicorn"),
+    "train": (
+        *("jinja2", "joblib", "matplotlib", "onnx", "onnxscript", "pooch", "psutil"),
+        *("sacrebleu", "safetensors", "tomlkit", "torch"),
+    ),
+}
+
+
+def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    """A command's file has a function `command`, or a Typer `app` if it has subcommands."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(help="Train, export and run task-oriented dialog bots.")(lambda: None)
+    for name in names:
+        if not find_spec(f"mossfw.cli.{name}"):
+            continue
+        module = import_module(f"mossfw.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+def main() -> None:
+    asked = tuple(name for name in COMMANDS if sys.argv[1:2] == [name])
+    try:
+        build(asked or COMMANDS)()
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        extra = next((extra for extra, needs in _EXTRAS.items() if package in needs), None)
+        if extra is None:
+            raise
+        note(
+            f"Error: this needs {package}, from the extra mossfw[{extra}]. "
+            f'In the mossfw source folder, run: pip install ".[{extra}]"'
+        )
+        sys.exit(1)
+    except (MossError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Dialogs, domains and tables."""

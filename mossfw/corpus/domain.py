@@ -1,0 +1,112 @@
+"""A domain: the slots, tables and actions that a bot talks about. Plain data, stored in models."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+from attrs import Factory, field, frozen
+
+Row = dict[str, Any]
+"""One table row. A cell is a string, a number, a list of strings or None."""
+
+Kind = Literal["choice", "name", "number", "flag", "text", "date", "time", "count"]
+
+
+@frozen
+class Slot:
+    """A column of a table, or a value that the bot only collects.
+
+    Kinds: a `choice` takes one of some values, and its cells may be lists of them; the `name`
+    identifies a row; a `number` takes bounds; a `flag` is "yes" or "no"; `text` is told but never
+    matched in what users say; `date`, `time` and `count` reach actions parsed.
+    """
+
+    name: str
+    """The key in the state: the column's name, or `table.column` with several tables."""
+    kind: Kind = "choice"
+    table: str | None = None
+    column: str = Factory(lambda self: self.name.removeprefix(f"{self.table}."), takes_self=True)
+    searchable: bool = Factory(lambda self: self.kind not in ("name", "text"), takes_self=True)
+    """Whether the state may hold it. Any column can be asked for."""
+    open: bool = True
+    """Whether a value that is not known may be copied from what the user said."""
+    values: tuple[str, ...] = ()
+    """Known values besides the table's."""
+    synonyms: dict[str, tuple[str, ...]] = field(factory=dict)
+    """Other ways to say a value, by value."""
+    words: tuple[str, ...] = ()
+    """What people call the slot. Replies use the first."""
+    phrasings: tuple[str, ...] = ()
+    """Ways to state a wish after the table's noun, such as "made by {value}"."""
+    questions: tuple[str, ...] = ()
+    """Ways to ask for the slot, such as "who makes it"."""
+    display: str = "{value}"
+    """How replies show a value, such as "${value}" or "{value} kg"."""
+    title_case: bool = False
+    """Whether replies capitalise lower-case values. Names always are."""
+
+    @property
+    def label(self) -> str:
+        return self.words[0] if self.words else self.column.replace("_", " ").lower()
+
+    @property
+    def token(self) -> str:
+        return f"[{self.name}]"
+
+
+@frozen
+class TableSpec:
+    name: str
+    noun: str = "option"
+    plural: str = Factory(lambda self: self.noun + "s", takes_self=True)
+    url: str = ""
+    """A database URL that is opened at run time. Without one, models hold a snapshot."""
+
+
+@frozen
+class ActionSpec:
+    """Something the bot can do. Its code is a plugin's `Action` of the same name."""
+
+    name: str
+    slots: tuple[str, ...]
+    """Required slots. A table's column that the state lacks comes from the row spoken of."""
+    label: str = Factory(lambda self: self.name.replace("_", " "), takes_self=True)
+    """Completes "Shall I ...?", such as "book a table"."""
+    phrasings: tuple[str, ...] = ()
+    """Ways to ask for it that complete "I want to ..."."""
+    defaults: dict[str, str] = field(factory=dict)
+    confirm: bool = True
+    """Only an action that changes nothing should run without a yes."""
+    timeout: float = 10.0
+
+
+@frozen(slots=False)
+class Domain:
+    name: str
+    slots: tuple[Slot, ...] = ()
+    tables: tuple[TableSpec, ...] = ()
+    actions: tuple[ActionSpec, ...] = ()
+    language: str = "en"
+    """A built-in language's code, or the path of a language file."""
+    replies: dict[str, str] = field(factory=dict)
+    """Fixed replies that replace the language's, by the same keys."""
+    phrasings: dict[str, tuple[str, ...]] = field(factory=dict)
+    """More things users say, by intent. A new intent is answered by the reply of its name."""
+    solution: str = ""
+    """A glob over system intents. A dialog's last act that matches it is its solution."""
+
+    @cached_property
+    def slot(self) -> dict[str, Slot]:
+        """Slots by name."""
+        return {slot.name: slot for slot in self.slots}
+
+    @cached_property
+    def slot_by_token(self) -> dict[str, Slot]:
+        return {slot.token: slot for slot in self.slots}
+
+    @cached_property
+    def name_slot(self) -> dict[str, Slot]:
+        """Each table's name column, by table."""
+        return {slot.table: slot for slot in self.slots if slot.kind == "name" and slot.table}
+
+    def columns(self, table: str | None) -> list[Slot]:
+        return [slot for slot in self.slots if slot.table == table]

@@ -1,0 +1,1 @@
+"""Replay, scores and reports."""

@@ -1,0 +1,1 @@
+"""Hooks, declarations, the registry and the resolver."""

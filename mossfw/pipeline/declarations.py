@@ -1,0 +1,127 @@
+"""What plugins declare. Declarations are frozen, and importing them imports no torch."""
+
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from attrs import frozen
+
+from mossfw.corpus.dialog import Corpus, DialogTurn
+from mossfw.corpus.domain import Domain, Row
+
+if TYPE_CHECKING:
+    from mossfw.pipeline.codecs import Codec
+    from mossfw.pipeline.frame import Frame
+    from mossfw.pipeline.replayed import Replay
+
+INPUTS = ("summary", "previous_response", "utterance")
+"""What the shared encoder reads, in order."""
+
+
+@frozen
+class Field:
+    """A value that one module writes each turn."""
+
+    name: str
+    codec: "str | Codec" = "label"
+    """How it becomes tokens and back. With a built-in codec's name, bundles need no plugin."""
+    carried: bool = False
+    """Whether it is part of the next turn's summary."""
+
+
+@frozen
+class Decoder:
+    """A neural module.
+
+    An input is a field's name. `a|b` means the first of the two that some module writes, and a
+    final `?` means that the input may be absent.
+    """
+
+    name: str
+    writes: Field
+    attends: tuple[str, ...] = INPUTS
+    starts_from: str = "encoder"
+    conditioned_on: tuple[str, ...] = ()
+    attended_by: tuple[str, ...] = ()
+    """Later fields whose decoders should also attend to this one."""
+    derive: Callable[[DialogTurn], Any] | None = None
+    """Makes the label of a turn that lacks it, or returns None."""
+    network: Callable[..., Any] | None = None
+    """Builds a torch module in place of `mossfw.layers.DecoderNetwork`, from the same arguments."""
+
+
+@frozen
+class Rule:
+    """A Python function from the turn so far to one field."""
+
+    name: str
+    writes: Field
+    reads: tuple[str, ...]
+    run: Callable[["Frame"], Any]
+    added_when: Callable[[Domain], bool] | None = None
+    """Makes the rule part of every plan for such a domain, unless another module has its field."""
+
+
+@frozen
+class Encoder:
+    """A replacement for the shared encoder, chosen by name among the modules."""
+
+    name: str
+    network: Callable[..., Any]
+    """Builds a torch module in place of `mossfw.layers.EncoderNetwork`, from the same arguments."""
+
+
+Module = Decoder | Rule | Encoder
+
+
+@frozen
+class DomainSource:
+    name: str
+    load: Callable[[Path | None], Corpus]
+    """Given `--data`, returns the domain with its tables and dialogs."""
+
+
+@frozen
+class Action:
+    """The code behind a domain's `ActionSpec`."""
+
+    name: str
+    run: Callable[..., Any]
+    """Takes the parsed slots as keywords, by column name. Returns JSON, or raises."""
+
+
+class TableSource(Protocol):
+    def read(self) -> list[Row]:
+        """All rows. Raises `UnavailableError` if a server is away, else `DataError`."""
+
+    def stamp(self) -> Hashable:
+        """Called every turn: a cheap value that changes with the rows, or None if there is none."""
+
+
+@frozen
+class Database:
+    name: str
+    accepts: Callable[[str], bool]
+    """Whether this back end opens the path or URL."""
+    open: Callable[[str], TableSource]
+
+
+@frozen
+class Reader:
+    name: str
+    accepts: Callable[[Path], bool]
+    """Whether the file is in this format. Never raises."""
+    read: Callable[[Path], Corpus]
+
+
+@frozen
+class Metric:
+    """A corpus-level score built from counts, so that intervals can resample dialogs."""
+
+    name: str
+    count: Callable[["Replay"], Sequence[float] | None]
+    """One dialog's counts, or None where the metric does not apply."""
+    score: Callable[[Sequence[float]], float] = lambda total: total[0] / total[1]
+    """The score from the summed counts. By default the counts are (right, all)."""
+    domain: str | None = None
+    """Restricts the metric to one domain, where it replaces a general metric of its name."""

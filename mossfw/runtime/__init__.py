@@ -1,0 +1,1 @@
+"""Bots and conversations. Nothing here imports torch."""

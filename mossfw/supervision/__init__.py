@@ -1,0 +1,1 @@
+"""What a model learns from: derived labels, self-play, consensus replies."""

@@ -1,0 +1,1 @@
+"""Tokens, value matching and language data."""
