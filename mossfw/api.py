@@ -1,6 +1,6 @@
 """The public names, which `mossfw` hands out."""
 
-from mossfw.corpus.dialog import Act, Corpus, Dialog, DialogTurn
+from mossfw.corpus.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
 from mossfw.corpus.domain import ActionSpec, Domain, Row, Slot, TableSpec
 from mossfw.corpus.table import Table, cell_items
 from mossfw.corpus.values import DONTCARE, State, Value, is_value, normal
@@ -12,6 +12,7 @@ from mossfw.errors import (
     PlanError,
     PluginError,
     UnavailableError,
+    choices,
 )
 from mossfw.pipeline.declarations import (
     Action,
@@ -26,10 +27,18 @@ from mossfw.pipeline.declarations import (
     TableSource,
 )
 from mossfw.pipeline.hooks import hookimpl
+from mossfw.sheets.columns import typed_rows
+from mossfw.sheets.documents import check_size, read_records
+from mossfw.sheets.grid import MAX_ROWS, SHEET_SUFFIXES, Sheet, cell_text, read_sheet
+from mossfw.sheets.headers import header_words, is_verbatim, squash
+from mossfw.sheets.sources import fill_variables, is_url, passwords, replace_passwords, split_part
 from mossfw.text.tokens import key, parse_number, tokenize
 
 __all__ = [
     "DONTCARE",
+    "MAX_ROWS",
+    "SHEET_SUFFIXES",
+    "SPLITS",
     "Act",
     "Action",
     "ActionSpec",
@@ -52,6 +61,7 @@ __all__ = [
     "Reader",
     "Row",
     "Rule",
+    "Sheet",
     "Slot",
     "State",
     "Table",
@@ -60,10 +70,24 @@ __all__ = [
     "UnavailableError",
     "Value",
     "cell_items",
+    "cell_text",
+    "check_size",
+    "choices",
+    "fill_variables",
+    "header_words",
     "hookimpl",
+    "is_url",
     "is_value",
+    "is_verbatim",
     "key",
     "normal",
     "parse_number",
+    "passwords",
+    "read_records",
+    "read_sheet",
+    "replace_passwords",
+    "split_part",
+    "squash",
     "tokenize",
+    "typed_rows",
 ]

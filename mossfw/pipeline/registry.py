@@ -13,6 +13,7 @@ from mossfw.corpus.dialog import Corpus
 from mossfw.errors import DataError, PluginError, choices
 from mossfw.pipeline import declarations as kinds
 from mossfw.pipeline import hooks
+from mossfw.sheets.sources import split_part
 
 KINDS: dict[str, Any] = {
     "module": kinds.Module,
@@ -107,8 +108,11 @@ class Registry:
         )
 
     def read_corpus(self, path: Path, format: str | None = None) -> Corpus:
-        """Read dialogs with the named reader, or with the one that accepts the file."""
-        if not path.exists():
+        """Read dialogs with the named reader, or with the one that accepts the file.
+
+        The path may end in `#part`, which the reader gets too: a sheet's or a service's name.
+        """
+        if not Path(split_part(path)[0]).exists():
             raise DataError(f"{path} does not exist.")
         if reader := self.get("reader", format) if format else self._accepting("reader", path):
             return reader.read(path)

@@ -1,0 +1,1 @@
+"""Domain folders: reading them, inferring them from data, writing and checking them."""

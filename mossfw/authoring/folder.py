@@ -1,0 +1,161 @@
+"""Reads a domain folder: `domain.toml`, and the tables and dialogs that it names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from attrs import evolve, fields
+
+from mossfw.authoring.document import Document, Keys
+from mossfw.corpus.dialog import Corpus, Dialog
+from mossfw.corpus.domain import ActionSpec, Domain, Row, Slot, TableSpec
+from mossfw.errors import DataError
+from mossfw.pipeline.registry import installed
+from mossfw.sheets.sources import is_url, passwords
+from mossfw.text.tokens import key
+
+DOMAIN_FILE = "domain.toml"
+FORMAT = 1
+
+
+def _keys_of(model: type, *without: str) -> dict[str, Any]:
+    """The file's keys are the model's attributes, so that the two cannot drift apart."""
+    return {field.name: field.type for field in fields(model) if field.name not in without}
+
+
+_SECTIONS = dict.fromkeys(("tables", "columns", "slots", "actions"), dict[str, Any])
+_TOP = _keys_of(Domain) | _SECTIONS | {"format": int, "dialogs": tuple[str, ...]}
+_TABLE = _keys_of(TableSpec, "name", "url") | {"source": str}
+_COLUMN = _keys_of(Slot, "name") | {"table": str}
+_SLOT = _keys_of(Slot, "name", "table", "column")
+_ACTION = _keys_of(ActionSpec, "name")
+
+
+def load_folder(path: Path, dialogs: bool = True) -> Corpus:
+    """The domain in a folder, with its tables' rows and, unless told otherwise, its dialogs."""
+    folder = Folder(path)
+    tables = {spec.name: folder.rows(spec.name) for spec in folder.domain.tables}
+    found = [dialog for _, own in folder.dialog_files() for dialog in own] if dialogs else []
+    return Corpus(tuple(found), folder.domain, tables)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.parent if path.name == DOMAIN_FILE else path
+        if not (self.path / DOMAIN_FILE).is_file():
+            raise DataError(f"{path} has no {DOMAIN_FILE}. Make one with: mossfw init {path}")
+        self.document = document = Document(self.path / DOMAIN_FILE)
+        if (version := document.data.get("format", FORMAT)) != FORMAT:
+            raise document.error(
+                ("format",), f"this mossfw reads format {FORMAT}, not {version!r}. Upgrade it."
+            )
+        self._top = top = document.section((), _TOP)
+        self.sources: dict[str, str] = {}
+        tables = tuple(self._table(name) for name in top.get("tables", ()))
+        slots = self._slots()
+        actions = tuple(self._action(name, slots) for name in top.get("actions", ()))
+        plain = {name: top[name] for name in _keys_of(Domain, *_SECTIONS) if name in top}
+        domain = Domain(**{"name": self.path.resolve().name} | plain)
+        language = domain.language
+        if language.endswith(".toml"):
+            language = str((self.path / language).resolve())
+        self.domain = evolve(
+            domain, slots=tuple(slots.values()), tables=tables, actions=actions, language=language
+        )
+
+    def _table(self, name: str) -> TableSpec:
+        keys = ("tables", name)
+        given = self.document.section(keys, _TABLE)
+        if not (source := given.pop("source", "")):
+            raise self.document.error(keys, f'table {name!r} needs source = "FILE_OR_URL".')
+        if is_url(source) and passwords(source):
+            raise self.document.error(
+                (*keys, "source"),
+                "the URL holds a password, which models would store. "
+                "Write ${DB_PASSWORD} in its place, and set that environment variable.",
+            )
+        self.sources[name] = source if is_url(source) else str(self.path / source)
+        return TableSpec(name, url=source if is_url(source) else "", **given)
+
+    def _slots(self) -> dict[str, Slot]:
+        slots: dict[str, Slot] = {}
+        for section, types in (("columns", _COLUMN), ("slots", _SLOT)):
+            for name in self._top.get(section, ()):
+                keys = (section, name)
+                given = self.document.section(keys, types)
+                if section == "columns":
+                    given["table"] = self._table_of(keys, given.get("table"))
+                slot = Slot(name, **given)
+                self._check_slot(keys, slot, slots)
+                slots[name] = slot
+        for table in self.sources:
+            if not any(slot.table == table for slot in slots.values()):
+                raise self.document.error(
+                    ("tables", table), f"table {table!r} has no columns. Add [columns.NAME]."
+                )
+        return slots
+
+    def _table_of(self, keys: Keys, stated: str | None) -> str:
+        if not self.sources:
+            raise self.document.error(keys, "there is no table. Add one, or use [slots.NAME].")
+        only = next(iter(self.sources)) if len(self.sources) == 1 else None
+        table = stated or only or keys[1].partition(".")[0]
+        self.document.choose((*keys, "table"), "table", table, self.sources)
+        return table
+
+    def _check_slot(self, keys: Keys, slot: Slot, earlier: dict[str, Slot]) -> None:
+        if slot.name in earlier:
+            raise self.document.error(keys, f"{slot.name!r} is a column too. Rename one.")
+        for other in earlier.values():
+            if slot.table and other.table == slot.table and slot.kind == other.kind == "name":
+                raise self.document.error(
+                    (*keys, "kind"), f"{other.name!r} is already the name. A table has only one."
+                )
+        for attribute, texts in (("display", [slot.display]), ("phrasings", slot.phrasings)):
+            for text in texts:
+                if _placeholders(text) != {"value"}:
+                    raise self.document.error(
+                        (*keys, attribute), f"{text!r} must hold {{value}}, and no other braces."
+                    )
+
+    def _action(self, name: str, slots: dict[str, Slot]) -> ActionSpec:
+        keys = ("actions", name)
+        action = ActionSpec(name, **{"slots": ()} | self.document.section(keys, _ACTION))
+        for slot in action.slots:
+            self.document.choose((*keys, "slots"), "slot", slot, slots)
+        for slot in action.defaults:
+            self.document.choose((*keys, "defaults", slot), "slot", slot, action.slots)
+        if not action.timeout > 0:
+            raise self.document.error((*keys, "timeout"), "timeout must be above 0 seconds.")
+        return action
+
+    def rows(self, table: str) -> list[Row]:
+        keys = ("tables", table, "source")
+        try:
+            rows = installed().open_table(self.sources[table]).read()
+        except DataError as error:
+            raise self.document.error(keys, str(error)) from None
+        if not rows:
+            raise self.document.error(keys, f"table {table!r} has no rows. Add some.")
+        headers = {header for row in rows for header in row}
+        folded = set(map(key, headers))
+        for slot in self.domain.columns(table):
+            if key(slot.column) not in folded:
+                where = ("columns", slot.name, "column")
+                self.document.choose(where, f"column of {table!r},", slot.column, headers)
+        return rows
+
+    def dialog_files(self) -> Iterator[tuple[Path, tuple[Dialog, ...]]]:
+        for name in self._top.get("dialogs", ()):
+            try:
+                yield self.path / name, installed().read_corpus(self.path / name).dialogs
+            except DataError as error:
+                raise self.document.error(("dialogs",), str(error)) from None
+
+
+def _placeholders(text: str) -> set[str]:
+    try:
+        return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+    except ValueError:
+        return set()

@@ -1,0 +1,36 @@
+"""What the readers share: recognising a JSON format, and pairing messages into turns."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+
+from mossfw import Dialog, DialogTurn
+from mossfw.builtin.databases.files import JSON_SUFFIXES
+
+
+def json_with_key(path: Path, name: str) -> bool:
+    """Whether a JSON file's start has a key. It is not parsed, so faults are told by line later."""
+    if path.suffix.lower() not in JSON_SUFFIXES:
+        return False
+    try:
+        with path.open("rb") as stream:
+            # Without its zero bytes, an ASCII key reads the same in UTF-16.
+            return f'"{name}"'.encode() in stream.read(65536).replace(b"\0", b"")
+    except OSError:
+        return False
+
+
+def pair_messages(name: str, messages: Iterable[tuple[bool, str]]) -> Dialog | None:
+    """A dialog from (is the user's, text) messages, or None if the user never speaks."""
+    spoken = (message for message in messages if message[1].strip())
+    runs = [
+        (by_user, " ".join(word for _, text in run for word in text.split()))
+        for by_user, run in groupby(spoken, key=lambda message: message[0])
+    ]
+    opening = runs.pop(0)[1] if runs and not runs[0][0] else ""
+    texts = [text for _, text in runs]
+    turns = tuple(
+        DialogTurn(texts[at], texts[at + 1] if at + 1 < len(texts) else None)
+        for at in range(0, len(texts), 2)
+    )
+    return Dialog(name, turns, opening=opening) if turns else None

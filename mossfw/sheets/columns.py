@@ -1,0 +1,144 @@
+"""Gives each column of a sheet its type: numbers, yes or no, lists or text."""
+
+import math
+import re
+from collections import defaultdict
+from decimal import Decimal
+from typing import Any
+
+from mossfw.errors import DataError
+from mossfw.sheets.grid import Sheet, cell_text
+from mossfw.sheets.headers import header_words, is_verbatim
+from mossfw.sheets.numbers import Amount, customary_mark, parse_amount, proven_marks, shared_display
+
+_MISSING = {"", "n/a", "#n/a", "n.a.", "null", "nan", "\\n", "-", "--", "–", "—", "?"}
+# In a column of text these may be values: North America, no parking.
+_NO_NUMBER = {"na", "none", "unknown", "tbd", "tba", "tbc"}
+_FLAGS = dict.fromkeys(["yes", "y", "true", "x", "✓"], "yes")
+_FLAGS |= dict.fromkeys(["no", "n", "false"], "no")
+
+
+class Rows(list[dict[str, Any]]):
+    """A table's rows, which remember how the source showed its numbers."""
+
+    displays: dict[str, str]
+    """Such as "${value}", by column."""
+
+
+def typed_rows(sheet: Sheet) -> Rows:
+    """Cells become strings, numbers, lists of strings or None. Each column is judged whole."""
+    columns = {
+        name: [_plain(cells[position]) for _, cells in sheet.lines]
+        for position, name in enumerate(sheet.header)
+    }
+    numeric = {
+        name: amounts
+        for name, cells in columns.items()
+        if not is_verbatim(name) and (amounts := _amounts(cells)) is not None
+    }
+    marks = proven_marks(amount for amounts in numeric.values() for amount in amounts.values())
+    for name, cells in columns.items():
+        if name in numeric:
+            columns[name] = _numbers(sheet, name, cells, numeric[name], marks)
+        else:
+            columns[name] = _texts(name, cells)
+    rows = Rows(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    rows.displays = {name: shared_display(found.values()) or "" for name, found in numeric.items()}
+    return rows
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, int):
+        return cell
+    if isinstance(cell, float | Decimal):
+        # Fifteen digits are what a spreadsheet shows of a formula's result.
+        number = float(f"{cell:.15g}")
+        return (int(number) if number.is_integer() else number) if math.isfinite(number) else None
+    if isinstance(cell, dict):
+        return ", ".join(f"{name}: {cell_text(part)}" for name, part in cell.items()) or None
+    if isinstance(cell, list | tuple):
+        return [str(item) for item in map(_plain, cell) if item is not None] or None
+    if cell is None or isinstance(cell, bytes | memoryview):
+        return None
+    text = " ".join(str(cell).split())
+    return None if text.lower() in _MISSING else text
+
+
+def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
+    """The number in each distinct text, or None if this is not a column of numbers.
+
+    A few cells without digits, such as "on request", do not stop it being one.
+    """
+    amounts: dict[str, Amount] = {}
+    numbers = words = 0
+    for cell in cells:
+        if isinstance(cell, list):
+            return None
+        if not isinstance(cell, str) or cell in amounts:
+            numbers += cell is not None
+        elif not re.search(r"\d", cell):
+            words += cell.lower() not in _NO_NUMBER
+        elif amount := parse_amount(cell):
+            amounts[cell] = amount
+            numbers += 1
+        else:
+            return None
+    return amounts if numbers >= max(1, 4 * words) and shared_display(amounts.values()) else None
+
+
+def _numbers(
+    sheet: Sheet, name: str, cells: list[Any], amounts: dict[str, Amount], file_marks: set[str]
+) -> list[Any]:
+    mark: str | None = "."
+    if doubtful := next((text for text, amount in amounts.items() if amount.ambiguous), None):
+        marks = proven_marks(amounts.values()) or file_marks
+        custom = None if marks else customary_mark(list(amounts.values()), sheet.separator)
+        mark = next(iter(marks)) if len(marks) == 1 else custom
+    if mark is None:
+        digits = amounts[str(doubtful)].digits
+        raise DataError(
+            f"{sheet.origin}, line {sheet.lines[cells.index(doubtful)][0]}: {doubtful!r} in column "
+            f"{name!r} could be a whole number or a fraction. Write it as "
+            f"{re.sub('[.,]', '', digits)} throughout, or as {digits}0 if it is a fraction."
+        )
+    values = {text: amount.value(mark) for text, amount in amounts.items()}
+    return [None if str(cell).lower() in _NO_NUMBER else values.get(cell, cell) for cell in cells]
+
+
+def _texts(name: str, cells: list[Any]) -> list[Any]:
+    # Some programs keep a leading zero from Excel by writing ="0123" or '0123.
+    cells = [
+        cell if cell is None or isinstance(cell, list) else _unguarded(str(cell)) for cell in cells
+    ]
+    distinct = {cell for cell in cells if isinstance(cell, str)}
+    if any(isinstance(cell, list) for cell in cells):
+        return cells
+    if distinct and all(text.lower() in _FLAGS for text in distinct):
+        ticks = {text.lower() for text in distinct} <= {"x", "✓"}
+        return [_FLAGS[cell.lower()] if cell else "no" if ticks else None for cell in cells]
+    if not is_verbatim(name) and {"name", "title"}.isdisjoint(header_words(name)):
+        for separator in ";|,、":
+            if lists := _as_lists(distinct, separator):
+                return [cell and list(lists[cell]) for cell in cells]
+    return cells
+
+
+def _unguarded(text: str) -> str:
+    match = re.fullmatch(r'="(.*)"|\'([+\d][\d ()-]*)', text) if text[0] in "='" else None
+    return (match[1] or match[2] or text) if match else text
+
+
+def _as_lists(texts: set[str], separator: str) -> dict[str, list[str]] | None:
+    """Split cells whose short parts recur in different places. "Portland, OR" has fixed places."""
+    if not any(separator in text for text in texts):
+        return None
+    lists = {text: [p.strip() for p in text.split(separator) if p.strip()] for text in texts}
+    places = defaultdict(set)
+    for items in lists.values():
+        for position, item in enumerate(items):
+            places[item.lower()].add(position if len(items) > 1 else -1)
+    moving = sum(len(found) > 1 for found in places.values())
+    short = all(len(item.split()) <= 4 and not item.isdigit() for item in places)
+    return lists if short and 3 * moving >= len(places) else None

@@ -1,0 +1,75 @@
+"""Numbers as people write them in a column: `$1,299.50`, `1.299,50 €`, `2 kg`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from attrs import frozen
+
+_AMOUNT = re.compile(
+    r"(?P<sign>[-−]?)(?P<before>(?:[A-Z]{0,2}[$£€¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?) ?)?"
+    r"(?P<late>[-−]?)(?P<digits>\d(?:[\d.,]|[ '’](?=\d{3}))*(?<=\d)|\.\d+)(?P<power>[eE][-+]\d\d?)?"
+    r"(?P<after> ?(?:[$£€¥₹₩₽%°\"]|[^\W\d_])(?:[^\W\d_]|[/²³.]){0,8})?"
+)
+_WRITTEN_WITH = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}([, '’]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?"),
+    ",": re.compile(r"(\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?"),
+}
+_CODE = re.compile(r"0\d.*|\d{10,}|.{25,}")
+# "2nd", "4K" and "9am" are labels that happen to start with a digit.
+_NOT_UNITS = {"st", "nd", "rd", "th", "k", "am", "pm", "a.m", "p.m", "d", "x", "xl", "p"}
+
+
+@frozen
+class Amount:
+    digits: str
+    negative: bool
+    power: str
+    display: str
+    marks: frozenset[str]
+    """The decimal marks under which the digits make sense."""
+
+    @property
+    def ambiguous(self) -> bool:
+        return len(self.marks) == 2 and not {".", ","}.isdisjoint(self.digits)
+
+    def value(self, mark: str) -> int | float:
+        """The number, read with the given decimal mark if it allows a choice."""
+        mark = mark if mark in self.marks else next(iter(self.marks))
+        number = float(re.sub(rf"[^\d{mark}]", "", self.digits).replace(",", ".") + self.power)
+        return (int(number) if number.is_integer() else number) * (-1 if self.negative else 1)
+
+
+def parse_amount(text: str) -> Amount | None:
+    match = _AMOUNT.fullmatch(text)
+    if match is None or _CODE.fullmatch(digits := match["digits"]):
+        return None
+    marks = frozenset(mark for mark, form in _WRITTEN_WITH.items() if form.fullmatch(digits))
+    before, after = match["before"] or "", match["after"] or ""
+    if not marks or after.strip(" .").lower() in _NOT_UNITS:
+        return None
+    negative = bool(match["sign"] or match["late"])
+    return Amount(digits, negative, match["power"] or "", f"{before}{{value}}{after}", marks)
+
+
+def shared_display(amounts: Iterable[Amount]) -> str | None:
+    """How the column shows its numbers, or None if their units differ and they do not compare."""
+    displays = Counter(amount.display for amount in amounts if amount.display != "{value}")
+    units = {re.sub(r"\{value\}| |s$", "", display.lower()) for display in displays}
+    return None if len(units) > 1 else max(displays, key=displays.__getitem__, default="{value}")
+
+
+def proven_marks(amounts: Iterable[Amount]) -> set[str]:
+    """The decimal marks that some amount cannot be read without."""
+    return {mark for amount in amounts if len(amount.marks) == 1 for mark in amount.marks}
+
+
+def customary_mark(amounts: list[Amount], separator: str) -> str | None:
+    """The decimal mark of a column whose digits do not tell, where custom leaves no doubt."""
+    doubtful = [amount for amount in amounts if amount.ambiguous]
+    if all("," in amount.digits for amount in doubtful):
+        in_dollars = any(sign in doubtful[0].display for sign in "$£")
+        return "." if separator == "," or in_dollars else None
+    # Three decimals throughout is a program's output. Money does not have three.
+    priced = any(sign in doubtful[0].display.upper() for sign in ("€", "$", "EUR"))
+    return "." if separator != ";" and len(doubtful) == len(amounts) and not priced else None
