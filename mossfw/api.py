@@ -1,5 +1,6 @@
 """The public names, which `mossfw` hands out."""
 
+from mossfw.authoring.labels import stated_values
 from mossfw.corpus.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
 from mossfw.corpus.domain import ActionSpec, Domain, Row, Slot, TableSpec
 from mossfw.corpus.table import Table, cell_items
@@ -28,7 +29,7 @@ from mossfw.pipeline.declarations import (
 )
 from mossfw.pipeline.hooks import hookimpl
 from mossfw.sheets.columns import typed_rows
-from mossfw.sheets.documents import check_size, read_records
+from mossfw.sheets.documents import JSON_SUFFIXES, check_size, read_records
 from mossfw.sheets.grid import MAX_ROWS, SHEET_SUFFIXES, Sheet, cell_text, read_sheet
 from mossfw.sheets.headers import header_words, is_verbatim, squash
 from mossfw.sheets.sources import fill_variables, is_url, passwords, replace_passwords, split_part
@@ -36,6 +37,7 @@ from mossfw.text.tokens import key, parse_number, tokenize
 
 __all__ = [
     "DONTCARE",
+    "JSON_SUFFIXES",
     "MAX_ROWS",
     "SHEET_SUFFIXES",
     "SPLITS",
@@ -88,6 +90,7 @@ __all__ = [
     "replace_passwords",
     "split_part",
     "squash",
+    "stated_values",
     "tokenize",
     "typed_rows",
 ]

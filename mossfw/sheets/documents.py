@@ -8,6 +8,7 @@ from typing import Any
 
 from mossfw.errors import DataError
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_BYTES = 256 * 2**20
 
 # Left to choose among all code pages, the detector takes short Western files for Baltic ones.

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from mossfw import SHEET_SUFFIXES, Database, hookimpl, is_url, split_part
-from mossfw.builtin.databases.files import JSON_SUFFIXES, JsonTable, SheetTable
+from mossfw import JSON_SUFFIXES, SHEET_SUFFIXES, Database, hookimpl, is_url, split_part
+from mossfw.builtin.databases.files import JsonTable, SheetTable
 from mossfw.builtin.databases.sql import open_sqlite, open_url
 
 _SQLITE_SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3")

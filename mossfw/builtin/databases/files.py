@@ -6,8 +6,6 @@ from typing import Any
 
 from mossfw import DataError, Row, Sheet, choices, read_records, read_sheet, split_part, typed_rows
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-
 
 def file_stamp(path: Path) -> tuple[int, ...]:
     """Empty while the file is missing, as it is for a moment when an editor saves it."""

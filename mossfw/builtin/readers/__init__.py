@@ -1,8 +1,7 @@
 """The built-in dialog formats."""
 
-from mossfw import Reader, hookimpl
-from mossfw.builtin.databases.files import JSON_SUFFIXES
-from mossfw.builtin.readers import log, messages, native
+from mossfw import JSON_SUFFIXES, Reader, hookimpl
+from mossfw.builtin.readers import convlab, log, messages, native, sgd
 from mossfw.builtin.readers.turns import json_with_key
 
 
@@ -10,6 +9,8 @@ from mossfw.builtin.readers.turns import json_with_key
 def mossfw_readers() -> list[Reader]:
     """The first that accepts a file reads it, so `native` reports on any other JSON."""
     return [
+        Reader("convlab", convlab.accepts, convlab.read),
+        Reader("sgd", sgd.accepts, sgd.read),
         Reader("log", log.accepts, log.read),
         Reader(
             "messages",

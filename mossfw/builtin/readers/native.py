@@ -44,9 +44,7 @@ def read(path: Path) -> Corpus:
         try:
             dialog = _dialog(record, f"{path.stem}-{len(dialogs) + 1}")
             if dialog.id in lines:
-                raise DataError(
-                    f"line {lines[dialog.id]} has the id {dialog.id!r} too. Change one."
-                )
+                raise DataError(f"line {lines[dialog.id]} has the same id. Change one.")
         except DataError as error:
             raise DataError(f"{path}, line {line}: {error}") from None
         lines[dialog.id] = line

@@ -1,11 +1,11 @@
 """What the readers share: recognising a JSON format, and pairing messages into turns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
-from mossfw import Dialog, DialogTurn
-from mossfw.builtin.databases.files import JSON_SUFFIXES
+from mossfw import JSON_SUFFIXES, DataError, Dialog, DialogTurn
 
 
 def json_with_key(path: Path, name: str) -> bool:
@@ -18,6 +18,16 @@ def json_with_key(path: Path, name: str) -> bool:
             return f'"{name}"'.encode() in stream.read(65536).replace(b"\0", b"")
     except OSError:
         return False
+
+
+@contextmanager
+def expecting(path: Path, form: str) -> Iterator[None]:
+    """Report a published corpus of the wrong shape. Programs write those, so one check does."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise DataError(f"{path} is not in {form}: {fault}.") from error
 
 
 def pair_messages(name: str, messages: Iterable[tuple[bool, str]]) -> Dialog | None:

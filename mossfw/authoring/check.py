@@ -1,0 +1,84 @@
+"""Validates a domain folder beyond what loading it needs: its language, labels and synonyms."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mossfw.authoring.folder import Folder
+from mossfw.authoring.labels import named_slots
+from mossfw.corpus.dialog import Corpus, Dialog, assign_splits
+from mossfw.corpus.domain import Domain, Row
+from mossfw.corpus.table import cell_items
+from mossfw.errors import DataError, choices
+from mossfw.pipeline.registry import installed
+from mossfw.sheets.documents import JSON_SUFFIXES, read_records
+from mossfw.text.language import load_language
+from mossfw.text.tokens import key
+
+
+def check_folder(path: Path) -> tuple[Corpus, list[str]]:
+    """The folder's contents and warnings. The first fault that would spoil training is raised."""
+    folder = Folder(path)
+    domain = folder.domain
+    try:
+        load_language(domain.language)
+    except DataError as error:
+        raise folder.document.error(("language",), str(error)) from None
+    tables = {spec.name: folder.rows(spec.name) for spec in domain.tables}
+    placed = [pair for file, own in folder.dialog_files() for pair in _placed(file, own)]
+    dialogs = assign_splits([dialog for _, dialog in placed])
+    if not tables and not any(turn.labels for dialog in dialogs for turn in dialog.turns):
+        raise folder.document.error((), "a domain needs a table, or dialogs with labels.")
+    warnings = list(_domain_warnings(folder, tables))
+    reported = set()
+    for (place, _), dialog in zip(placed, dialogs, strict=True):
+        for number, fault in _label_faults(domain, dialog):
+            if dialog.split == "train":
+                raise DataError(f"{place}, turn {number}: {fault}")
+            # A domain inferred from the training split may rightly lack a held-out slot.
+            if fault not in reported:
+                reported.add(fault)
+                warnings.append(f"{place}, turn {number}: {fault}")
+    return Corpus(dialogs, domain, tables), warnings
+
+
+def _placed(file: Path, dialogs: tuple[Dialog, ...]) -> list[tuple[str, Dialog]]:
+    """Each dialog with where to find it: its line, in a file that has one record for each."""
+    is_json = file.suffix.lower() in JSON_SUFFIXES
+    lines = [line for line, _ in read_records(file)] if is_json else []
+    if len(lines) == len(dialogs):
+        return [(f"{file}, line {n}", dialog) for n, dialog in zip(lines, dialogs, strict=True)]
+    return [(f"{file}, dialog {dialog.id}", dialog) for dialog in dialogs]
+
+
+def _label_faults(domain: Domain, dialog: Dialog) -> Iterator[tuple[int, str]]:
+    for number, turn in enumerate(dialog.turns, 1):
+        for name in named_slots(turn):
+            if name not in domain.slot:
+                known = choices(domain.slot)
+                yield number, f"unknown slot {name!r}. Declare it, or use one of: {known}."
+            elif name in turn.labels.get("state", ()) and not domain.slot[name].searchable:
+                yield number, f"the state holds {name!r}. Give that slot searchable = true."
+
+
+def _domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[str]:
+    domain = folder.domain
+
+    def at(*keys: str, message: str) -> str:
+        return str(folder.document.error(keys, message))
+
+    for slot in domain.slots:
+        section = "columns" if slot.table else "slots"
+        rows = tables.get(slot.table or "", [])
+        header = next((h for row in rows for h in row if key(h) == key(slot.column)), "")
+        items = {item for row in rows for item in cell_items(row.get(header))}
+        if slot.kind == "number" and (texts := sorted(i for i in items if isinstance(i, str))):
+            message = f"{texts[0]!r} is not a number, so no search by {slot.name} finds its row."
+            yield at(section, slot.name, message=message)
+        known = {key(str(item)) for item in (*items, *slot.values)} if slot.synonyms else set()
+        for value in slot.synonyms:
+            if key(value) not in known:
+                message = f"{slot.name} has synonyms for {value!r}, which is not one of its values."
+                yield at(section, slot.name, "synonyms", value, message=message)
+    for action in domain.actions:
+        if action.name not in installed().names("action"):
+            yield at("actions", action.name, message="no installed plugin has this action's code.")

@@ -1,0 +1,116 @@
+"""Makes a domain folder from a table, dialogs or both."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+
+from mossfw.authoring.folder import DOMAIN_FILE
+from mossfw.authoring.infer import complete
+from mossfw.authoring.write import domain_toml
+from mossfw.corpus.dialog import Corpus
+from mossfw.errors import DataError
+from mossfw.files import staged_folder
+from mossfw.pipeline.registry import installed
+from mossfw.sheets.documents import JSON_SUFFIXES
+from mossfw.sheets.grid import SHEET_SUFFIXES
+from mossfw.sheets.sources import is_url, passwords, replace_passwords, split_part
+
+PASSWORD_VARIABLE = "MOSSFW_DB_PASSWORD"
+_DIALOGS = "dialogs.jsonl"
+
+
+@frozen
+class Created:
+    corpus: Corpus
+    needs_password: bool
+    """Whether the URL's password was replaced by `PASSWORD_VARIABLE`."""
+
+
+def create_folder(
+    path: Path, table: str | None, dialogs: Path | None, format: str | None = None
+) -> Created:
+    """Write the whole folder or nothing. It may exist already, if it has none of the files."""
+    if not table and not dialogs:
+        raise DataError("Give --table FILE_OR_URL, --dialogs FILE, or both.")
+    if path.is_file():
+        raise DataError(f"{path} is a file. Choose another name for the folder.")
+    _refuse_existing(path / DOMAIN_FILE)
+    corpus = installed().read_corpus(dialogs, format) if dialogs else Corpus()
+    if dialogs and not corpus.dialogs:
+        raise DataError(f"{dialogs} holds no dialog in which a user speaks.")
+    if table:
+        rows = installed().open_table(table).read()
+        corpus = Corpus(corpus.dialogs, None, {_table_name(table): rows})
+    name = path.resolve().name
+    corpus = complete(corpus, name)
+    assert corpus.domain is not None
+    domain = evolve(corpus.domain, name=name)
+
+    files: dict[str, str | Path] = {}
+    if corpus.dialogs:
+        files[_DIALOGS] = _json_lines(dialog.to_dict() for dialog in corpus.dialogs)
+    if table:
+        sources = {_table_name(table): _keep_table(table, path, files)}
+    else:
+        sources = {title: f"{Path(title).name}.table.jsonl" for title in corpus.tables}
+        files |= {sources[title]: _json_lines(rows) for title, rows in corpus.tables.items()}
+    # Last, so that a folder with this file is complete.
+    files[DOMAIN_FILE] = domain_toml(domain, sources, [_DIALOGS] * bool(corpus.dialogs))
+    _publish(path, files)
+    return Created(evolve(corpus, domain=domain), bool(table and passwords(table)))
+
+
+def _table_name(source: str) -> str:
+    location, part = split_part(source)
+    return part.rpartition(".")[2] or ("table" if is_url(source) else Path(location).stem)
+
+
+def _keep_table(source: str, folder: Path, files: dict[str, str | Path]) -> str:
+    """What `domain.toml` calls the table. Files are copied; databases stay where they are live."""
+    location, part = split_part(source)
+    ending = f"#{part}" if part else ""
+    scheme, _, database = location.partition(":///")
+    if scheme == "sqlite" and not database.startswith("$"):
+        return f"sqlite:///{Path(database).absolute()}{ending}"
+    if is_url(source):
+        return replace_passwords(location, f"${{{PASSWORD_VARIABLE}}}") + ending
+    file = Path(location).resolve()
+    if file.is_relative_to(folder.resolve()):
+        return file.relative_to(folder.resolve()).as_posix() + ending
+    if file.suffix.lower() not in (*SHEET_SUFFIXES, *JSON_SUFFIXES):
+        return f"{file}{ending}"
+    name = f"table-{file.name}" if file.name in files else file.name
+    files[name] = file
+    return name + ending
+
+
+def _json_lines(records: Iterable[Any]) -> str:
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def _refuse_existing(file: Path) -> None:
+    if file.exists():
+        raise DataError(
+            f"{file} exists, and init replaces nothing. Move it, or use another folder."
+        )
+
+
+def _publish(path: Path, files: dict[str, str | Path]) -> None:
+    for name in files:
+        _refuse_existing(path / name)
+    # A folder that exists may be the shell's own, so it is filled rather than replaced.
+    target = path / ".init" if path.exists() else path
+    with staged_folder(target) as draft:
+        for name, content in files.items():
+            if isinstance(content, Path):
+                shutil.copyfile(content, draft / name)
+            else:
+                (draft / name).write_text(content, encoding="utf-8", errors="replace")
+    if target != path:
+        for name in files:
+            (target / name).rename(path / name)
+        target.rmdir()

@@ -1,0 +1,91 @@
+"""Guesses what each column of a table is, from its name and its cells."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mossfw.corpus.domain import Kind, Row
+from mossfw.corpus.table import cell_items
+from mossfw.sheets.headers import header_words, is_verbatim
+
+_IDS = {"id", "uuid", "guid", "index", "idx", "row", "pk", "rowid", "unnamed"}
+_COORDINATES = {"lat", "latitude", "lon", "lng", "longitude", "coordinates", "geo"}
+_PICTURES = {"image", "img", "photo", "picture", "thumbnail"}
+_NAMES = {"name", "title", "nom", "nombre", "nome", "naam", "名称", "名字"}
+_THINGS = {"product", "item", "model", "label", "dish", "course", "listing", "property"}
+# People search by these, even in a table so small that no value comes twice.
+_FACETS = {"author", "artist", "director", "brand", "make", "maker", "manufacturer", "publisher"}
+_FACETS |= {"city", "town", "country", "region", "area", "district", "neighborhood", "destination"}
+_FACETS |= {"category", "type", "genre", "cuisine", "food", "color", "colour", "style", "language"}
+_POSITION = re.compile(r"[(\[]?-?\d{1,3}\.\d{3,}, ?-?\d{1,3}\.\d{3,}[)\]]?")
+_TOLD = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}|.*\d(:\d\d|[/-]\d+[/-]\d).*")
+_CURRENCIES = {"$": "$", "usd": "$", "£": "£", "gbp": "£", "€": "€", "eur": "€", "¥": "¥"}
+_UNITS = ("kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh")
+_UNITS += ("inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%")
+
+
+class Column:
+    def __init__(self, header: str, rows: Sequence[Row]) -> None:
+        self.header = header
+        self.words = header_words(header)
+        self.height = len(rows)
+        self.items = [item for row in rows for item in cell_items(row.get(header))]
+        self.distinct = set(self.items)
+        self.has_lists = any(isinstance(row.get(header), list) for row in rows)
+
+    def _mostly(self, test: Callable[[Any], object]) -> bool:
+        return 5 * sum(1 for item in self.items if test(item)) >= 4 * len(self.items)
+
+    def why_left_out(self) -> str:
+        if not self.items:
+            return "empty"
+        counts_rows = self.height > 5 and self.items == list(range(1, self.height + 1))
+        if not self.words or _IDS & {self.words[0], self.words[-1]} or counts_rows:
+            return "an id"
+        if _COORDINATES & {*self.words} or self._mostly(lambda i: _POSITION.fullmatch(str(i))):
+            return "coordinates"
+        if self.words[-1] in _PICTURES or (self.words[0] in _PICTURES and is_verbatim(self.header)):
+            return "pictures"
+        # In a few rows, equal cells may be chance.
+        if len(self.distinct) == 1 and len(self.items) == self.height > 4:
+            return "the same in every row"
+        return ""
+
+    def kind(self) -> Kind:
+        if is_verbatim(self.header) and not self.distinct <= {"yes", "no"}:
+            return "text"
+        if self.distinct <= {"yes", "no"} or self.distinct == {0, 1}:
+            return "flag"
+        if self._mostly(lambda item: not isinstance(item, str)):
+            return "number"
+        if self._mostly(lambda item: _TOLD.fullmatch(str(item))):
+            return "text"
+        if not self._mostly(lambda item: len(str(item).split()) <= 4 and len(str(item)) <= 40):
+            return "text"
+        repeats = len(self.distinct) <= 0.9 * len(self.items) or self.height < 10
+        return "choice" if repeats or self.has_lists or _FACETS & {*self.words} else "text"
+
+    def name_likeness(self, noun: str) -> tuple[float, ...]:
+        """Higher for a better name column: one called so, else text that tells rows apart."""
+        words, share = set(self.words), len(self.distinct) / self.height
+        plain = not is_verbatim(self.header) and not self.has_lists
+        called = words - _NAMES <= _THINGS | {*noun.split(), "full", "display"}
+        return (
+            plain and called and bool(words & _NAMES),
+            plain and share > 0.5 and (called or bool(words & _NAMES)) and not words & _FACETS,
+            plain and self._mostly(lambda item: isinstance(item, str) and len(item) <= 60),
+            min(share, 0.9),
+        )
+
+
+def unit_in_header(header: str) -> tuple[str, str] | None:
+    """The plain word and the display for a header like `Price ($)` or `weight_kg`."""
+    match = re.fullmatch(r"(.+?)[ _]*[ _(\[](?:in )?([^ _()\[\]]+)[)\]]?", header)
+    if match is None:
+        return None
+    word, unit = " ".join(header_words(match[1])), match[2].lower()
+    if unit in _CURRENCIES:
+        return word, _CURRENCIES[unit] + "{value}"
+    if known := next((known for known in _UNITS if known.lower() == unit), None):
+        return word, "{value}" + (known if known == "%" else f" {known}")
+    return None

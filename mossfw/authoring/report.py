@@ -1,0 +1,53 @@
+"""Describes a domain and its dialogs, for `init` and `check`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mossfw.corpus.dialog import SPLITS, Corpus, Dialog, assign_splits
+from mossfw.corpus.domain import Slot
+
+_LABELS = ("user_act", "state", "requests", "system_act", "response")
+
+
+def describe(corpus: Corpus) -> Iterator[str]:
+    domain = corpus.domain
+    assert domain is not None
+    for table in domain.tables:
+        yield f"Table {table.name}: {len(corpus.tables[table.name]):,} rows ({table.plural})"
+        yield from _roles(domain.columns(table.name))
+    if others := domain.columns(None):
+        yield "Slots without a table"
+        yield from _roles(others)
+    for action in domain.actions:
+        yield f"Action {action.name}: {', '.join(action.slots)}"
+    if corpus.dialogs:
+        yield from _labels(assign_splits(corpus.dialogs))
+    else:
+        yield "Dialogs: none, so training will generate them from the table"
+
+
+def _role(slot: Slot) -> str:
+    if slot.kind == "name":
+        return "name"
+    if not slot.searchable:
+        return "ask-only"
+    return {"choice": "searchable", "number": "numeric", "flag": "yes/no"}.get(slot.kind, slot.kind)
+
+
+def _roles(slots: Sequence[Slot]) -> Iterator[str]:
+    groups: dict[str, list[str]] = {"name": [], "searchable": [], "numeric": []}
+    for slot in sorted(slots, key=lambda slot: not slot.searchable):
+        unit = slot.display.format(value="").strip()
+        groups.setdefault(_role(slot), []).append(slot.name + (f" ({unit})" if unit else ""))
+    yield from (f"  {role:<12}{', '.join(names)}" for role, names in groups.items() if names)
+
+
+def _labels(dialogs: Sequence[Dialog]) -> Iterator[str]:
+    splits = Counter(dialog.split for dialog in dialogs)
+    turns = [turn for dialog in dialogs for turn in dialog.turns]
+    sizes = ", ".join(f"{splits[split]:,} {split}" for split in SPLITS)
+    yield f"Dialogs: {len(dialogs):,} ({sizes}), {len(turns):,} turns"
+    counts = Counter(name for turn in turns for name in turn.labels if name != "spellings")
+    counts["response"] = sum(turn.response is not None for turn in turns)
+    for name in dict.fromkeys([*_LABELS, *counts]):
+        yield f"  {name:<11} {counts[name]:>7,} turns {counts[name] / len(turns):>5.0%}"

@@ -1,0 +1,94 @@
+"""Writes a domain as a short `domain.toml`: only what differs from the defaults, with comments."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from attrs import fields
+
+from mossfw.authoring.folder import FORMAT
+from mossfw.corpus.domain import ActionSpec, Domain, Slot, TableSpec
+
+_COLUMNS = """\
+# A column's kind is one of: name (identifies a row), choice (searched by value), number
+# (searched by bounds), flag (yes or no), text (told when asked). The bot never sees a column
+# that is not listed. Under any of them you can add:
+#   words = ["maker", "brand"]                  # what people call it
+#   synonyms = { cheap = ["budget"] }           # other ways to say a value
+#   phrasings = ["made by {value}"]             # ways to wish for a value
+#   questions = ["who makes it"]                # ways to ask for it"""
+_SLOTS = "# Values that the bot collects or is asked for, which no table holds."
+_ACTIONS = "# Things the bot can do. A plugin's action of the same name has the code."
+_EXTRAS = """\
+# More things that users say, and the fixed reply to each:
+# [phrasings]
+# opening_hours = ["when are you open", "what are your hours"]
+# [replies]
+# opening_hours = "We are open from 9 to 5.\""""
+
+
+def domain_toml(domain: Domain, sources: Mapping[str, str], dialogs: Sequence[str] = ()) -> str:
+    """The file's text, given each table's path or URL and the files of dialogs."""
+    top = {"format": FORMAT, "name": domain.name} | ({"dialogs": dialogs} if dialogs else {})
+    top |= _changed(domain, Domain(domain.name, domain.slots, domain.tables, domain.actions))
+    blocks = ["# Works as it is. After an edit, run: mossfw check FOLDER\n" + _pairs(top)]
+    for table in domain.tables:
+        given = {"source": sources[table.name], "noun": table.noun}
+        given |= _changed(table, TableSpec(table.name, table.noun, url=table.url))
+        blocks.append(_section("tables", table.name, given))
+    several = len(domain.tables) > 1
+    columns = [_slot("columns", slot, several) for slot in domain.slots if slot.table]
+    others = [_slot("slots", slot, several) for slot in domain.columns(None)]
+    actions = [
+        _section("actions", a.name, {"slots": a.slots} | _changed(a, ActionSpec(a.name, a.slots)))
+        for a in domain.actions
+    ]
+    for comment, sections in ((_COLUMNS, columns), (_SLOTS, others), (_ACTIONS, actions)):
+        blocks += [comment, *sections] if sections else []
+    if not (domain.replies or domain.phrasings):
+        blocks.append(_EXTRAS)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _slot(section: str, slot: Slot, several: bool) -> str:
+    given = {"kind": slot.kind} | _changed(slot, Slot(slot.name, slot.kind, slot.table))
+    if slot.table and several and slot.name.partition(".")[0] != slot.table:
+        given["table"] = slot.table
+    return _section(section, slot.name, given)
+
+
+def _changed(actual: Any, default: Any) -> dict[str, Any]:
+    values = {field.name: getattr(actual, field.name) for field in fields(type(actual))}
+    return {name: value for name, value in values.items() if value != getattr(default, name)}
+
+
+def _section(group: str, name: str, values: Mapping[str, Any]) -> str:
+    return f"[{group}.{_key(name)}]\n{_pairs(values)}"
+
+
+def _pairs(values: Mapping[str, Any], prefix: str = "") -> str:
+    lines = [
+        _pairs(value, f"{_key(name)}.")
+        if isinstance(value, dict)
+        else f"{prefix}{_key(name)} = {_value(value)}"
+        for name, value in values.items()
+    ]
+    return "\n".join(lines)
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+
+
+def _value(value: Any) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for one control character."""
+    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    if len(text) <= 80 or isinstance(value, str):
+        return text
+    lines = ["   "]
+    for item in map(_value, value):
+        if len(lines[-1]) + len(item) > 96:
+            lines.append("   ")
+        lines[-1] += f" {item},"
+    return "\n".join(["[", *lines, "]"])

@@ -1,0 +1,43 @@
+"""`mossfw init`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mossfw.cli.terminal import say
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The domain folder to write.")],
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE_OR_URL",
+            help="A CSV, TSV, xlsx, JSON or SQLite file, or a database URL that ends in #table.",
+        ),
+    ] = None,
+    dialogs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Chat logs or a labelled corpus.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The dialogs' reader, if the file does not tell."),
+    ] = None,
+) -> None:
+    """Make a domain folder from a table, dialogs or both."""
+    from mossfw.authoring.create import PASSWORD_VARIABLE, create_folder
+    from mossfw.authoring.infer import left_out
+    from mossfw.authoring.report import describe
+
+    created = create_folder(folder, table, dialogs, format)
+    corpus = created.corpus
+    assert corpus.domain is not None
+    say("\n".join(describe(corpus)))
+    for name, rows in corpus.tables.items():
+        if unused := left_out(corpus.domain, name, rows):
+            say(f"Left out of {name}: " + ", ".join(f"{c} ({why})" for c, why in unused.items()))
+    if created.needs_password:
+        say(f"The password was not saved. Set the environment variable {PASSWORD_VARIABLE} to it.")
+    say(f"Wrote {folder / 'domain.toml'}. Next: mossfw train --domain {shlex.quote(str(folder))}")
