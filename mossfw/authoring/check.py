@@ -11,7 +11,7 @@ from mossfw.corpus.table import cell_items
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
-from mossfw.text.language import load_language
+from mossfw.text.language import Language, load_language
 from mossfw.text.tokens import key
 
 
@@ -20,7 +20,7 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
     folder = Folder(path)
     domain = folder.domain
     try:
-        load_language(domain.language)
+        language = load_language(domain.language)
     except DataError as error:
         raise folder.document.error(("language",), str(error)) from None
     tables = {spec.name: folder.rows(spec.name) for spec in domain.tables}
@@ -28,7 +28,7 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
     dialogs = assign_splits([dialog for _, dialog in placed])
     if not tables and not any(turn.labels for dialog in dialogs for turn in dialog.turns):
         raise folder.document.error((), "a domain needs a table, or dialogs with labels.")
-    warnings = list(_domain_warnings(folder, tables))
+    warnings = [*domain_warnings(folder, tables), *_reply_warnings(folder, language, dialogs)]
     reported = set()
     for (place, _), dialog in zip(placed, dialogs, strict=True):
         for number, fault in _label_faults(domain, dialog):
@@ -60,7 +60,23 @@ def _label_faults(domain: Domain, dialog: Dialog) -> Iterator[tuple[int, str]]:
                 yield number, f"the state holds {name!r}. Give that slot searchable = true."
 
 
-def _domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[str]:
+def _reply_warnings(
+    folder: Folder, language: Language, dialogs: tuple[Dialog, ...]
+) -> Iterator[str]:
+    """A reply's key is an intent, perhaps followed by a dot and a slot."""
+    acts = (turn.labels.get("system_act", ()) for dialog in dialogs for turn in dialog.turns)
+    known = {name.partition(".")[0] for name in language.get("replies", ())}
+    known |= {item["intent"] for act in acts for item in act} | set(folder.domain.phrasings)
+    for name in folder.domain.replies:
+        if name.partition(".")[0] not in known:
+            message = (
+                f"nothing leads to the reply {name!r}. Add [phrasings] for it, or use one of: "
+            )
+            yield str(folder.document.error(("replies", name), message + f"{choices(known)}."))
+
+
+def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[str]:
+    """What does not stop training but is probably not meant."""
     domain = folder.domain
 
     def at(*keys: str, message: str) -> str:

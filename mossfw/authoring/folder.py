@@ -56,7 +56,7 @@ class Folder:
         slots = self._slots()
         actions = tuple(self._action(name, slots) for name in top.get("actions", ()))
         plain = {name: top[name] for name in _keys_of(Domain, *_SECTIONS) if name in top}
-        domain = Domain(**{"name": self.path.resolve().name} | plain)
+        domain = Domain(plain.pop("name", self.path.resolve().name), **plain)
         language = domain.language
         if language.endswith(".toml"):
             language = str((self.path / language).resolve())
@@ -121,7 +121,8 @@ class Folder:
 
     def _action(self, name: str, slots: dict[str, Slot]) -> ActionSpec:
         keys = ("actions", name)
-        action = ActionSpec(name, **{"slots": ()} | self.document.section(keys, _ACTION))
+        given = self.document.section(keys, _ACTION)
+        action = ActionSpec(name, given.pop("slots", ()), **given)
         for slot in action.slots:
             self.document.choose((*keys, "slots"), "slot", slot, slots)
         for slot in action.defaults:

@@ -7,6 +7,7 @@ from typing import Any
 from mossfw.corpus.domain import Kind, Row
 from mossfw.corpus.table import cell_items
 from mossfw.sheets.headers import header_words, is_verbatim
+from mossfw.sheets.numbers import unit_display
 
 _IDS = {"id", "uuid", "guid", "index", "idx", "row", "pk", "rowid", "unnamed"}
 _COORDINATES = {"lat", "latitude", "lon", "lng", "longitude", "coordinates", "geo"}
@@ -20,8 +21,8 @@ _FACETS |= {"category", "type", "genre", "cuisine", "food", "color", "colour", "
 _POSITION = re.compile(r"[(\[]?-?\d{1,3}\.\d{3,}, ?-?\d{1,3}\.\d{3,}[)\]]?")
 _TOLD = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}|.*\d(:\d\d|[/-]\d+[/-]\d).*")
 _CURRENCIES = {"$": "$", "usd": "$", "£": "£", "gbp": "£", "€": "€", "eur": "€", "¥": "¥"}
-_UNITS = ("kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh")
-_UNITS += ("inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%")
+_UNITS = ["kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh"]
+_UNITS += ["inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%"]
 
 
 class Column:
@@ -84,8 +85,5 @@ def unit_in_header(header: str) -> tuple[str, str] | None:
     if match is None:
         return None
     word, unit = " ".join(header_words(match[1])), match[2].lower()
-    if unit in _CURRENCIES:
-        return word, _CURRENCIES[unit] + "{value}"
-    if known := next((known for known in _UNITS if known.lower() == unit), None):
-        return word, "{value}" + (known if known == "%" else f" {known}")
-    return None
+    known = _CURRENCIES.get(unit) or next((u for u in _UNITS if u.lower() == unit), None)
+    return (word, unit_display(known)) if known else None

@@ -13,7 +13,8 @@ def describe(corpus: Corpus) -> Iterator[str]:
     domain = corpus.domain
     assert domain is not None
     for table in domain.tables:
-        yield f"Table {table.name}: {len(corpus.tables[table.name]):,} rows ({table.plural})"
+        size = len(corpus.tables[table.name])
+        yield f"Table {table.name}: {size:,} row{'s' * (size != 1)} ({table.plural})"
         yield from _roles(domain.columns(table.name))
     if others := domain.columns(None):
         yield "Slots without a table"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mossfw.cli.terminal import say
+from mossfw.cli.terminal import note, say
 
 
 def command(
@@ -27,7 +27,9 @@ def command(
     ] = None,
 ) -> None:
     """Make a domain folder from a table, dialogs or both."""
+    from mossfw.authoring.check import domain_warnings
     from mossfw.authoring.create import PASSWORD_VARIABLE, create_folder
+    from mossfw.authoring.folder import Folder
     from mossfw.authoring.infer import left_out
     from mossfw.authoring.report import describe
 
@@ -38,6 +40,8 @@ def command(
     for name, rows in corpus.tables.items():
         if unused := left_out(corpus.domain, name, rows):
             say(f"Left out of {name}: " + ", ".join(f"{c} ({why})" for c, why in unused.items()))
+    for warning in domain_warnings(Folder(folder), corpus.tables):
+        note(f"Warning: {warning}")
     if created.needs_password:
         say(f"The password was not saved. Set the environment variable {PASSWORD_VARIABLE} to it.")
     say(f"Wrote {folder / 'domain.toml'}. Next: mossfw train --domain {shlex.quote(str(folder))}")

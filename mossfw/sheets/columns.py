@@ -9,13 +9,24 @@ from typing import Any
 from mossfw.errors import DataError
 from mossfw.sheets.grid import Sheet, cell_text
 from mossfw.sheets.headers import header_words, is_verbatim
-from mossfw.sheets.numbers import Amount, customary_mark, parse_amount, proven_marks, shared_display
+from mossfw.sheets.numbers import (
+    Amount,
+    customary_mark,
+    is_code,
+    parse_amount,
+    proven_marks,
+    shared_display,
+    unit_display,
+)
 
 _MISSING = {"", "n/a", "#n/a", "n.a.", "null", "nan", "\\n", "-", "--", "–", "—", "?"}
+_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 # In a column of text these may be values: North America, no parking.
-_NO_NUMBER = {"na", "none", "unknown", "tbd", "tba", "tbc"}
+_NO_NUMBER = {"na", "none", "unknown", "tbd", "tba", "tbc", "inf", "-inf"}
 _FLAGS = dict.fromkeys(["yes", "y", "true", "x", "✓"], "yes")
 _FLAGS |= dict.fromkeys(["no", "n", "false"], "no")
+# Programs keep a code's leading zero from Excel as ="0123" or '0123; data frames write 1234.0.
+_GUARDED = re.compile(r'="(.+)"|\'([+\d][\d ()-]*)|(\d{3,})\.0')
 
 
 class Rows(list[dict[str, Any]]):
@@ -44,6 +55,7 @@ def typed_rows(sheet: Sheet) -> Rows:
             columns[name] = _texts(name, cells)
     rows = Rows(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     rows.displays = {name: shared_display(found.values()) or "" for name, found in numeric.items()}
+    rows.displays |= {name: unit_display(unit) for name, unit in sheet.units.items() if unit}
     return rows
 
 
@@ -69,7 +81,7 @@ def _plain(cell: Any) -> Any:
 def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
     """The number in each distinct text, or None if this is not a column of numbers.
 
-    A few cells without digits, such as "on request", do not stop it being one.
+    A few other cells, such as "on request", do not stop it being one.
     """
     amounts: dict[str, Amount] = {}
     numbers = words = 0
@@ -78,13 +90,13 @@ def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
             return None
         if not isinstance(cell, str) or cell in amounts:
             numbers += cell is not None
-        elif not re.search(r"\d", cell):
-            words += cell.lower() not in _NO_NUMBER
+        elif is_code(cell):
+            return None
         elif amount := parse_amount(cell):
             amounts[cell] = amount
             numbers += 1
         else:
-            return None
+            words += cell.lower() not in _NO_NUMBER
     return amounts if numbers >= max(1, 4 * words) and shared_display(amounts.values()) else None
 
 
@@ -108,7 +120,6 @@ def _numbers(
 
 
 def _texts(name: str, cells: list[Any]) -> list[Any]:
-    # Some programs keep a leading zero from Excel by writing ="0123" or '0123.
     cells = [
         cell if cell is None or isinstance(cell, list) else _unguarded(str(cell)) for cell in cells
     ]
@@ -126,8 +137,8 @@ def _texts(name: str, cells: list[Any]) -> list[Any]:
 
 
 def _unguarded(text: str) -> str:
-    match = re.fullmatch(r'="(.*)"|\'([+\d][\d ()-]*)', text) if text[0] in "='" else None
-    return (match[1] or match[2] or text) if match else text
+    match = _GUARDED.fullmatch(text)
+    return match[match.lastindex or 0] if match else text
 
 
 def _as_lists(texts: set[str], separator: str) -> dict[str, list[str]] | None:

@@ -12,8 +12,9 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_BYTES = 256 * 2**20
 
 # Left to choose among all code pages, the detector takes short Western files for Baltic ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
-_ENCODINGS += ["gb18030", "cp932", "cp949"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
+# Byte-order marks, padding, end-of-file marks, terminal colours and Markdown fences.
+_DEBRIS = re.compile(r"[\ufeff\0\x1a]|\x1b\[[\d;]*m|^```\w*(?=\r?$)", re.MULTILINE)
 _GAP = re.compile(r"\s*")
 
 
@@ -32,13 +33,18 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """A file's text in whatever encoding it has, with plain line ends."""
-    from charset_normalizer import from_bytes
-
     data = read_bytes(path)
-    text = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if text is None:
-        raise DataError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return re.sub(r"\r+\n?", "\n", str(text).lstrip("\ufeff")).rstrip("\x1a")
+    try:
+        # Not left to the detector, which takes some valid UTF-8 for Japanese.
+        text = data.decode()
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        guess = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if guess is None:
+            raise DataError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
+        text = str(guess)
+    return re.sub(r"\r+\n?", "\n", _DEBRIS.sub("", text))
 
 
 def read_records(path: Path) -> Iterator[tuple[int, Any]]:
@@ -51,7 +57,7 @@ def read_records(path: Path) -> Iterator[tuple[int, Any]]:
 
     at = skip(0)
     # `json.loads` would not tell where each item starts, so an array is walked item by item.
-    array = path.suffix.lower() == ".json" and text.startswith("[", at)
+    array = text.startswith("[", at) and not re.search(r"\]\s*\n\[", text)
     at = skip(at + array)
     line, counted = 1, 0
     try:
@@ -66,7 +72,7 @@ def read_records(path: Path) -> Iterator[tuple[int, Any]]:
             raise json.JSONDecodeError("Expecting one closing ']'", text, at)
     except json.JSONDecodeError as error:
         # A line that is cut short is only noticed on the next one.
-        where = error.lineno if path.suffix.lower() == ".json" else line
+        where = error.lineno if array or path.suffix.lower() == ".json" else line
         raise DataError(f"{path}, line {where}: not valid JSON: {error.msg}.") from error
     except (RecursionError, ValueError) as error:
         raise DataError(f"{path}, line {line}: not usable JSON: {error}.") from error

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from mossfw.errors import DataError, choices
 from mossfw.sheets.documents import read_bytes, read_text
@@ -34,6 +34,8 @@ class Sheet:
     lines: list[Line]
     """Each has one cell for each name in the header."""
     separator: str = ","
+    units: dict[str, str] = field(factory=dict)
+    """What a row of units under the header says, by column."""
 
 
 def cell_text(cell: Any) -> str:
@@ -104,7 +106,8 @@ def _workbook_lines(path: Path, name: str) -> Iterator[Line]:
         if name and name not in book.sheet_names:
             raise DataError(f"{path} has no sheet {name!r}. It has: {choices(book.sheet_names)}.")
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = map(book.get_sheet_by_name, [name] if name else shown or book.sheet_names)
+        titles = [name] if name else shown or book.sheet_names
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
         rows = max(sheets, key=lambda sheet: sheet.height).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise DataError(f"{path} is not a readable workbook: {error}. Save it again.") from error
@@ -116,8 +119,13 @@ def _header_position(sample: list[Line]) -> int:
     filled = [set(_filled(cells)) for _, cells in sample]
     wide = [row for row in filled if len(row) > 1] or filled
     uses = Counter(position for row in wide for position in row)
-    core = {position for position, count in uses.items() if 2 * count >= len(wide)} or set(uses)
+    core = {position for position, count in uses.items() if count >= max(2, len(wide) / 3)} or set(
+        uses
+    )
     for index, row in enumerate(filled):
+        after = index + 1
+        if after < len(sample) and sample[after][0] > sample[index][0] + 1 and row < filled[after]:
+            continue  # An empty row, then a wider one: this was a title of several cells.
         # A data frame's index column has no name.
         if 3 * len(row & core) > 2 * len(core) or (len(row) > 1 and core - row == {min(core)}):
             return index
@@ -166,4 +174,17 @@ def _aligned(path: Path, names: list[str], body: list[Line], separator: str) -> 
             )
         cells.extend([""] * (len(names) - len(cells)))
         cells[:] = [cells[position] for position in kept]
-    return Sheet(str(path), [names[position] for position in kept], body, separator)
+    header = [names[position] for position in kept]
+    body = [line for line in body if _filled(line[1])]
+    if len(body) > 1 and _is_units(body[0][1], body[1][1]):
+        units = {name: unit.strip("()[]-") for name, unit in zip(header, body[0][1], strict=True)}
+        return Sheet(str(path), header, body[1:], separator, units)
+    return Sheet(str(path), header, body, separator)
+
+
+def _is_units(cells: list[Any], below: list[Any]) -> bool:
+    """Whether a row has nothing but short words that stand above numbers."""
+    return all(
+        re.fullmatch(r"\D{1,10}", str(cells[at])) and re.fullmatch(r"[-\d., ]+", str(below[at]))
+        for at in _filled(cells)
+    )

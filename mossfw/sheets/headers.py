@@ -1,6 +1,7 @@
 """What a column's name says about its cells."""
 
 import re
+import unicodedata
 
 _CODES = {"id", "uuid", "guid", "sku", "isbn", "ean", "upc", "gtin", "barcode", "code", "ref"}
 _CONTACTS = {"phone", "telephone", "tel", "mobile", "fax", "whatsapp", "contact", "email", "mail"}
@@ -13,7 +14,8 @@ _TOLD_IN_CHINESE = re.compile("电话|地址|邮编|网址|简介")
 
 def header_words(header: str) -> list[str]:
     """The words of `Phone No.`, `phone_no` or `phoneNo`, in lower case."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header))
+    return re.findall(r"[^\W_]+", spaced.lower())
 
 
 def squash(header: str) -> str:

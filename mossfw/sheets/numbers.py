@@ -15,7 +15,8 @@ _WRITTEN_WITH = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([, '’]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?"),
     ",": re.compile(r"(\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?"),
 }
-_CODE = re.compile(r"0\d.*|\d{10,}|.{25,}")
+_CODE = re.compile(r"0\d+|\+?\d{10,}")
+_FULL_WIDTH = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("￥"): ord("¥")}
 # "2nd", "4K" and "9am" are labels that happen to start with a digit.
 _NOT_UNITS = {"st", "nd", "rd", "th", "k", "am", "pm", "a.m", "p.m", "d", "x", "xl", "p"}
 
@@ -40,13 +41,26 @@ class Amount:
         return (int(number) if number.is_integer() else number) * (-1 if self.negative else 1)
 
 
+def is_code(text: str) -> bool:
+    """Whether digits would lose something as a number: a leading zero, or a phone's length."""
+    return _CODE.fullmatch(text) is not None
+
+
+def unit_display(unit: str) -> str:
+    """How to show a number in a unit that the sheet gives apart from it."""
+    if unit in ("$", "£", "€", "¥"):
+        return unit + "{value}"
+    return "{value}" + (unit if unit in ("", "%") else f" {unit}")
+
+
 def parse_amount(text: str) -> Amount | None:
-    match = _AMOUNT.fullmatch(text)
-    if match is None or _CODE.fullmatch(digits := match["digits"]):
+    match = _AMOUNT.fullmatch(text.translate(_FULL_WIDTH))
+    if match is None:
         return None
+    digits = match["digits"]
     marks = frozenset(mark for mark, form in _WRITTEN_WITH.items() if form.fullmatch(digits))
     before, after = match["before"] or "", match["after"] or ""
-    if not marks or after.strip(" .").lower() in _NOT_UNITS:
+    if not marks or len(digits) > 24 or after.strip(" .").lower() in _NOT_UNITS:
         return None
     negative = bool(match["sign"] or match["late"])
     return Amount(digits, negative, match["power"] or "", f"{before}{{value}}{after}", marks)

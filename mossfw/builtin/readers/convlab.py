@@ -68,7 +68,7 @@ def read(path: Path) -> Corpus:
             slots[position] = _as_column(slots[position], slot, domain, column)
     specs = tuple(TableSpec(t, noun=t) for t in tables if any(s.table == t for s in slots))
     tables = {spec.name: tables[spec.name] for spec in specs}
-    return Corpus(dialogs, Domain(path.stem, tuple(slots), specs), tables)
+    return Corpus(dialogs, Domain(path.stem, tuple(slots), specs, public=True), tables)
 
 
 def _unzipped(path: Path) -> dict[str, Any]:

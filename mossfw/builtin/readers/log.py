@@ -19,8 +19,8 @@ from mossfw import (
 )
 from mossfw.builtin.readers.turns import pair_messages
 
-_CHATS = ("conversation", "dialog", "dialogue", "chat", "session", "thread", "ticket", "conv")
-_CHATS += ("convo", "case", "call", "transcript", "interaction")
+_CHATS = ["conversation", "dialog", "dialogue", "chat", "session", "thread", "ticket", "conv"]
+_CHATS += ["convo", "case", "call", "transcript", "interaction"]
 # Each role's column names, the most telling first.
 _COLUMNS = {
     "conversation": (
@@ -103,7 +103,9 @@ def _column(sheet: Sheet, role: str, required: bool = True) -> list[str]:
 
 def _sides(sheet: Sheet, speakers: list[str], texts: list[str]) -> dict[str, bool]:
     """Whether each speaker is the user. Those who only post notices are left out."""
-    sides, notices, unknown = {}, [], []
+    sides: dict[str, bool] = {}
+    notices: list[str] = []
+    unknown: list[str] = []
     for speaker in dict.fromkeys(s for s, text in zip(speakers, texts, strict=True) if text):
         words = {word.rstrip("0123456789") for word in header_words(speaker)}
         if words & (_USERS | _AGENTS):
@@ -132,7 +134,8 @@ def _time(text: str, form: str) -> datetime:
 def _order(cells: list[str]) -> list[Any]:
     """Each row's place in time, or nothing if the column does not give one for every row."""
     parsers: list[Callable[[str], Any]] = [float, lambda t: datetime.fromisoformat(t).timestamp()]
-    for parse in [*parsers, *(partial(_time, form=form) for form in _TIME_FORMATS)]:
+    parsers += [partial(_time, form=form) for form in _TIME_FORMATS]
+    for parse in parsers:
         try:
             return [parse(cell) for cell in cells]
         except (ValueError, OverflowError):

@@ -38,7 +38,7 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 
 def read(path: Path) -> Corpus:
-    dialogs = []
+    dialogs: list[Dialog] = []
     lines: dict[str, int] = {}
     for line, record in read_records(path):
         try:

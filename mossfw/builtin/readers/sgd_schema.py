@@ -45,10 +45,13 @@ def service_domain(
         elif slot.kind == "choice":
             slot = evolve(slot, synonyms=_synonyms(slot.name, rows, train))
         slots.append(slot)
+    slots.sort(key=lambda slot: slot.table is None)
     noun = name.removesuffix("_name") if name.endswith("_name") else "option"
     specs = (TableSpec(table, noun.replace("_", " ")),) if rows else ()
     actions = tuple(_action(i) for i in service["intents"] if i["is_transactional"])
-    return Domain(title, tuple(slots), specs, actions), {spec.name: rows for spec in specs}
+    return Domain(title, tuple(slots), specs, actions, public=True), {
+        spec.name: rows for spec in specs
+    }
 
 
 def _frames(records: list[Any], speaker: str) -> Iterator[dict[str, Any]]:

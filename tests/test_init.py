@@ -1,0 +1,192 @@
+"""Domain folders: `init`, `check` and `domain.toml`."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from mossfw import ActionSpec, Corpus, DataError, Dialog, DialogTurn, Domain, Slot, TableSpec
+from mossfw.authoring.check import check_folder
+from mossfw.authoring.create import create_folder
+from mossfw.authoring.folder import load_folder
+from mossfw.authoring.infer import complete
+from mossfw.authoring.write import domain_toml
+
+LAPTOPS = "ID,Model,Brand,Price,Weight (kg),Ports,In stock,Phone,Lat,Shop,Description\n" + "".join(
+    f"{n + 10},Book {n},{'Acme' if n % 2 else 'Zeta'},${n + 1}99,1.{n},"
+    f"{'usb; hdmi' if n % 3 else 'hdmi'},{n % 2},0122{n},52.2{n},Main,Good for {n}\n"
+    for n in range(12)
+)
+MINIMAL = '[tables.t]\nsource = "t.csv"\n[columns.name]\nkind = "name"\n'
+
+
+@pytest.fixture
+def laptops(tmp_path):
+    (tmp_path / "laptops.csv").write_text(LAPTOPS)
+    return tmp_path / "laptops.csv"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def write(toml):
+        (tmp_path / "t.csv").write_text("name,area\nA,north\nB,south\n")
+        (tmp_path / "domain.toml").write_text(toml, encoding="utf-8")
+        return tmp_path
+
+    return write
+
+
+def test_a_table_and_a_log_become_a_folder_that_stands_alone(cli, laptops, tmp_path):
+    (tmp_path / "chats.csv").write_text("chat,role,text\n1,user,hi\n1,agent,Hello\n1,user,bye\n")
+    done = cli("init", "shop", "--table", "laptops.csv", "--dialogs", "chats.csv", cwd=tmp_path)
+    assert "numeric     Price ($), Weight (kg)" in done.stdout
+    assert "ID (an id), Lat (coordinates), Shop (the same in every row)" in done.stdout
+    laptops.unlink()
+    (tmp_path / "chats.csv").unlink()
+    report = " ".join(cli("check", tmp_path / "shop").stdout.split())
+    assert "state 0 turns 0%" in report
+    assert "response 1 turns 50%" in report
+    domain = load_folder(tmp_path / "shop").domain
+    assert domain.tables == (TableSpec("laptops", "laptop"),)
+    assert {slot.name: slot.kind for slot in domain.slots} == {
+        **{"Model": "name", "Brand": "choice", "Price": "number", "Weight (kg)": "number"},
+        **{"Ports": "choice", "In stock": "flag", "Phone": "text", "Description": "text"},
+    }
+    assert domain.slot["Price"].display == "${value}"
+    weight = domain.slot["Weight (kg)"]
+    assert (weight.label, weight.display) == ("weight", "{value} kg")
+
+
+def test_init_replaces_nothing(laptops, tmp_path):
+    (shop := tmp_path / "shop").mkdir()
+    (shop / "laptops.csv").write_text("mine")
+    with pytest.raises(DataError, match=r"laptops.csv exists"):
+        create_folder(shop, str(laptops), None)
+    (shop / "laptops.csv").rename(shop / "notes.txt")
+    create_folder(shop, str(laptops), None)
+    with pytest.raises(DataError, match=r"domain.toml exists"):
+        create_folder(shop, str(laptops), None)
+    assert {file.name for file in shop.iterdir()} == {"domain.toml", "laptops.csv", "notes.txt"}
+    assert (shop / "notes.txt").read_text() == "mine"
+
+
+def test_a_failed_init_leaves_nothing(cli, tmp_path):
+    (tmp_path / "chats.csv").write_text("chat,role,text\n1,user,hi\n1,agent,Hello\n")
+    assert "--table" in cli("init", "shop", "--dialogs", "chats.csv", cwd=tmp_path, ok=False).stderr
+    assert [file.name for file in tmp_path.iterdir()] == ["chats.csv"]
+
+
+def test_slots_come_from_training_labels_that_recur():
+    def dialog(split, **state):
+        return Dialog("d", (DialogTurn("hi", None, {"state": state, "requests": ["fee"]}),), split)
+
+    dialogs = [dialog("train", food="thai", email="ann@example.org")] * 2
+    dialogs += [dialog("train", food="rare"), *[dialog("test", food="swiss", area="north")] * 2]
+    assert complete(Corpus(tuple(dialogs)), "d").domain.slots == (
+        Slot("food", values=("thai",)),
+        Slot("email"),
+        Slot("fee", "text"),
+    )
+
+
+def test_labels_name_the_columns_and_make_them_searchable():
+    turn = DialogTurn("hi", None, {"state": {"price range": "low", "name": "A"}})
+    rows = [{"Name": "A", "pricerange": "low"}, {"Name": "B", "pricerange": "high"}]
+    domain = complete(Corpus((Dialog("d", (turn,)),), None, {"t": rows}), "d").domain
+    assert [(slot.name, slot.column, slot.kind, slot.searchable) for slot in domain.slots] == [
+        ("name", "Name", "name", True),
+        ("price range", "pricerange", "choice", True),
+    ]
+
+
+def test_every_attribute_survives_the_file(folder):
+    area = Slot(
+        *("b.part of town", "choice", "b", "area", False, False),
+        values=tuple(f'"value" {n}' for n in range(30)),
+        synonyms={"north side": ("up",)},
+        words=("área",),
+        phrasings=("in the {value}",),
+        questions=("where is it",),
+        display="{value} side",
+        title_case=True,
+    )
+    domain = Domain(
+        "d",
+        (
+            Slot("a.name", "name", "a"),
+            area,
+            Slot("other", table="a", column="area"),
+            Slot("day", "date"),
+        ),
+        (TableSpec("a", "person", "people"), TableSpec("b")),
+        (ActionSpec("book", ("a.name", "day"), "book it", ("book",), {"day": "today"}, False, 2),),
+        language="zh",
+        replies={"hours": "Nine\nto five."},
+        phrasings={"hours": ("when are you open",)},
+        solution="fix_*",
+        public=True,
+    )
+    assert load_folder(folder(domain_toml(domain, {"a": "t.csv", "b": "t.csv"}))).domain == domain
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        (MINIMAL + "kind =", "not valid TOML"),
+        ("\nformat = 2\nnew = 1", "line 2: this mossfw reads format 1"),
+        ('\nlanguage = "xx"\n' + MINIMAL, "line 2: Unknown language 'xx'"),
+        ('dialogs = ["none.jsonl"]\n' + MINIMAL, "line 1: .*none.jsonl does not exist"),
+        (MINIMAL.replace("t.csv", "u.csv"), "line 2: Cannot read .*u.csv"),
+        (MINIMAL + '\n[columns.area]\nkind = "list"', "line 7: unknown kind 'list'.*choice, count"),
+        (MINIMAL + 'wrods = [\n"a",\n]', "line 5: unknown key 'wrods'.*words"),
+        (MINIMAL + "synonyms.A = [1]", "line 5: A must be a string"),
+        (MINIMAL + 'display = "{price}"', "line 5: '{price}' must hold {value}"),
+        (MINIMAL + "[columns.colour]", "line 5: unknown column .*'colour'.*area, name"),
+        (MINIMAL + '[columns.area]\nkind = "name"', "line 6: 'name' is already the name"),
+        (MINIMAL + '[actions.book]\nslots = ["day"]', "line 6: unknown slot 'day'.*name"),
+        ('[tables.t]\nsource = "sqlite://u:pw@/t.db#t"', "line 2: the URL holds a password"),
+        ('[tables.t]\nsource = "sqlite:///t.db?password=pw"', "line 2: the URL holds a password"),
+    ],
+)
+def test_faults_give_file_line_and_choices(folder, toml, message):
+    with pytest.raises(DataError, match=f"domain.toml.* {message}"):
+        check_folder(folder(toml))
+
+
+def test_check_holds_labels_against_the_domain(folder):
+    path = folder('dialogs = ["d.jsonl"]\n' + MINIMAL + '[columns.area]\nsynonyms.nroth = ["up"]')
+    record = {"split": "test", "turns": [{"user": "hi", "state": {"food": "thai"}}]}
+    (path / "d.jsonl").write_text("\n" + json.dumps(record))
+    synonyms, held_out = check_folder(path)[1]
+    assert "line 7: area has synonyms for 'nroth'" in synonyms
+    assert "unknown slot 'food'" in held_out
+    (path / "d.jsonl").write_text("\n" + json.dumps(record | {"split": "train"}))
+    with pytest.raises(
+        DataError, match=r"d.jsonl, line 2, turn 1: unknown slot 'food'.*area, name"
+    ):
+        check_folder(path)
+
+
+def test_check_warns_of_a_reply_that_nothing_leads_to(folder):
+    replies = '[phrasings]\nhours = ["open?"]\n[replies]\nhours = "9"\nbye = "Ta"\ngreat = "Hi"'
+    [warning] = check_folder(folder(MINIMAL + replies))[1]
+    assert "line 10: nothing leads to the reply 'great'" in warning
+
+
+def test_camrest_table(corpora, tmp_path):
+    with zipfile.ZipFile(corpora / "camrest/CamRest676.zip") as archive:
+        table = archive.extract("CamRestDB.json", tmp_path)
+    domain = create_folder(tmp_path / "camrest", table, None).corpus.domain
+    assert domain.tables[0].noun == "restaurant"
+    assert {slot.name: slot.kind for slot in domain.slots} == {
+        "name": "name",
+        **dict.fromkeys(["food", "area", "pricerange"], "choice"),
+        **dict.fromkeys(["address", "phone", "postcode"], "text"),
+    }
+
+
+@pytest.mark.parametrize("source", ["convlab/woz.zip", "convlab/camrest.zip", "sgd#Restaurants_1"])
+def test_a_published_corpus_survives_its_folder(corpora, tmp_path, source):
+    made = create_folder(tmp_path / "d", None, Path(f"{corpora}/{source}")).corpus
+    assert check_folder(tmp_path / "d")[0] == made
