@@ -1,0 +1,78 @@
+"""Recognises common kinds of column by their headers, to know what people call them."""
+
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from attrs import evolve
+
+from mossfw.corpus.domain import Domain, Slot
+from mossfw.text.language import Language
+
+
+def has_phrases(language: Language) -> bool:
+    """Whether users can be simulated in a language."""
+    return "phrasings" in language
+
+
+def recognise(slots: Sequence[Slot], language: Language) -> dict[str, str]:
+    """The names of the `[columns]` entries that fit one table's slots, by slot.
+
+    An entry goes to one slot only, exact headers first: two columns that were spoken of in the
+    same words could not be told apart.
+    """
+    found: dict[str, str] = {}
+    tests: tuple[Callable[[str, str], bool], ...] = (str.__eq__, fnmatchcase)
+    for fits in tests:
+        for slot in slots:
+            header = _header(slot, language).replace(" ", "")
+            for name, column in language.get("columns", {}).items():
+                if (
+                    slot.name not in found
+                    and name not in found.values()
+                    and slot.kind in column.get("kinds", [slot.kind])
+                    and any(fits(header, pattern) for pattern in column["headers"])
+                ):
+                    found[slot.name] = name
+    return found
+
+
+def enrich(domain: Domain, language: Language) -> Domain:
+    """Add what people call each column to its slot's words, after the domain's own."""
+    words = {slot.name: slot.words for slot in domain.slots}
+    for table in dict.fromkeys(slot.table for slot in domain.slots):
+        slots = domain.columns(table)
+        recognised = recognise(slots, language)
+        for slot in slots:
+            taken = {
+                word
+                for other in slots
+                if other is not slot
+                for word in (_header(other, language), *words[other.name])
+            }
+            header = _header(slot, language)
+            if slot.name in recognised:
+                usual = _usual_words(header, language["columns"][recognised[slot.name]])
+            else:
+                usual = [] if slot.words or header == slot.label else [header]
+            free = [word for word in usual if word not in taken]
+            words[slot.name] = tuple(dict.fromkeys([*slot.words, *free]))
+    return evolve(domain, slots=tuple(evolve(s, words=words[s.name]) for s in domain.slots))
+
+
+def _header(slot: Slot, language: Language) -> str:
+    """A column's header as words: "hasFreeWifi" is "free wifi"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", slot.column)
+    words = re.findall(r"[^\W_]+", spaced.lower())
+    if len(words) > 1 and words[0] in language.get("header_prefixes", ()):
+        del words[0]
+    return " ".join(words) or slot.column
+
+
+def _usual_words(header: str, column: dict[str, Any]) -> list[str]:
+    words = column["words"]
+    # The owner's choice of term leads, unless it only shortens the usual one, as "phone" does.
+    if header in words and header not in words[0]:
+        return [header, *words]
+    return [*words, header]
