@@ -3,6 +3,7 @@
 from mossfw.authoring.labels import stated_values
 from mossfw.corpus.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
 from mossfw.corpus.domain import ActionSpec, Domain, Row, Slot, TableSpec
+from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.table import Table, cell_items
 from mossfw.corpus.values import DONTCARE, State, Value, is_value, normal
 from mossfw.errors import (
@@ -15,6 +16,7 @@ from mossfw.errors import (
     UnavailableError,
     choices,
 )
+from mossfw.pipeline.codecs import Codec
 from mossfw.pipeline.declarations import (
     Action,
     Database,
@@ -27,7 +29,27 @@ from mossfw.pipeline.declarations import (
     Rule,
     TableSource,
 )
+from mossfw.pipeline.frame import Found, Frame
 from mossfw.pipeline.hooks import hookimpl
+from mossfw.pipeline.replayed import (
+    Replay,
+    ReplayedTurn,
+    bleu_counts,
+    bleu_score,
+    f1_counts,
+    f1_score,
+)
+from mossfw.runtime.actions import advance_action
+from mossfw.runtime.bot import Bot, load
+from mossfw.runtime.conversation import Conversation, Turn
+from mossfw.runtime.judging import (
+    act_items,
+    field_is_right,
+    grounded,
+    state_is_right,
+    template_tokens,
+)
+from mossfw.runtime.lookup import look_up
 from mossfw.sheets.columns import typed_rows
 from mossfw.sheets.documents import JSON_SUFFIXES, check_size, read_records
 from mossfw.sheets.grid import MAX_ROWS, SHEET_SUFFIXES, Sheet, cell_text, read_sheet
@@ -44,6 +66,9 @@ __all__ = [
     "Act",
     "Action",
     "ActionSpec",
+    "Bot",
+    "Codec",
+    "Conversation",
     "Corpus",
     "DataError",
     "Database",
@@ -54,13 +79,18 @@ __all__ = [
     "DomainSource",
     "Encoder",
     "Field",
+    "Found",
+    "Frame",
     "InputError",
+    "Knowledge",
     "Metric",
     "ModelError",
     "MossError",
     "PlanError",
     "PluginError",
     "Reader",
+    "Replay",
+    "ReplayedTurn",
     "Row",
     "Rule",
     "Sheet",
@@ -69,19 +99,30 @@ __all__ = [
     "Table",
     "TableSource",
     "TableSpec",
+    "Turn",
     "UnavailableError",
     "Value",
+    "act_items",
+    "advance_action",
+    "bleu_counts",
+    "bleu_score",
     "cell_items",
     "cell_text",
     "check_size",
     "choices",
+    "f1_counts",
+    "f1_score",
+    "field_is_right",
     "fill_variables",
+    "grounded",
     "header_words",
     "hookimpl",
     "is_url",
     "is_value",
     "is_verbatim",
     "key",
+    "load",
+    "look_up",
     "normal",
     "parse_number",
     "passwords",
@@ -90,7 +131,9 @@ __all__ = [
     "replace_passwords",
     "split_part",
     "squash",
+    "state_is_right",
     "stated_values",
+    "template_tokens",
     "tokenize",
     "typed_rows",
 ]

@@ -93,6 +93,8 @@ class Domain:
     """More things users say, by intent. A new intent is answered by the reply of its name."""
     solution: str = ""
     """A glob over system intents. A dialog's last act that matches it is its solution."""
+    public: bool = False
+    """Whether the dialogs hold no personal details, so that rare words may be learned too."""
 
     @cached_property
     def slot(self) -> dict[str, Slot]:

@@ -1,0 +1,32 @@
+"""Finds the corpus that `--domain` and `--data` name."""
+
+from pathlib import Path
+
+from attrs import evolve
+
+from mossfw.authoring.folder import load_folder
+from mossfw.authoring.infer import complete
+from mossfw.corpus.dialog import Corpus, assign_splits
+from mossfw.errors import PluginError
+from mossfw.pipeline.registry import installed
+
+
+def find_corpus(domain: str | None, data: Path | None) -> Corpus:
+    """A domain is a folder with a `domain.toml`, or a plugin's. With only data, it is inferred."""
+    if domain is None and data is not None:
+        corpus = complete(installed().read_corpus(data), data.stem)
+    elif (folder := Path(domain or "demo")).joinpath("domain.toml").is_file() and domain:
+        corpus = load_folder(folder, dialogs=data is None)
+        if data is not None:
+            corpus = evolve(corpus, dialogs=installed().read_corpus(data).dialogs)
+    else:
+        try:
+            source = installed().get("domain", domain or "demo")
+        except PluginError as error:
+            raise PluginError(
+                f"{error} A domain can also be a folder with a domain.toml."
+            ) from None
+        corpus = source.load(data)
+        if data is not None and not corpus.dialogs:
+            corpus = evolve(corpus, dialogs=installed().read_corpus(data).dialogs)
+    return evolve(corpus, dialogs=assign_splits(corpus.dialogs))

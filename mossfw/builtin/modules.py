@@ -1,0 +1,46 @@
+"""The paper's four decoders, and the rules that a domain's tables and actions add."""
+
+from mossfw import Decoder, Field, Rule, advance_action, hookimpl, look_up
+
+_CONTEXT = ("previous_response", "utterance")
+
+
+@hookimpl
+def mossfw_modules() -> list[Decoder | Rule]:
+    return [
+        Decoder("nlu", Field("user_act", "acts"), attends=("summary", *_CONTEXT)),
+        Decoder(
+            "dst",
+            Field("state", "state", carried=True),
+            attends=("summary", *_CONTEXT, "user_act?"),
+            starts_from="user_act|encoder",
+        ),
+        Rule(
+            "lookup",
+            Field("matches", "count"),
+            reads=("state", "user_act?"),
+            run=look_up,
+            added_when=lambda domain: bool(domain.tables),
+        ),
+        Rule(
+            "actions",
+            Field("action"),
+            reads=("state", "user_act?", "matches?"),
+            run=advance_action,
+            added_when=lambda domain: bool(domain.actions),
+        ),
+        Decoder(
+            "dpl",
+            Field("system_act", "acts", carried=True),
+            attends=(*_CONTEXT, "state"),
+            starts_from="state",
+            conditioned_on=("matches?",),
+        ),
+        Decoder(
+            "nlg",
+            Field("response", "words"),
+            attends=(*_CONTEXT, "system_act|state"),
+            starts_from="system_act|state",
+            conditioned_on=("matches?",),
+        ),
+    ]

@@ -1,0 +1,67 @@
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from mossfw.cli.models import Model, Tables, choose_model, table_sources
+from mossfw.cli.terminal import note, say
+
+
+class Protocol(StrEnum):
+    published = "published"
+    live = "live"
+
+
+def command(
+    model: Model = None,
+    data: Annotated[
+        Path | None, Option(help="The dialogs, or a domain folder. Default: the domain's own.")
+    ] = None,
+    split: Annotated[str, Option(help="train, dev, test or all.")] = "test",
+    protocol: Annotated[
+        Protocol, Option(help="Follow the recorded responses, or the bot's own.")
+    ] = Protocol.published,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    predictions: Annotated[Path | None, Option(help="Write every turn as JSON Lines.")] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML page of scores and errors.")] = None,
+    simulate: Annotated[
+        int | None, Option(min=1, help="Talk to this many simulated users instead.")
+    ] = None,
+    tables: Tables = None,
+) -> None:
+    """Score a model on recorded dialogs or with simulated users."""
+    from mossfw.evaluation.dialogs import held_out
+    from mossfw.evaluation.scores import evaluate
+    from mossfw.evaluation.simulated import simulate_users
+    from mossfw.files import write_text
+    from mossfw.runtime.bot import load
+
+    if simulate and data:
+        raise BadParameter("--simulate makes its own dialogs, so it takes no --data.")
+    bot = load(choose_model(model), table_sources(tables))
+    if simulate:
+        result = simulate_users(bot, simulate)
+    else:
+        result = evaluate(bot, held_out(bot.domain.name, data, split), protocol.value)
+    if predictions:
+        lines = (
+            json.dumps({"dialog": replay.id, "turn": index, **turn.predicted}) + "\n"
+            for replay in result.replays
+            for index, turn in enumerate(replay.turns)
+        )
+        write_text(predictions, "".join(lines))
+    if report:
+        from mossfw.evaluation.report import render_report
+
+        write_text(report, render_report(result, bot))
+        note(f"Wrote {report}.")
+    scores = result.to_dict()
+    say(json.dumps(scores) if as_json else _table(scores, len(result.replays)))
+
+
+def _table(scores: dict[str, Any], dialogs: int) -> str:
+    width = max(map(len, scores))
+    shown = {name: f"{v:.3f}" if isinstance(v, float) else v for name, v in scores.items()}
+    return "\n".join(f"{name:<{width}}  {v}" for name, v in ({"dialogs": dialogs} | shown).items())

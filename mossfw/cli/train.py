@@ -1,0 +1,78 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from mossfw.cli.terminal import note, say
+
+
+class Rest(StrEnum):
+    drop = "drop"
+    raw = "raw"
+
+
+def command(
+    domain: Annotated[
+        str | None, Option(help="A domain's name or folder. Default: the demo.")
+    ] = None,
+    data: Annotated[Path | None, Option(help="The dialogs to learn from.")] = None,
+    plugins: Annotated[
+        str | None, Option(help="The modules, with commas. Default: nlu,dst,dpl,nlg.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The run's folder. Default: runs/DOMAIN.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**31)] = 0,
+    preset: Annotated[str | None, Option(help="'default', or 'paper' for its settings.")] = None,
+    fraction: Annotated[
+        float, Option(min=0.0, max=1.0, help="The share of training dialogs to use.")
+    ] = 1.0,
+    rest: Annotated[Rest, Option(help="Drop the others, or keep them as raw text.")] = Rest.drop,
+    base: Annotated[Path | None, Option("--from", help="Patch this run with --data.")] = None,
+    device: Annotated[str, Option(help="A PyTorch device, such as cuda.")] = "cpu",
+    settings: Annotated[
+        list[str] | None, Option("--set", help="One setting as NAME=VALUE. Repeatable.")
+    ] = None,
+) -> None:
+    """Train a model and write it as a run."""
+    from attrs import evolve
+
+    from mossfw.authoring.sources import find_corpus
+    from mossfw.pipeline.registry import installed
+    from mossfw.pipeline.resolver import DEFAULT_MODULES
+    from mossfw.runtime.stored import read_manifest
+    from mossfw.training import recipe
+    from mossfw.training.material import take_fraction
+    from mossfw.training.train import patch, train
+
+    for failure in installed().failures:
+        note(failure)
+    if base is not None:
+        if data is None or plugins or preset or fraction != 1:
+            raise BadParameter("--from needs --data, and keeps the run's modules and preset.")
+        dialogs = (find_corpus(domain, data) if domain else installed().read_corpus(data)).dialogs
+        target = out or base.resolve().with_name(f"{base.resolve().name}-patched")
+        written = patch(base, dialogs, target, settings or (), seed, device, _show)
+    else:
+        chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
+        corpus = find_corpus(domain, data)
+        assert corpus.domain is not None
+        corpus = evolve(corpus, dialogs=tuple(take_fraction(corpus.dialogs, fraction, rest, seed)))
+        modules = (
+            [n.strip() for n in plugins.split(",") if n.strip()] if plugins else DEFAULT_MODULES
+        )
+        target = out or Path("runs") / Path(corpus.domain.name).name
+        written = train(corpus, target, modules, chosen, seed, device, _show)
+    report = read_manifest(written).report
+    stopped = "Stopped early. " if report.get("interrupted") else ""
+    say(f"{stopped}Wrote {written}: epoch {report['best_epoch']}, after {report['seconds']:.0f} s.")
+
+
+def _show(news: dict[str, Any]) -> None:
+    if "prepared" in news:
+        counts = news["prepared"]["dialogs"].items()
+        dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
+        note(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
+        return
+    dev = "  ".join(f"{name} {share:.3f}" for name, share in news.get("dev", {}).items())
+    line = f"Epoch {news['epoch']:>2}/{news['epochs']}  {news['seconds']:.1f} s  loss {news['loss']:.3f}"
+    note(f"{line}  dev: {dev}" if dev else line)

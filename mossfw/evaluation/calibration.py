@@ -1,0 +1,30 @@
+"""What `confidence` promises, and how far it is from keeping the promise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mossfw.corpus.values import normal
+from mossfw.pipeline.frame import Frame
+
+_BINS = 10
+
+
+def understood(frame: Frame, gold: Frame, fields: Sequence[str]) -> bool:
+    """Whether this turn made no new mistake. One carried over from an earlier turn is not its own."""
+    if "state" not in fields:
+        return all(normal(frame.values[name]) == normal(gold.values[name]) for name in fields)
+    touched = {
+        slot
+        for turn in (frame, gold)
+        for slot in turn.state | turn.previous_state
+        if turn.state.get(slot) != turn.previous_state.get(slot)
+    }
+    same = all(normal(frame.state.get(slot)) == normal(gold.state.get(slot)) for slot in touched)
+    return same and set(frame.requests) == set(gold.requests)
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over ten bins of equal width."""
+    bins = np.minimum((confidences * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(right))

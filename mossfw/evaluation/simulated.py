@@ -1,0 +1,50 @@
+"""Task success with simulated users, who speak in phrasings that training never saw."""
+
+import random
+
+import numpy as np
+
+from mossfw.errors import DataError
+from mossfw.evaluation.scores import Evaluation, Score, score
+from mossfw.pipeline.declarations import Metric
+from mossfw.pipeline.replayed import Replay, ReplayedTurn
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.judging import grounded, state_is_right
+from mossfw.simulation.user import Simulator
+from mossfw.text.language import load_language
+
+_LONGEST_DIALOG = 20
+
+
+def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
+    """A dialog succeeds if every request is answered rightly and it ends on the user's search."""
+    knowledge = bot.knowledge.current()
+    # A bundle leaves out the phrase bank.
+    language = (
+        knowledge.language if "user" in knowledge.language else load_language(bot.domain.language)
+    )
+    if "user" not in language or not knowledge.tables:
+        raise DataError("Simulated users need a table, and a language that has a phrase bank.")
+    simulator = Simulator(bot.domain, knowledge.tables, language, held_out=True)
+    rng = random.Random(seed)
+    fields = frozenset(step.writes for step in bot.plan.steps) - {"user_act"}
+    replays = []
+    for number in range(count):
+        user, turns = simulator.user(rng), list[ReplayedTurn]()
+        # Simulated users must not make real bookings.
+        chat = bot.conversation(perform=lambda name, arguments: {"result": None, "error": None})
+        while len(turns) < _LONGEST_DIALOG and (
+            said := user.say(turns[-1].predicted if turns else None)
+        ):
+            turns.append(ReplayedTurn(said.user, None, chat.say(said.user).to_dict(), said.labels))
+        replays.append(Replay(f"simulated-{number}", turns, knowledge, fields))
+    outcomes = [
+        (
+            state_is_right(r.turns[-1], dontcare=False)
+            and all(grounded(t, knowledge) for t in r.turns),
+            1,
+        )
+        for r in replays
+    ]
+    success = Score(Metric("task_success", lambda replay: None), np.array(outcomes, float))
+    return Evaluation("simulated", replays, {"task_success": success} | score(replays, ""), {})

@@ -1,0 +1,68 @@
+"""The resolved graph. Training, export and the runtime all follow it, and models store it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from attrs import frozen
+
+from mossfw.errors import PluginError
+from mossfw.pipeline.codecs import CODECS, Codec
+from mossfw.pipeline.registry import from_package
+
+
+@frozen
+class Step:
+    name: str
+    package: str
+    writes: str
+    codec: str | None
+    """A built-in codec's name, or None if the plugin has its own."""
+    carried: bool = False
+    is_rule: bool = False
+    attends: tuple[str, ...] = ()
+    """What a decoder attends to, or what a rule reads."""
+    starts_from: str = ""
+    conditioned_on: tuple[str, ...] = ()
+    own_network: bool = False
+
+    @property
+    def runs_plugin_code(self) -> bool:
+        return self.is_rule or self.codec is None
+
+    def declaration(self) -> Any:
+        return _declared(self.package, self.name)
+
+    def load_codec(self) -> Codec:
+        return CODECS[self.codec] if self.codec else self.declaration().writes.codec
+
+
+@frozen
+class Plan:
+    steps: tuple[Step, ...]
+    encoder: tuple[str, str] | None = None
+    """The package and name of a replacement encoder."""
+
+    @property
+    def decoders(self) -> list[Step]:
+        return [step for step in self.steps if not step.is_rule]
+
+    @property
+    def encoded_rules(self) -> list[str]:
+        """The fields of rules that a decoder reads through the shared encoder."""
+        read = {name for step in self.decoders for name in (*step.attends, step.starts_from)}
+        return [step.writes for step in self.steps if step.is_rule and step.writes in read]
+
+    @property
+    def requires(self) -> list[str]:
+        """The packages whose code runs in a turn."""
+        return sorted({step.package for step in self.steps if step.runs_plugin_code})
+
+    def encoder_network(self) -> Callable[..., Any] | None:
+        return _declared(*self.encoder).network if self.encoder else None
+
+
+def _declared(package: str, name: str) -> Any:
+    try:
+        return from_package(package).get("module", name)
+    except PluginError as error:
+        raise PluginError(f"This model needs the module {name!r} of {package}. {error}") from None

@@ -1,0 +1,133 @@
+"""Turns the chosen modules into a validated, ordered Plan."""
+
+import re
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from mossfw.corpus.domain import Domain
+from mossfw.errors import PlanError, choices
+from mossfw.pipeline.codecs import CODECS
+from mossfw.pipeline.declarations import INPUTS, Decoder, Encoder, Rule
+from mossfw.pipeline.plan import Plan, Step
+from mossfw.pipeline.registry import Entry, Registry
+
+DEFAULT_MODULES = ("nlu", "dst", "dpl", "nlg")
+# Keys of a turn's JSON that no module may write.
+_RESERVED = frozenset(
+    [*INPUTS, "encoder", "text", "template", "requests", "entity", "confidence", "handoff", "user"]
+)
+
+
+def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: bool = True) -> Plan:
+    """`edits` says that the state is written as changes: its readers then also get the summary."""
+    if twice := next((name for name in modules if modules.count(name) > 1), None):
+        raise PlanError(f"The module {twice!r} is listed twice. List each module once.")
+    chosen = [registry.entry("module", name) for name in modules]
+    encoders = [entry for entry in chosen if isinstance(entry.declaration, Encoder)]
+    if len(encoders) > 1:
+        raise PlanError(f"Choose one of the encoders {choices(e.name for e in encoders)}.")
+    writers = _writers([entry for entry in chosen if entry not in encoders])
+    for entry in registry.entries:
+        rule = entry.declaration
+        if isinstance(rule, Rule) and rule.added_when and rule.added_when(domain):
+            writers.setdefault(rule.writes.name, registry.entry("module", rule.name))
+    steps = {field: _step(entry, writers, registry, edits) for field, entry in writers.items()}
+    if "response" not in steps:
+        raise PlanError(f"No module writes the response. {_suggest(['response'], registry)}")
+    if all(step.is_rule for step in steps.values()):
+        raise PlanError("The plan has no decoder, so there is nothing to train. Add one.")
+    encoder = (encoders[0].package, encoders[0].name) if encoders else None
+    return Plan(_ordered(steps), encoder)
+
+
+def _writers(entries: list[Entry]) -> dict[str, Entry]:
+    writers: dict[str, Entry] = {}
+    for entry in entries:
+        field = entry.declaration.writes
+        if not re.fullmatch(r"[\w-]+", entry.name) or entry.name == "encoder":
+            raise PlanError(f"{entry.name!r} cannot name a module: its graph's file is named so.")
+        if field.name in _RESERVED:
+            raise PlanError(f"{entry.name!r} writes {field.name!r}, a reserved name. Rename it.")
+        if isinstance(field.codec, str) and field.codec not in CODECS:
+            raise PlanError(
+                f"{entry.name!r} uses the unknown codec {field.codec!r}. Choose: {choices(CODECS)}."
+            )
+        if field.name in writers:
+            raise PlanError(
+                f"Both {writers[field.name].name!r} and {entry.name!r} write {field.name!r}. "
+                "Keep one of them."
+            )
+        writers[field.name] = entry
+    return writers
+
+
+def _step(entry: Entry, writers: dict[str, Entry], registry: Registry, edits: bool) -> Step:
+    module: Decoder | Rule = entry.declaration
+
+    def inputs(wanted: Sequence[str], given: Sequence[str] = INPUTS) -> list[str]:
+        found = []
+        for spec in wanted:
+            options = spec.removesuffix("?").split("|")
+            present = [name for name in options if name in writers or name in given]
+            if not present and not spec.endswith("?"):
+                raise PlanError(
+                    f"{module.name!r} needs {' or '.join(map(repr, options))}, which no chosen "
+                    f"module writes. {_suggest(options, registry)}"
+                )
+            found += present[:1]
+        return found
+
+    field = module.writes
+    codec = field.codec if isinstance(field.codec, str) else None
+    head = (module.name, entry.package, field.name, codec, field.carried)
+    if isinstance(module, Rule):
+        return Step(*head, is_rule=True, attends=tuple(inputs(module.reads)))
+    attends = inputs(module.attends) + [
+        name
+        for name, other in writers.items()
+        if field.name in getattr(other.declaration, "attended_by", ())
+    ]
+    if edits and "state" in attends:
+        attends.append("summary")
+    if not attends:
+        raise PlanError(f"{module.name!r} attends to nothing. Choose from {choices(INPUTS)}.")
+    # The encoder's segments come first and in order, so that they are one slice of its output.
+    order = [*INPUTS, *attends]
+    return Step(
+        *head,
+        attends=tuple(sorted(set(attends), key=order.index)),
+        starts_from=next(iter(inputs([module.starts_from], ["encoder"])), "encoder"),
+        conditioned_on=tuple(inputs(module.conditioned_on, [])),
+        own_network=module.network is not None,
+    )
+
+
+def _suggest(fields: Sequence[str], registry: Registry) -> str:
+    able = [
+        entry.name
+        for entry in registry.entries
+        if isinstance(entry.declaration, Decoder | Rule) and entry.declaration.writes.name in fields
+    ]
+    return f"Add one of: {choices(able)}." if able else "No installed module writes it."
+
+
+def _ordered(steps: dict[str, Step]) -> tuple[Step, ...]:
+    """Rules first, then by name: the order in which modules were listed changes nothing."""
+    needs = {
+        field: [n for n in (*step.attends, step.starts_from, *step.conditioned_on) if n in steps]
+        for field, step in steps.items()
+    }
+    sorter = TopologicalSorter(needs)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        cycle = " -> ".join(steps[field].name for field in error.args[1])
+        raise PlanError(f"The modules form a cycle: {cycle}. Remove one of its inputs.") from None
+    order: list[Step] = []
+    ready: list[Step] = []
+    while sorter.is_active():
+        ready += [steps[field] for field in sorter.get_ready()]
+        ready.sort(key=lambda step: (not step.is_rule, step.name))
+        order.append(ready.pop(0))
+        sorter.done(order[-1].writes)
+    return tuple(order)

@@ -1,0 +1,114 @@
+"""A slot's value as tokens and back, shared by acts and the state."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from mossfw.corpus.domain import Slot
+from mossfw.corpus.values import DONTCARE, Value
+from mossfw.pipeline.frame import Frame
+from mossfw.text.tokens import join, key
+
+_WORDS = {"<dontcare>": DONTCARE, "<lowest>": {"pick": "lowest"}, "<highest>": {"pick": "highest"}}
+_OPERATORS = ("<or>", "<not>", "<all>", "<min>", "<max>")
+VALUE_MARKERS = frozenset([*_WORDS, *_OPERATORS])
+
+
+def write_value(value: Value, frame: Frame) -> list[str]:
+    if value == DONTCARE:
+        return ["<dontcare>"]
+    if isinstance(value, list):
+        return [token for item in value for token in ("<or>", *_write_string(item, frame))][1:]
+    if not isinstance(value, dict):
+        return _write_string(str(value), frame)
+    tokens = [f"<{value['pick']}>"] if "pick" in value else []
+    for name in ("not", "all"):
+        for item in value.get(name, ()):
+            tokens += [f"<{name}>", *_write_string(item, frame)]
+    for name in ("min", "max"):
+        if name in value:
+            typed = (word for word in frame.words if frame.knowledge.number(word) == value[name])
+            tokens += [f"<{name}>", next(typed, str(value[name]))]
+    return tokens
+
+
+def _write_string(text: str, frame: Frame) -> list[str]:
+    knowledge = frame.knowledge
+    folded = text if text in knowledge.spelling else key(text)
+    if knowledge.reading.marks:
+        if folded in knowledge.spelling or _was_said(folded, frame):
+            return [folded]
+        if (synonym := knowledge.lexicon.phrases.get(folded)) and synonym[0]:
+            return [synonym[0]]
+    return folded.split()
+
+
+def _was_said(token: str, frame: Frame) -> bool:
+    return any(p[0] == token for pieces in (frame.pieces, frame.previous.reply) for p in pieces)
+
+
+def read_value(tokens: Sequence[str], slot: Slot | None, frame: Frame) -> Value | None:
+    """The value that the tokens spell, or None if nothing valid is left of them."""
+    parts: list[tuple[str, list[str]]] = [("<or>", [])]
+    condition: dict[str, Any] = {}
+    for token in tokens:
+        if (whole := _WORDS.get(token)) == DONTCARE:
+            return DONTCARE
+        if isinstance(whole, dict):
+            condition |= whole if slot and slot.kind == "number" else {}
+        elif token in _OPERATORS:
+            parts.append((token, []))
+        else:
+            parts[-1][1].append(token)
+    alternatives: list[str] = []
+    for operator, words in parts:
+        if not words:
+            continue
+        name = operator[1:-1]
+        if name in ("min", "max"):
+            number = frame.knowledge.number(words[0])
+            if number is not None and (slot is None or slot.kind == "number"):
+                condition[name] = number
+        elif text := _read_string(words, slot, frame):
+            held = alternatives if name == "or" else condition.setdefault(name, [])
+            held += [] if text in held else [text]
+    if len(alternatives) == 1 and not condition:
+        return alternatives[0]
+    return condition or alternatives or None
+
+
+def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | None:
+    knowledge = frame.knowledge
+    folded = " ".join(words)
+    known = knowledge.values[slot.name] if slot else knowledge.spelling
+    if folded in known:
+        return known[folded]
+    if not all(map(_is_content, words)) or not any(map(str.isalnum, folded)):
+        return None
+    if slot and knowledge.reading.constrain:
+        if held := next(
+            (known[word] for word in words if word in known and len(set(words)) == 1), None
+        ):
+            return held
+        if slot.kind == "number":
+            number = knowledge.number(folded)
+            return None if number is None else str(number)
+        belongs_elsewhere = slot.kind == "choice" and folded in knowledge.spelling
+        if not slot.open or slot.kind == "flag" or belongs_elsewhere:
+            return None
+        if folded not in knowledge.spelling and not all(_was_said(w, frame) for w in words):
+            return None
+    return knowledge.spelling.get(folded) or _as_typed(folded, frame)
+
+
+def _is_content(token: str) -> bool:
+    return token[0] not in "<>[]"
+
+
+def _as_typed(folded: str, frame: Frame) -> str:
+    """Restore a copied value's spacing: `8pm`, not `8 pm`."""
+    if " " not in folded:
+        return folded
+    pattern = r"\s*".join(map(re.escape, folded.split()))
+    match = re.search(pattern, f"{frame.text}\n{frame.previous.text}".lower())
+    return " ".join(match[0].split()) if match else join(folded.split())

@@ -1,0 +1,154 @@
+"""The action rule: gathers the slots, reads them back, and runs the action once after a yes."""
+
+import json
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from mossfw.corpus.dialog import Act
+from mossfw.corpus.domain import ActionSpec, Slot
+from mossfw.corpus.values import DONTCARE
+from mossfw.pipeline.frame import Frame
+from mossfw.runtime.arguments import parse_argument, show_argument
+from mossfw.runtime.compose import listing
+from mossfw.runtime.filling import show
+from mossfw.runtime.policy import answers, offer
+
+TIMED_OUT = "timed out"
+
+
+def advance_action(frame: Frame) -> dict[str, Any] | None:
+    """Returns the action's record on the turn that runs it. The steps before set a directive."""
+    task = frame.memory.pop("task", None)
+    spec = _current(frame, task)
+    if spec is None:
+        return None
+    frame.fillers["task"] = spec.name
+    read_back = task.get("read_back") if task and task["name"] == spec.name else None
+    found, intents = frame.found, frame.intents
+    slots = [frame.knowledge.domain.slot[name] for name in spec.slots]
+    edited = any(frame.state.get(s.name) != frame.previous_state.get(s.name) for s in slots)
+    if task and not edited and "deny" in intents and not (found and found.specific):
+        frame.directive = [{"intent": "cancelled"}]
+        return None
+    frame.memory["task"] = {"name": spec.name}
+    lead = answers(frame)
+    if found and any(slot.table == found.table.name for slot in slots):
+        if (
+            not found.count
+            or found.exhausted
+            or not (found.told or found.constraints or found.specific)
+        ):
+            return None  # The search comes first.
+        if not found.told:
+            lead = offer(frame, found)
+    arguments: dict[str, Any] = {}
+    for slot in slots:
+        said = _gathered(slot, spec, frame)
+        parsed = None if said is None else parse_argument(said, slot, frame.knowledge)
+        if parsed is None:
+            again = [] if said is None else [{"intent": "invalid", "slot": slot.name}]
+            frame.directive = [*lead, *again, {"intent": "request", "slot": slot.name}]
+            return None
+        arguments[slot.column] = parsed
+        frame.fillers[slot.token] = show_argument(parsed, slot, frame.knowledge)
+    shown = _as_json(arguments)
+    if spec.confirm and not (read_back == shown and _says_yes(frame)):
+        frame.memory["task"] = {"name": spec.name, "read_back": shown}
+        frame.directive = [*lead, *({"intent": "confirm", "slot": name} for name in spec.slots)]
+        frame.directive += [] if spec.slots else [{"intent": "confirm"}]
+        return None
+    del frame.memory["task"]
+    if frame.perform is None:
+        frame.directive = [*lead, {"intent": "done"}]
+        return None
+    outcome = frame.perform(spec.name, arguments)
+    frame.directive = [*_report(outcome, frame), *lead]
+    return {"name": spec.name, "arguments": shown, **outcome}
+
+
+def _current(frame: Frame, task: dict[str, Any] | None) -> ActionSpec | None:
+    """The action that this turn asks for or gives a slot of, else the one under way."""
+    domain, intents = frame.knowledge.domain, frame.intents
+    state, old = frame.state, frame.previous_state
+    pending = next((a for a in domain.actions if task and a.name == task["name"]), None)
+    for spec in sorted(domain.actions, key=lambda a: (a.name not in intents, a is not pending)):
+        own = [name for name in spec.slots if domain.slot[name].table is None]
+        if spec.name in intents or any(n in state and state[n] != old.get(n) for n in own):
+            return spec
+    if pending and intents & {"unclear", "help", "greet"}:
+        # A yes counts only as the direct answer to the read-back.
+        frame.memory["task"] = {"name": pending.name}
+        return None
+    leaves = intents & {"restart", "human"} or ("bye" in intents and "affirm" not in intents)
+    return None if leaves else pending
+
+
+def _gathered(slot: Slot, spec: ActionSpec, frame: Frame) -> Any:
+    found = frame.found
+    if found and found.row and slot.table == found.table.name:
+        return found.row.get(slot.column)
+    said = frame.state.get(slot.name)
+    return spec.defaults.get(slot.name) if said in (None, DONTCARE) else said
+
+
+def _says_yes(frame: Frame) -> bool:
+    """The network and the language's plain words must agree: a wrong yes cannot be undone."""
+    knowledge, words = frame.knowledge, frame.words
+    heard = "affirm" in frame.intents or "user_act" not in frame.values
+    plain = knowledge.has_cue("yes", words) and not knowledge.has_cue("no", words)
+    held = {piece[0] for piece in frame.previous.reply}
+    adds = any(m.value and m.value not in held for m in frame.mentions) or any(
+        knowledge.number(word)
+        and not knowledge.has_cue("yes", [word])
+        and word not in frame.previous.text.lower()
+        for word in words
+    )
+    return heard and plain and not adds
+
+
+def _report(outcome: dict[str, Any], frame: Frame) -> Act:
+    if outcome["error"] is not None:
+        frame.fillers["<error>"] = outcome["error"]
+        return [{"intent": "uncertain" if outcome["error"] == TIMED_OUT else "failed"}]
+    result, knowledge = outcome["result"], frame.knowledge
+    if result is None or result == {}:
+        return [{"intent": "done"}]
+    plain = Slot("result", "text")
+    items = result.items() if isinstance(result, dict) else [("", result)]
+    parts = [
+        f"{name.replace('_', ' ')}: " * bool(name)
+        + (
+            json.dumps(part, ensure_ascii=False)
+            if isinstance(part, dict)
+            else show(part, plain, knowledge)
+        )
+        for name, part in items
+    ]
+    frame.fillers["<result>"] = listing(knowledge, parts, "comma")
+    return [{"intent": "done"}, {"intent": "result"}]
+
+
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=str))
+
+
+def call_action(
+    run: Callable[..., Any], arguments: dict[str, Any], timeout: float
+) -> dict[str, Any]:
+    """Run an action's code. Whatever it raises, or however long it hangs, the turn goes on."""
+    outcomes: list[dict[str, Any]] = []
+
+    def work() -> None:
+        try:
+            outcomes.append({"result": _as_json(run(**arguments)), "error": None})
+        except BaseException as error:
+            # A plain ValueError is how an action refuses, in words meant for the user.
+            # Any other error's message may hold a host name or a password.
+            reason = str(error) if type(error) is ValueError else ""
+            outcomes.append({"result": None, "error": reason or type(error).__name__})
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(timeout)
+    return outcomes[0] if outcomes else {"result": None, "error": TIMED_OUT}

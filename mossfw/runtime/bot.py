@@ -1,0 +1,107 @@
+"""A loaded model."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from mossfw.errors import PluginError, choices
+from mossfw.pipeline.frame import Frame, Perform
+from mossfw.pipeline.registry import from_package
+from mossfw.runtime.actions import call_action
+from mossfw.runtime.backend import Backend
+from mossfw.runtime.conversation import Conversation
+from mossfw.runtime.drafts import Drafts
+from mossfw.runtime.live import LiveKnowledge
+from mossfw.runtime.stored import Stored, read_stored, verified
+from mossfw.runtime.walker import Reader, Walker
+
+DEMO_BUNDLE = Path(__file__).parent.parent / "builtin" / "demo" / "bundle"
+
+Actions = Mapping[str, Callable[..., Any]]
+
+
+class Bot:
+    """Safe to share between threads. Each conversation belongs to one thread at a time."""
+
+    def __init__(
+        self,
+        stored: Stored,
+        backend: Backend,
+        drafts: Drafts | None = None,
+        table: str | Mapping[str, str] | None = None,
+    ) -> None:
+        self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
+        self.walker = Walker(Reader(self.plan), stored.vocabulary, backend, drafts)
+        self.knowledge = LiveKnowledge(stored, table)
+        self._actions: Actions = {}
+        written = [step.writes for step in self.plan.decoders]
+        self.understanding = ["state"] if "state" in written else written[:1]
+        """The fields whose rightness `confidence` estimates."""
+        self._evidence = [name for name in written if name in ("user_act", *self.understanding)]
+
+    def bind(self, actions: Actions) -> None:
+        """Give each of the domain's actions its code: the caller's, else its plugin's."""
+        declared = [spec.name for spec in self.domain.actions]
+        if unknown := next((name for name in actions if name not in declared), None):
+            raise PluginError(f"The domain has no action {unknown!r}. It has: {choices(declared)}.")
+        packages = self.stored.manifest.action_packages
+        self._actions = {
+            name: from_package(package).get("action", name).run
+            for name, package in packages.items()
+            if name not in actions
+        } | dict(actions)
+
+    def conversation(
+        self, saved: str | Mapping[str, Any] | None = None, perform: Perform | None = None
+    ) -> Conversation:
+        """A new conversation, or the one that `to_json` or `to_dict` saved.
+
+        `perform` is called in place of `Bot.perform` when an action is due.
+        """
+        return Conversation(self, perform or self.perform, saved)
+
+    def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if name not in self._actions:
+            return {"result": None, "error": f"no code is installed for the action {name}"}
+        timeout = next(spec.timeout for spec in self.domain.actions if spec.name == name)
+        return call_action(self._actions[name], arguments, timeout)
+
+    def log_odds(self, frame: Frame) -> float:
+        p = min(max(math.prod(frame.scores[name] for name in self._evidence), 1e-6), 1 - 1e-6)
+        return math.log(p / (1 - p))
+
+    def confidence(self, frame: Frame) -> float:
+        slope, offset = self.stored.manifest.calibration
+        return 1 / (1 + math.exp(-slope * self.log_odds(frame) - offset))
+
+
+def load(
+    path: str | PathLike[str] | None = None,
+    table: str | PathLike[str] | Mapping[str, str] | None = None,
+    actions: Actions | None = None,
+) -> Bot:
+    """Open a bundle or a run; with no path, the packaged demo.
+
+    `table` is a file or URL to read in place of the stored table, now and whenever it changes.
+    `actions` gives the code of the domain's actions, by name.
+    """
+    folder = DEMO_BUNDLE if path is None else Path(path)
+    stored = read_stored(folder)
+    manifest = stored.manifest
+    source = str(table) if isinstance(table, PathLike) else table
+    if manifest.kind == "run":
+        from mossfw.training.run import load_backend
+
+        bot = Bot(stored, load_backend(folder, stored), table=source)
+    else:
+        from mossfw.runtime.onnx_backend import OnnxBackend
+
+        names = ["encoder", *(step.name for step in manifest.plan.decoders)]
+        graphs = {name: verified(folder, manifest, f"{name}.onnx").read_bytes() for name in names}
+        drafts = Drafts(json.loads(verified(folder, manifest, "drafts.json").read_bytes()))
+        bot = Bot(stored, OnnxBackend(graphs, stored.vocabulary.limits), drafts, source)
+    bot.bind(actions or {})
+    return bot

@@ -1,0 +1,64 @@
+"""Whether a replayed turn is right. Metrics and reports share these tests."""
+
+from collections.abc import Hashable, Sequence
+
+from mossfw.corpus.dialog import Act
+from mossfw.corpus.knowledge import Knowledge
+from mossfw.corpus.table import cell_items
+from mossfw.corpus.values import DONTCARE, normal
+from mossfw.pipeline.replayed import ReplayedTurn
+from mossfw.runtime.filling import show
+from mossfw.runtime.templates import templates
+
+
+def template_tokens(template: str, knowledge: Knowledge) -> Sequence[str]:
+    return templates(knowledge).of_text(template).tokens
+
+
+def act_items(act: Act) -> set[Hashable]:
+    return {(i["intent"], i.get("slot") or None, normal(i.get("value") or None)) for i in act}
+
+
+def state_is_right(turn: ReplayedTurn, dontcare: bool = True) -> bool:
+    """Letter case does not count, and any listed spelling does."""
+    predicted, gold = (
+        {slot: value for slot, value in side["state"].items() if dontcare or value != DONTCARE}
+        for side in (turn.predicted, turn.gold)
+    )
+    others = turn.gold.get("spellings", {})
+    return predicted.keys() == gold.keys() and all(
+        normal(predicted[slot]) in map(normal, [value, *others.get(slot, ())])
+        for slot, value in gold.items()
+    )
+
+
+def field_is_right(field: str, turn: ReplayedTurn) -> bool:
+    predicted, gold = turn.predicted, turn.gold
+    if field == "state":
+        return state_is_right(turn) and set(predicted["requests"]) == set(gold.get("requests", ()))
+    if field in ("user_act", "system_act"):
+        return act_items(predicted[field]) == act_items(gold[field])
+    return normal(predicted[field]) == normal(gold[field])
+
+
+def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
+    """Each attribute asked for is in the reply, with the value of a row that fits the gold state.
+
+    Where no row fits, none may be offered. An empty cell cannot be told, and is not counted.
+    """
+    slots = [knowledge.domain.slot.get(name) for name in turn.gold.get("requests", ())]
+    entity, text = turn.predicted["entity"], turn.predicted["text"].lower()
+    for slot in slots:
+        if slot is None or slot.table is None:
+            continue
+        table = knowledge.tables[slot.table]
+        fitting = table.search(turn.gold["state"])
+        if not fitting:
+            if entity is not None:
+                return False
+        elif entity not in table.each(fitting):
+            return False
+        elif cell_items(cell := entity.get(slot.column)):
+            if show(cell, slot, knowledge).lower() not in text:
+                return False
+    return True

@@ -1,0 +1,67 @@
+"""Keeps a bot's knowledge in step with its tables."""
+
+import threading
+from collections.abc import Hashable, Mapping
+from time import monotonic
+
+from mossfw.corpus.knowledge import Knowledge, index_tables
+from mossfw.errors import DataError, UnavailableError, choices
+from mossfw.pipeline.registry import installed
+from mossfw.runtime.stored import Stored
+from mossfw.runtime.templates import templates
+
+# A busy table is read again no sooner than this many times as long as reading it took,
+# unless reading is so quick that no one would notice.
+_PATIENCE, _QUICK_SECONDS = 20, 0.05
+
+
+class LiveKnowledge:
+    def __init__(self, stored: Stored, table: str | Mapping[str, str] | None = None) -> None:
+        """`table` replaces the only table, or tables by name, with a path or URL."""
+        self._stored = stored
+        names = [spec.name for spec in stored.domain.tables]
+        if isinstance(table, str):
+            if len(names) != 1:
+                raise DataError(f"Say which table to replace, as NAME=SOURCE: {choices(names)}.")
+            table = {names[0]: table}
+        if unknown := next((name for name in table or () if name not in names), None):
+            raise DataError(f"The model has no table {unknown!r}. It has: {choices(names)}.")
+        urls = {spec.name: spec.url for spec in stored.domain.tables if spec.url}
+        self._sources = {
+            name: installed().open_table(source)
+            for name, source in {**urls, **(table or {})}.items()
+        }
+        self._lock = threading.Lock()
+        self._not_before = 0.0
+        self._load(self._stamp())
+
+    def _stamp(self) -> list[Hashable]:
+        return [source.stamp() for source in self._sources.values()]
+
+    def _load(self, stamps: list[Hashable]) -> None:
+        began, stored = monotonic(), self._stored
+        rows = stored.rows | {name: source.read() for name, source in self._sources.items()}
+        knowledge = Knowledge(
+            stored.domain,
+            stored.language,
+            index_tables(stored.domain, rows),
+            stored.manifest.reading,
+            dict.fromkeys(stored.vocabulary.words),
+        )
+        templates(knowledge).spelling = stored.vocabulary.spelling
+        self.latest, self._stamps = knowledge, stamps
+        took = monotonic() - began
+        waits = took > _QUICK_SECONDS or None in stamps
+        self._not_before = monotonic() + _PATIENCE * took if waits else 0.0
+
+    def current(self) -> Knowledge:
+        if self._sources:
+            try:
+                stamps = self._stamp()
+                if (stamps != self._stamps or None in stamps) and monotonic() >= self._not_before:
+                    with self._lock:
+                        if stamps != self._stamps or None in stamps:
+                            self._load(stamps)
+            except DataError as error:
+                raise UnavailableError(f"The table cannot be read now. {error}") from error
+        return self.latest

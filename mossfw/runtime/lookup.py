@@ -1,0 +1,125 @@
+"""The database rule: counts the rows that fit the state and picks the one to speak of."""
+
+from typing import Any
+
+from mossfw.corpus.table import Table
+from mossfw.corpus.values import DONTCARE, State
+from mossfw.pipeline.frame import Found, Frame
+
+# How many offers "another one" remembers, which bounds a conversation's size.
+_REMEMBERED = 200
+
+
+def look_up(frame: Frame) -> int:
+    """Sets `frame.found`, and returns the number of matches."""
+    intents = frame.intents
+    if "restart" in intents:
+        frame.memory.pop("focus", None)
+    table = _active_table(frame)
+    frame.memory["table"] = table.name
+    constraints = _constraints(table, frame.state, frame)
+    moved = constraints != _constraints(table, frame.previous_state, frame)
+    another = "alternative" in intents and not moved
+    focus = frame.memory.get("focus", {}).get(table.name)
+    held = _position(table, focus, frame) if focus else None
+    rows = table.search(constraints)
+    name = _named(table, frame)
+    if name is not None:
+        called = table.having(frame.knowledge.domain.name_slot[table.name].name, [name])
+        rows = called & rows or called
+    elif held is not None and focus["pinned"] and not moved and not another:
+        rows = 1 << held
+    found = frame.found = Found(table, constraints, rows, rows.bit_count())
+    informed = bool(intents & {"inform", "change", "find"}) or frame.state != frame.previous_state
+    best = any(isinstance(value, dict) and "pick" in value for value in constraints.values())
+    found.changed = informed or another or name is not None
+    found.specific = another or name is not None or (best and moved)
+    if not rows:
+        return 0
+    fits = held is not None and bool(rows >> held & 1)
+    fresh = rows
+    if another and fits:
+        fresh &= ~sum(1 << position for position in {*focus["offered"], held})
+        found.exhausted = not fresh
+    stays = fits and (found.exhausted or not (another or (best and moved)))
+    found.position = held if stays else table.first(fresh, constraints)
+    found.told = found.position == held
+    if name is not None:
+        remember(frame, table, found.position, pinned=True)
+    elif moved and focus:
+        _set_focus(frame, table, focus | {"pinned": False, "offered": []} if found.told else None)
+    return found.count
+
+
+def remember(frame: Frame, table: Table, position: int | None, pinned: bool = False) -> None:
+    """Note that the user has heard of a row. One asked for by name stays whatever the state."""
+    slot = frame.knowledge.domain.name_slot.get(table.name)
+    old = frame.memory.get("focus", {}).get(table.name)
+    if position is None or (old and old["position"] == position and not pinned):
+        return
+    offered = [*old["offered"], old["position"]][-_REMEMBERED:] if old else []
+    name = table.rows[position].get(slot.column) if slot else None
+    focus = {"position": position, "name": name and str(name), "pinned": pinned, "offered": offered}
+    _set_focus(frame, table, focus)
+
+
+def _set_focus(frame: Frame, table: Table, focus: dict[str, Any] | None) -> None:
+    others = {name: f for name, f in frame.memory.get("focus", {}).items() if name != table.name}
+    frame.memory["focus"] = others | {table.name: focus} if focus else others
+
+
+def _position(table: Table, focus: dict[str, Any], frame: Frame) -> int | None:
+    """Where the remembered row is now: a live table may have moved or dropped it."""
+    slot = frame.knowledge.domain.name_slot.get(table.name)
+    position, name = focus["position"], focus["name"]
+    if position < len(table.rows) and (
+        not slot or not name or str(table.rows[position].get(slot.column)) == name
+    ):
+        return position
+    rows = table.having(slot.name, [name]) if slot and name else 0
+    return table.first(rows, {}) if rows else None
+
+
+def _constraints(table: Table, state: State, frame: Frame) -> State:
+    constraints = table.constraints(state)
+    if slot := frame.knowledge.domain.name_slot.get(table.name):
+        constraints.pop(slot.name, None)
+    return constraints
+
+
+def _named(table: Table, frame: Frame) -> str | None:
+    """The row's name, if this turn gave one."""
+    slot = frame.knowledge.domain.name_slot.get(table.name)
+    if slot is None:
+        return None
+    name = frame.state.get(slot.name)
+    if name is None or name == frame.previous_state.get(slot.name):
+        items = frame.values.get("user_act", ())
+        name = next((item.get("value") for item in items if item.get("slot") == slot.name), None)
+    return name if isinstance(name, str) and name != DONTCARE else None
+
+
+def _active_table(frame: Frame) -> Table:
+    """The table that this turn asked about or constrained, else the last turn's."""
+    tables, slots = frame.knowledge.tables, frame.knowledge.domain.slot
+    if len(tables) > 1:
+        old = frame.previous_state
+        touched = [slot for slot, value in frame.state.items() if old.get(slot) != value]
+        touched.sort(key=lambda name: name in slots and slots[name].kind == "name")
+        spoken = [item.get("slot") for item in frame.values.get("user_act", ())]
+        for name in (*frame.requests, *touched, *spoken):
+            if name in slots and (table := slots[name].table):
+                return tables[table]
+    return tables.get(frame.memory.get("table", "")) or next(iter(tables.values()))
+
+
+def relaxable(found: Found) -> list[str]:
+    """The constraints to suggest dropping, the most helpful first."""
+    table, constraints = found.table, found.constraints
+    impossible = [slot for slot, value in constraints.items() if not table.search({slot: value})]
+    helpful = [
+        slot
+        for slot in constraints
+        if table.search({other: value for other, value in constraints.items() if other != slot})
+    ]
+    return impossible or helpful or list(constraints)

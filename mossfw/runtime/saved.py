@@ -1,0 +1,48 @@
+"""A conversation as JSON. It holds no ids of one model, so a retrained model can go on with it."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from mossfw.errors import InputError
+from mossfw.pipeline.frame import Context, Frame
+
+if TYPE_CHECKING:
+    from mossfw.runtime.bot import Bot
+
+FORMAT = 1
+
+
+def save_context(context: Context, bot: "Bot") -> dict[str, Any]:
+    values = context.values
+    return {
+        "format": FORMAT,
+        "values": {name: values[name] for name in bot.walker.reader.carried if name in values},
+        "reply": context.reply,
+        "text": context.text,
+        "memory": context.memory,
+    }
+
+
+def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
+    """Fields and slots that this model does not have are left out."""
+    try:
+        record = json.loads(saved) if isinstance(saved, str) else saved
+        if record["format"] > FORMAT:
+            raise InputError(
+                f"The conversation has format {record['format']}, and this mossfw reads up to "
+                f"{FORMAT}. Upgrade mossfw."
+            )
+        reader, slots = bot.walker.reader, bot.domain.slot
+        values = {name: value for name, value in record["values"].items() if name in reader.carried}
+        if "state" in values:
+            values["state"] = {s: value for s, value in values["state"].items() if s in slots}
+        reply = [(token, word, first, second) for token, word, first, second in record["reply"]]
+        context = Context(values, reply, str(record["text"]), dict(record["memory"]))
+        frame = Frame(bot.knowledge.latest, "", context)
+        for name, value in values.items():
+            if value is not None and not reader.codecs[name].accepts(value, frame):
+                raise ValueError(f"its {name} is malformed")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"That is not a saved conversation: {error!r}.") from None
+    return context

@@ -1,0 +1,140 @@
+"""What runs and bundles share on disk: a manifest, and the JSON files that it vouches for."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import cattrs
+from attrs import evolve, field, frozen
+
+from mossfw.corpus.domain import Domain, Row
+from mossfw.corpus.knowledge import Reading
+from mossfw.errors import ModelError
+from mossfw.files import sha256, staged_folder
+from mossfw.pipeline.plan import Plan
+from mossfw.runtime.vocabulary import Vocabulary
+from mossfw.text.language import Language
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+# The phrase bank is for training only.
+_RUNTIME_LANGUAGE = ("replies", "cues", "numbers", "patterns", "calendar", "spelling", "synonyms")
+
+converter = cattrs.Converter(forbid_extra_keys=False, detailed_validation=False)
+
+
+@frozen
+class Manifest:
+    kind: Literal["run", "bundle"]
+    plan: Plan
+    reading: Reading
+    settings: dict[str, Any]
+    seed: int
+    data: dict[str, Any]
+    """What the model learned from: hashes, sizes, and the steps that made labels and dialogs."""
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """The slope and offset that turn the network's log-odds into `confidence`."""
+    report: dict[str, Any] = field(factory=dict)
+    requires: list[str] = field(factory=list)
+    """The packages whose code runs in a turn."""
+    action_packages: dict[str, str] = field(factory=dict)
+    files: dict[str, str] = field(factory=dict)
+    format: int = FORMAT
+
+
+@frozen
+class Stored:
+    """A model, but for its weights."""
+
+    manifest: Manifest
+    domain: Domain
+    language: Language
+    vocabulary: Vocabulary
+    rows: dict[str, list[Row]]
+    """A snapshot of each table that has no URL."""
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    text = json.dumps(converter.unstructure(value), ensure_ascii=False, indent=indent)
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def check_target(path: Path, kind: str) -> None:
+    """A folder is only ever replaced if it is empty or holds a model of the same kind."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    try:
+        held = json.loads((path / MANIFEST).read_bytes())
+        own = held["kind"] == kind and {MANIFEST, *held["files"]}
+    except (OSError, ValueError, LookupError, TypeError):
+        own = False
+    if not own:
+        raise ModelError(f"{path} exists and is not a {kind}. Choose another --out.")
+    if extra := sorted(f.name for f in path.iterdir() if f.name not in own and f.name[0] != "."):
+        raise ModelError(f"{path} also holds {extra[0]}, which would be lost. Move it first.")
+
+
+@contextmanager
+def writing(path: Path, stored: Stored) -> Iterator[Path]:
+    """Yield the folder for the weights. It replaces `path` only if the block succeeds."""
+    check_target(path, stored.manifest.kind)
+    with staged_folder(path) as folder:
+        language = {
+            name: stored.language[name] for name in _RUNTIME_LANGUAGE if name in stored.language
+        }
+        is_run = stored.manifest.kind == "run"
+        domain = evolve(stored.domain, language=Path(stored.domain.language).stem)
+        write_json(folder / "domain.json", domain, indent=1)
+        write_json(folder / "language.json", stored.language if is_run else language)
+        write_json(folder / "vocabulary.json", stored.vocabulary)
+        (folder / "tables.json").write_text(json.dumps(stored.rows))
+        yield folder
+        files = {file.name: sha256(file) for file in sorted(folder.iterdir())}
+        write_json(folder / MANIFEST, evolve(stored.manifest, files=files), indent=1)
+
+
+def read_manifest(path: Path) -> Manifest:
+    if not (path / MANIFEST).is_file():
+        raise ModelError(f"{path} is not a run or a bundle: it has no {MANIFEST}.")
+    try:
+        record = json.loads((path / MANIFEST).read_bytes())
+        if record["format"] > FORMAT:
+            raise ModelError(
+                f"{path} has format {record['format']}, and this mossfw reads up to {FORMAT}. "
+                "Upgrade mossfw."
+            )
+        return converter.structure(record, Manifest)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ModelError(
+            f"{path / MANIFEST} is damaged: {error!r}. Copy or make it again."
+        ) from None
+
+
+def verified(path: Path, manifest: Manifest, name: str) -> Path:
+    """A file of the model, if it is the one that the manifest lists."""
+    file = path / name
+    if Path(name).name != name or not file.is_file() or sha256(file) != manifest.files.get(name):
+        raise ModelError(
+            f"{file} is missing, truncated or changed: it does not match the manifest. "
+            f"Copy the {manifest.kind} again, or make it anew."
+        )
+    return file
+
+
+def read_stored(path: Path) -> Stored:
+    manifest = read_manifest(path)
+    domain, language, vocabulary, rows = (
+        json.loads(verified(path, manifest, f"{name}.json").read_bytes())
+        for name in ("domain", "language", "vocabulary", "tables")
+    )
+    return Stored(
+        manifest, converter.structure(domain, Domain), language, Vocabulary(**vocabulary), rows
+    )
+
+
+def newest(folder: Path) -> Path | None:
+    """The model in a folder that was written last."""
+    found = [file for file in folder.glob(f"*/{MANIFEST}") if file.parent.name[0] != "."]
+    return max(found, key=lambda file: file.stat().st_mtime_ns).parent if found else None

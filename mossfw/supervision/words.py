@@ -1,0 +1,89 @@
+"""Which words a model may learn. Past customers' details must not reach a reply or a bundle."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from mossfw.corpus.dialog import Dialog
+from mossfw.corpus.knowledge import Knowledge
+from mossfw.runtime.conversation import MAX_CHARACTERS
+from mossfw.text.tokens import SENTENCE_ENDS, fold, split, tokenize
+
+DIALOGS_PER_WORD = 3
+# Email and web addresses, handles, and any code or number with three digits or more.
+_CONTACT = re.compile(
+    r"[\w.+-]*@[\w.-]+|(?:https?://|www\.)\S+|\b(?=(?:[A-Za-z#-]*\d){3})[A-Za-z\d#-]+|\+?\d[\d ().-]{4,}\d"
+)
+
+
+def masked(text: str) -> str:
+    return _CONTACT.sub(" ", text[:MAX_CHARACTERS])
+
+
+def _texts(dialog: Dialog) -> Iterator[str]:
+    yield dialog.opening
+    for turn in dialog.turns:
+        yield turn.user
+        yield turn.response or ""
+
+
+def count_words(dialogs: Iterable[Dialog], private: bool) -> Counter[str]:
+    """In how many dialogs each word occurs. Numbers of three digits or more are no words."""
+    counts: Counter[str] = Counter()
+    for dialog in dialogs:
+        texts = map(masked, _texts(dialog)) if private else _texts(dialog)
+        counts.update(dict.fromkeys(tokenize(" ".join(texts)), 1))
+    return counts
+
+
+def spellings(texts: Iterable[str]) -> dict[str, str]:
+    """How each word is mostly written inside a sentence, where that is not its folded form."""
+    forms: dict[str, Counter[str]] = {}
+    for text in texts:
+        words = split(text[:MAX_CHARACTERS])
+        for before, word in zip(words, words[1:], strict=False):
+            if before not in SENTENCE_ENDS:
+                forms.setdefault(fold(word), Counter())[word] += 1
+    usual = {token: counts.most_common(1)[0] for token, counts in forms.items()}
+    return {
+        token: form
+        for token, (form, count) in usual.items()
+        if form != token and count >= 0.7 * forms[token].total()
+    }
+
+
+def learnable_words(
+    real: Sequence[Dialog], simulated: Sequence[Dialog], knowledge: Knowledge, most: int
+) -> list[str]:
+    """The ordinary words of the vocabulary, the commonest first."""
+    public = knowledge.domain.public
+    counts = count_words(real, private=not public)
+    counts = Counter({w: n for w, n in counts.items() if n >= (2 if public else DIALOGS_PER_WORD)})
+    if not public and knowledge.language.get("spelling", {}).get("proper_names"):
+        for word, form in spellings(text for dialog in real for text in _texts(dialog)).items():
+            if (
+                form.istitle()
+                and word not in knowledge.spelling
+                and not word.startswith(("i'", "i’"))
+                and word != "i"
+            ):
+                counts.pop(word, None)
+    played = count_words(simulated, private=False)
+    counts.update({word: n for word, n in played.items() if n >= DIALOGS_PER_WORD})
+    frequent = [word for word, n in counts.most_common(400) if len(word) > 4]
+    return [
+        word
+        for word, n in counts.most_common()
+        if (public or sum(map(str.isdigit, word)) < 3) and not _is_typo(word, n, frequent, counts)
+    ][:most]
+
+
+def _is_typo(word: str, count: int, frequent: list[str], counts: Counter[str]) -> bool:
+    """A slip that a few users share is better respelled than learned."""
+    if len(word) < 5 or count > 20:
+        return False
+    near = process.extract(word, frequent, scorer=OSA.distance, score_cutoff=1, limit=3)
+    return any(counts[other] > 30 * count and not word.startswith(other) for other, _, _ in near)

@@ -1,0 +1,106 @@
+"""Finds known values, and the words for slots, in what a user wrote."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    value: str
+    """The value's key, or "" where the words name a slot."""
+    slots: tuple[str, ...]
+    exact: bool
+
+
+class Lexicon:
+    """Lookups take constant time in the number of values, except for a first-seen misspelling."""
+
+    def __init__(
+        self,
+        phrases: Mapping[str, tuple[str, tuple[str, ...]]],
+        common: Collection[str] = (),
+        suffixes: Sequence[str] = (),
+        patterns: Iterable[tuple[str, tuple[str, ...]]] = (),
+    ) -> None:
+        """`phrases` maps a key to its value and slots. `common` words are never misspellings."""
+        self.phrases = phrases
+        self._common = common
+        self._suffixes = tuple(suffixes)
+        self._patterns = [(re.compile(rf"(?<!\S)(?:{p})(?!\S)"), slots) for p, slots in patterns]
+        lengths: dict[str, set[int]] = {}
+        self._words: set[str] = set()
+        for phrase in phrases:
+            words = phrase.split(" ")
+            lengths.setdefault(words[0], set()).add(len(words))
+            self._words.update(words)
+        self._lengths = {word: sorted(found, reverse=True) for word, found in lengths.items()}
+        self.respell: Callable[[str], str] = lru_cache(maxsize=20_000)(self._respell)
+
+    @cached_property
+    def _by_shape(self) -> dict[tuple[str, int], list[str]]:
+        """Known words by first letter and length, the values' words first."""
+        shapes: dict[tuple[str, int], list[str]] = {}
+        for word in [*sorted(self._words), *self._common]:
+            if word.isalpha():
+                shapes.setdefault((word[0], len(word)), []).append(word)
+        return shapes
+
+    def _respell(self, token: str) -> str:
+        """The known word that a token inflects or misspells, else the token."""
+        if token in self._words:
+            return token
+        for suffix in self._suffixes:
+            stem = token.removesuffix(suffix)
+            if len(stem) > 3 and stem != token and stem in self._words:
+                return stem
+        if not self._common or token in self._common or len(token) < 4 or not token.isalpha():
+            return token
+        size = len(token)
+        shapes = [self._by_shape.get((token[0], n), []) for n in (size + 1, size, size - 1)]
+        if size == 4:
+            # One changed letter turns a short word into another: "than" is not "thai".
+            shapes = [shapes[0], [word for word in shapes[1] if sorted(word) == sorted(token)]]
+        near = [
+            found[0]
+            for words in shapes
+            if (found := process.extractOne(token, words, scorer=OSA.distance, score_cutoff=1))
+        ]
+        return max(near, key=self._words.__contains__, default=token)
+
+    def find(self, tokens: Sequence[str], words: Sequence[str]) -> list[Mention]:
+        """The longest mentions from left to right. `words` are the tokens respelled."""
+        patterned = self.find_patterns(tokens) if self._patterns else {}
+        mentions, start, count = [], 0, len(words)
+        while start < count:
+            mention = patterned.get(start)
+            for length in self._lengths.get(words[start], ()):
+                end = start + length
+                if end > count or (mention and mention.end >= end):
+                    continue
+                phrase = words[start] if length == 1 else " ".join(words[start:end])
+                if entry := self.phrases.get(phrase):
+                    exact = entry[0] in ("", phrase) and words[start:end] == tokens[start:end]
+                    mention = Mention(start, end, entry[0], entry[1], exact)
+                    break
+            if mention:
+                mentions.append(mention)
+            start = mention.end if mention else start + 1
+        return mentions
+
+    def find_patterns(self, tokens: Sequence[str]) -> dict[int, Mention]:
+        """Dates, times and the like, by where they start."""
+        text = " ".join(tokens)
+        found: dict[int, Mention] = {}
+        for pattern, slots in self._patterns:
+            for match in pattern.finditer(text):
+                start = text.count(" ", 0, match.start())
+                end = start + match[0].count(" ") + 1
+                if start not in found or found[start].end < end:
+                    found[start] = Mention(start, end, match[0], slots, True)
+        return found

@@ -1,0 +1,113 @@
+"""The settings of a training run."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import cattrs
+from attrs import asdict, evolve, fields_dict, frozen
+
+from mossfw.corpus.knowledge import Reading
+from mossfw.errors import DataError, choices
+
+
+@frozen
+class Recipe:
+    """`docs/training.md` explains each setting. A size of 0 follows the corpus."""
+
+    embedding: int = 48
+    encoder: int = 48
+    hidden: int = 0
+    heads: int = 2
+    vocabulary: int = 10_000
+    dropout: float = 0.15
+    learning_rate: float = 0.006
+    halve_after: int = 0
+    """Halve the rate after this epoch. With 0 it warms up, then falls in a straight line."""
+    weight_decay: float = 0.05
+    batch_size: int = 32
+    epochs: int = 0
+    averaging: bool = True
+    marks: bool = True
+    edits: bool = True
+    constrain: bool = True
+    value_swap: float = 0.5
+    word_dropout: float = 0.08
+    act_noise: float = 0.5
+    consensus: bool = True
+    self_play: bool = True
+    self_play_turns: int = 0
+    derive_states: bool = True
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.marks, self.edits, self.constrain)
+
+
+PRESETS = {
+    "default": Recipe(),
+    "paper": Recipe(
+        embedding=50,
+        encoder=50,
+        hidden=50,
+        heads=1,
+        vocabulary=800,
+        dropout=0.5,
+        learning_rate=0.003,
+        halve_after=10,
+        weight_decay=0.0,
+        epochs=11,
+        averaging=False,
+        marks=False,
+        edits=False,
+        constrain=False,
+        value_swap=0.0,
+        word_dropout=0.0,
+        act_noise=0.0,
+        consensus=False,
+        self_play=False,
+        derive_states=False,
+    ),
+}
+_SHARES = ("dropout", "value_swap", "word_dropout", "act_noise")
+_POSITIVE = ("embedding", "encoder", "heads", "vocabulary", "learning_rate", "batch_size")
+
+
+def preset(name: str) -> Recipe:
+    if name not in PRESETS:
+        raise DataError(f"Unknown preset {name!r}. Choose: {choices(PRESETS)}.")
+    return PRESETS[name]
+
+
+def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
+    """Apply `name=value` settings."""
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        if name not in fields_dict(Recipe):
+            raise DataError(f"Unknown setting {name!r}. Choose: {choices(fields_dict(Recipe))}.")
+        kind = type(getattr(recipe, name))
+        try:
+            value = json.loads(text.lower())
+        except ValueError:
+            value = None
+        fits = type(value) is kind or (kind is float and type(value) is int)
+        if (
+            not fits
+            or value < 0
+            or (name in _SHARES and value >= 1)
+            or (name in _POSITIVE and not value)
+        ):
+            raise DataError(
+                f"{text!r} is no value for {name}, whose default is "
+                f"{json.dumps(getattr(Recipe(), name))}."
+            )
+        recipe = evolve(recipe, **{name: kind(value)})
+    return recipe
+
+
+def to_settings(recipe: Recipe) -> dict[str, Any]:
+    return asdict(recipe)
+
+
+def from_settings(settings: dict[str, Any]) -> Recipe:
+    return cattrs.structure(settings, Recipe)

@@ -1,0 +1,112 @@
+"""Builds the vocabulary, from the training split alone."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from mossfw.corpus.knowledge import Knowledge
+from mossfw.pipeline.codecs import MATCH_DEGREES
+from mossfw.pipeline.declarations import INPUTS
+from mossfw.pipeline.frame import DIGITS, NEAR, value_mark
+from mossfw.runtime.vocabulary import SPECIAL, Vocabulary, disguise, segment
+from mossfw.runtime.walker import Reader
+from mossfw.supervision.derive import Labelled
+from mossfw.supervision.lessons import CORRECTED, Lesson
+from mossfw.supervision.words import DIALOGS_PER_WORD, masked
+from mossfw.text.tokens import tokenize
+
+_SHORTEST_LIMIT, _LONGEST_LIMIT = 16, 200
+# A slot's rarer values are only ever copied, so that the model's size does not follow the table's.
+_VALUES_PER_SLOT = 120
+
+
+def target_tokens(item: Labelled, name: str, reader: Reader) -> list[str] | None:
+    """What a field's decoder reads and writes in training; None if the turn has no such label."""
+    if item.taught.get(name) is not None:
+        item.frame.tokens[name] = reader.codecs[name].encode(item.taught[name], item.frame)
+    return reader.tokens(name, item.frame) if name in item.frame.values else None
+
+
+def build_vocabulary(
+    real: Sequence[Lesson],
+    patch: Sequence[Lesson],
+    simulated: Sequence[Lesson],
+    knowledge: Knowledge,
+    reader: Reader,
+    spelling: Mapping[str, str],
+    base: Vocabulary | None,
+) -> Vocabulary:
+    """With `base`, its ids keep their places and new tokens follow them."""
+    plan, domain = reader.plan, knowledge.domain
+    fields = [step.writes for step in plan.decoders] + plan.encoded_rules
+    written: dict[str, Counter[str]] = {name: Counter() for name in fields}
+    conditions: dict[str, dict[str, None]] = {step.name: {} for step in plan.decoders}
+    longest = dict.fromkeys(fields, 0)
+    free: set[str] = set()
+    for lessons in (real, patch, simulated):
+        for lesson in lessons:
+            seen: dict[str, dict[str, None]] = {name: {} for name in fields}
+            for item in lesson.turns:
+                for name in fields:
+                    tokens = target_tokens(item, name, reader) or []
+                    if item.taught.get(name, True) is not None:
+                        seen[name] |= dict.fromkeys(tokens)
+                        longest[name] = max(longest[name], len(tokens))
+                    corrected = name in item.turn.labels.get(CORRECTED, ())
+                    if name == "response" and (corrected or item.taught.get(name)):
+                        free.update(tokens)
+                for step in plan.decoders:
+                    if all(name in item.frame.values for name in step.conditioned_on):
+                        conditions[step.name] |= dict.fromkeys(reader.condition(step, item.frame))
+            for name in fields:
+                written[name].update(seen[name].keys())
+    uses = sum(written.values(), Counter[str]())
+    tokens = [*SPECIAL, NEAR, DIGITS, *(segment(name) for name in (*INPUTS, *reader.codecs))]
+    tokens += [f"<count:{degree}>" for degree in range(MATCH_DEGREES)]
+    for slot in domain.slots:
+        tokens += [slot.token, value_mark(slot.name), f"<word:{slot.name}>"]
+        if slot.kind in ("choice", "flag"):
+            known = knowledge.values[slot.name]
+            common = sorted((v for v in known if uses[v]), key=lambda value: -uses[value])
+            many = len(known) > _VALUES_PER_SLOT
+            tokens += [v for v in common if uses[v] >= DIALOGS_PER_WORD or not many][
+                :_VALUES_PER_SLOT
+            ]
+    tokens += [f"<offered:{table}>" for table in knowledge.tables]
+    tokens += [token for token in uses if token in free or (len(token) > 2 and token[0] in "<[")]
+    tokens += [token for held in conditions.values() for token in held]
+    tokens += knowledge.common
+    tokens += [disguise(word) for word in _patch_words(patch) if word not in knowledge.common]
+    tokens = list(dict.fromkeys([*(base.tokens if base else ()), *tokens]))
+    index = {token: position for position, token in enumerate(tokens)}
+    outputs, limits = {}, {}
+    for step in plan.decoders:
+        own = [t for t in written[step.writes] if _may_generate(t, step.writes, knowledge)]
+        own += conditions[step.name]
+        own += [f"<count:{d}>" for d in range(MATCH_DEGREES) if "matches" in step.conditioned_on]
+        ids = [index[token] for token in (*SPECIAL, *own) if token in index]
+        outputs[step.name] = list(dict.fromkeys([*(base.outputs[step.name] if base else ()), *ids]))
+        limit = min(_LONGEST_LIMIT, max(_SHORTEST_LIMIT, longest[step.writes] + 6))
+        limits[step.name] = max(limit, base.limits[step.name] if base else 0)
+    kept = {token: form for token, form in spelling.items() if token in index and token in uses}
+    return Vocabulary(tokens, list(knowledge.common), outputs, limits, kept)
+
+
+def _may_generate(token: str, field: str, knowledge: Knowledge) -> bool:
+    """Numbers and names can only be copied, so a decoder cannot make one up."""
+    if field == "response" or not knowledge.reading.constrain or token[0] in "<[":
+        return True
+    owners = knowledge.lexicon.phrases.get(token, ("", ()))[1]
+    is_name = bool(owners) and knowledge.domain.slot[owners[0]].kind == "name"
+    return token in knowledge.spelling and not is_name
+
+
+def _patch_words(patch: Sequence[Lesson]) -> list[str]:
+    """One labelled turn should be enough to teach a word that users say."""
+    return [
+        word
+        for lesson in patch
+        for turn in lesson.dialog.turns
+        if turn.labels
+        for word in tokenize(masked(turn.user))
+        if word.isalpha()
+    ]

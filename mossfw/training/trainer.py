@@ -1,0 +1,124 @@
+"""The training loop."""
+
+import copy
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+
+from mossfw.training.augment import Augmenter
+from mossfw.training.feed import Feed, shuffled
+from mossfw.training.material import Material
+from mossfw.training.network import Network, summed_loss
+from mossfw.training.recipe import Recipe
+
+Progress = Callable[[dict[str, Any]], None]
+
+# With `epochs` at 0, training sees about this many turns, in epochs within these bounds.
+_TURNS_IN_ALL, _EPOCH_RANGE = 130_000, (4, 50)
+_PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
+_SHORTEST_EPOCH, _PLAYED_EPOCH = 1000, 6000
+_CHECKS, _WARM_UP = 12, 0.04
+
+
+class Trainer:
+    def __init__(self, network: Network, material: Material, recipe: Recipe, seed: int) -> None:
+        self._network, self._recipe = network, recipe
+        self._rng = np.random.default_rng(seed)
+        self._device = next(network.parameters()).device
+        self._augment = Augmenter(recipe, material.knowledge, material.vocabulary)
+        real, patch, played = (
+            Feed(g, material) for g in (material.real, material.patch, material.simulated)
+        )
+        self._dev = Feed(material.dev, material)
+        # Self-play gets half of an epoch beside real dialogs, and new dialogs at least a tenth.
+        played_turns = min(
+            played.count, max(real.count, _SHORTEST_EPOCH) if real.count else _PLAYED_EPOCH
+        )
+        patch_turns = patch.count and max(patch.count, _PATCH_SHARE * (real.count + played_turns))
+        turns = ((real, real.count), (played, played_turns), (patch, patch_turns))
+        self._shares = [(feed, count / feed.count) for feed, count in turns if count]
+        per_epoch = sum(count for _, count in turns)
+        wanted = round((_PATCH_TURNS if patch.count else _TURNS_IN_ALL) / per_epoch)
+        self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
+        self._rate = recipe.learning_rate * (_PATCH_RATE if patch.count else 1)
+        self._keeps_last = bool(patch.count) or not self._dev.count
+        self._average = copy.deepcopy(network) if recipe.averaging else network
+        self._optimizer = torch.optim.AdamW(
+            network.parameters(),
+            self._rate,
+            (0.9, 0.98),
+            weight_decay=recipe.weight_decay,
+            fused=True,
+        )
+        self._steps = 0
+        self._best_score = -np.inf
+        self.best = copy.deepcopy(network.state_dict())
+        self.report: dict[str, Any] = {"epochs": 0, "best_epoch": 0}
+
+    def fit(self, progress: Progress) -> None:
+        """Leaves the best weights on dev in `best`, at any moment that it may be stopped."""
+        every = max(1, self.epochs // _CHECKS)
+        for epoch in range(1, self.epochs + 1):
+            began = perf_counter()
+            news: dict[str, Any] = {
+                "epoch": epoch,
+                "epochs": self.epochs,
+                "loss": self._epoch(epoch),
+            }
+            news["seconds"] = perf_counter() - began
+            self.report["epochs"] = epoch
+            if (self.epochs - epoch) % every == 0 or epoch == 1:
+                news["dev"] = self._check(epoch)
+            progress(news)
+
+    def _epoch(self, epoch: int) -> float:
+        network, recipe, rng = self._network.train(), self._recipe, self._rng
+        groups = []
+        for feed, share in self._shares:
+            feed.predict_missing(network)
+            groups += feed.batches(recipe.batch_size, rng, share)
+        live, averaged = list(network.parameters()), list(self._average.parameters())
+        total = 0.0
+        for index, arrays in enumerate(shuffled(groups, rng)):
+            self._set_rate(epoch, (epoch - 1 + (index + 1) / len(groups)) / self.epochs)
+            loss = summed_loss(network(self._augment(arrays, rng).to(self._device)))
+            self._optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(live, 2.0, foreach=True)
+            self._optimizer.step()
+            self._steps += 1
+            if recipe.averaging:
+                with torch.no_grad():
+                    torch._foreach_lerp_(averaged, live, max(0.004, 9 / (self._steps + 9)))
+            total += loss.item()
+        return total / len(groups)
+
+    def _set_rate(self, epoch: int, done: float) -> None:
+        if self._recipe.halve_after:
+            factor = 0.5 ** max(0, epoch - self._recipe.halve_after)
+        else:
+            factor = min(done / _WARM_UP, 1.05 - done)
+        self._optimizer.param_groups[0]["lr"] = self._rate * factor
+
+    @torch.no_grad()
+    def _check(self, epoch: int) -> dict[str, float]:
+        """Each decoder's share of dev turns on which every labelled token is more likely than not."""
+        network = self._average.eval()
+        self._dev.predict_missing(network)
+        sums: dict[str, np.ndarray] = {}
+        for part, rows in self._dev.batches(128, np.random.default_rng(0)):
+            for name, (scores, counted) in network(part.arrays(rows).to(self._device)).items():
+                labelled = counted.any(1)
+                right = ((scores > -np.log(2)) | ~counted).all(1) & labelled
+                tallies = [right.sum(), labelled.sum(), (scores * counted).sum(), counted.sum()]
+                sums[name] = sums.get(name, 0) + np.array([float(tally) for tally in tallies])
+        accuracy = {name: float(s[0] / s[1]) for name, s in sums.items() if s[1]}
+        # A free-form reply is seldom wholly right, so likelihood has a say too.
+        score = sum(accuracy.values()) + 0.1 * sum(s[2] / s[3] for s in sums.values() if s[3])
+        if score >= self._best_score or self._keeps_last:
+            self._best_score, self.best = score, copy.deepcopy(network.state_dict())
+            self.report |= {"best_epoch": epoch, "dev": accuracy}
+        return accuracy
