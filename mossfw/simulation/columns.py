@@ -75,4 +75,5 @@ def _usual_words(header: str, column: dict[str, Any]) -> list[str]:
     # The owner's choice of term leads, unless it only shortens the usual one, as "phone" does.
     if header in words and header not in words[0]:
         return [header, *words]
-    return [*words, header]
+    # A header such as "weight kg" is found by its usual word, and nobody says it whole.
+    return words if set(header.split()) & set(words) else [*words, header]

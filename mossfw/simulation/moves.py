@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
+from mossfw.corpus.dialog import Act
 from mossfw.corpus.domain import ActionSpec, Domain, Row
 from mossfw.corpus.values import DONTCARE, State
 from mossfw.simulation.sentences import Said, Speaker
@@ -56,12 +57,15 @@ class Moves:
         others = self._some(self._others(voices), (0, 0, 0, 0, 0, 1, 1, 2))
         return [self._held(voice) or voice.wish(self._rng, self._row) for voice in others]
 
+    def _questions(self, act: Act, rate: float) -> list[Voice]:
+        """Columns to ask for by their words, in the same turn as an act."""
+        told = {item.get("slot") for item in act}
+        voices = self._some(self.topic.asked, (1, 2, 3)) if self._chance(rate) else []
+        return [v for v in voices if v.slot.name not in told and v.slot.kind != "flag"]
+
     def _with_questions(self, said: Said, rate: float) -> Said:
-        told = {item.get("slot") for item in said.act}
-        if self._chance(rate):
-            voices = [v for v in self._some(self.topic.asked, (1, 2, 3)) if v.slot.name not in told]
-            return said + self.speaker.ask_too(voices) if voices else said
-        return said
+        voices = self._questions(said.act, rate)
+        return said + self.speaker.ask_too(voices) if voices else said
 
     def search(self) -> Said | None:
         voices = self._some(self.topic.wanted, (1, 1, 1, 2, 2, 2, 2, 3, 3))
@@ -70,12 +74,14 @@ class Moves:
         wishes = self._wishes(voices)
         if self._chance(0.08) and (free := self._others(voices)):
             wishes.append(self._rng.choice(free).indifference())
+        self._introduced = True
+        if asked := self._questions([wish.item for wish in wishes], 0.05):
+            return self.speaker.ask_by_search(wishes, asked)
         if len(self._topics) == 1 and self._chance(0.2):
             said = self.speaker.follow_up(wishes, "answer")
         else:
             said = self.speaker.search(wishes)
-        self._introduced = True
-        return self._with_questions(said, 0.07)
+        return self._with_questions(said, 0.06)
 
     def switch(self) -> Said | None:
         if len(self._topics) == 1 or self.action:
@@ -108,6 +114,9 @@ class Moves:
         if old and old.form == new.form == "is" and old.value != new.value and self._chance(0.2):
             return self.speaker.swap(old, new)
         said = self.speaker.follow_up([new, *self._reminders([voice])], "change")
+        kept = [other for other in self._others([voice]) if self._held(other)]
+        if kept and len(said.act) == 1 and self._chance(0.15):
+            said = self.speaker.keeping(said, self._rng.choice(kept))
         if old and old.value != new.value and self._chance(0.08):
             said = Said(self.topic.grammar.say("give_up", self._rng, **old.holes)) + said
         return self._with_questions(said, 0.06)
@@ -135,13 +144,13 @@ class Moves:
         if voice not in self.topic.wanted:
             wish, more = self._definite(voice), self._details(0.2, but=voice)
         elif self._chance(0.33):
-            return self._shrug(voice)
+            return self._no_preference(voice)
         else:
             wish, more = voice.wish(self._rng, self._row, first=True), self._reminders([voice])
         reply = self.speaker.reply(wish) if not more and self._chance(0.45) else None
         return reply or self.speaker.follow_up([wish, *more], "answer")
 
-    def _shrug(self, voice: Voice) -> Said:
+    def _no_preference(self, voice: Voice) -> Said:
         wish = voice.indifference()
         if self._chance(0.6):
             said = Said(self.speaker.aside("no_preference").text, [wish.item])
@@ -150,6 +159,17 @@ class Moves:
         for reminder in self._reminders([voice])[:1]:
             said = self.speaker.provided(said, reminder)
         return self._with_questions(said, 0.08)
+
+    def shrug(self) -> Said:
+        """With no question to answer, "whatever" must leave every slot alone."""
+        said = self.speaker.aside("no_question")
+        for reminder in self._reminders([])[:1] if self._introduced else ():
+            said = self.speaker.provided(said, reminder)
+        said = self._with_questions(said, 0.3 if self._introduced else 0)
+        return Said(said.text, said.act or [{"intent": "acknowledge"}])
+
+    def cancel(self) -> Said | None:
+        return self.speaker.intent("deny", "cancel") if self.action else None
 
     def ask(self) -> Said | None:
         voices = self._some(self.topic.asked, (1, 1, 1, 2, 2, 2, 3))

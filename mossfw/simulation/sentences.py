@@ -40,7 +40,7 @@ class Speaker:
     def wrap(self, rule: str, said: Said) -> Said:
         return Said(self._say(rule, sentence=said.text), said.act)
 
-    def search(self, wishes: Sequence[Wish], rule: str = "search") -> Said:
+    def search(self, wishes: Sequence[Wish], rule: str = "search", **holes: str) -> Said:
         """A sentence around the table's noun. Wishes that are left over follow as clauses."""
         before: list[str] = []
         after: list[str] = []
@@ -63,8 +63,8 @@ class Speaker:
         if thing == "thing" and not before:
             thing = "plain_thing" if after else "bare_thing"
         many = thing if thing == "best_thing" else "things"
-        text = self._say(rule, thing=self._say(thing, **parts), things=self._say(many, **parts))
-        said = Said(text, [wish.item for wish in wishes if wish not in clauses])
+        holes |= {"thing": self._say(thing, **parts), "things": self._say(many, **parts)}
+        said = Said(self._say(rule, **holes), [wish.item for wish in wishes if wish not in clauses])
         return sum(map(self.clause, clauses), said)
 
     def clause(self, wish: Wish) -> Said:
@@ -107,23 +107,20 @@ class Speaker:
         return said + Said(self._say("provided", clause=clause), [wish.item])
 
     def indifferent(self, voices: Sequence[Voice]) -> Said:
-        words = self._list([voice.grammar.say("word", self._rng) for voice in voices], "either")
         act = _items([voice.indifference() for voice in voices])
-        return Said(self._say("indifferent", words=words), act)
+        return Said(self._say("indifferent", words=self._words(voices, "either")), act)
 
     def ask(self, voices: Sequence[Voice], about: Wish | None = None) -> Said:
         """Questions on the row in hand, or on the row that `about` names."""
         name = about.holes["value"] if about else ""
-        act = _items([about] if about else [])
-        act += [{"intent": "request", "slot": voice.slot.name} for voice in voices]
+        act = _items([about] if about else []) + _requests(voices)
         listed = [voice for voice in voices if voice.slot.kind != "flag"]
         if len(listed) < 3 and self._rng.random() < (0.5 if len(listed) == 1 else 0.12):
             listed = []
         texts = [self._question(voice, name) for voice in voices if voice not in listed]
         if listed:
-            words = [voice.grammar.say("word", self._rng) for voice in listed]
             rule = "ask_of" if about else "ask"
-            texts.insert(0, self._say(rule, words=self._list(words, "both"), name=name))
+            texts.insert(0, self._say(rule, words=self._words(listed, "both"), name=name))
         text = self._list(texts, "questions")
         if name not in text:
             text = self._say("name_first", name=name, sentence=text)
@@ -131,11 +128,15 @@ class Speaker:
 
     def ask_too(self, voices: Sequence[Voice]) -> Said:
         """A request that follows a search, before any row is offered."""
-        if any(voice.slot.kind == "flag" for voice in voices):
-            return Said("")
-        words = self._list([voice.grammar.say("word", self._rng) for voice in voices], "both")
-        act = [{"intent": "request", "slot": voice.slot.name} for voice in voices]
-        return Said(self._say("ask_too", words=words), act)
+        return Said(self._say("ask_too", words=self._words(voices, "both")), _requests(voices))
+
+    def ask_by_search(self, wishes: Sequence[Wish], voices: Sequence[Voice]) -> Said:
+        said = self.search(wishes, "ask_by_search", words=self._words(voices, "both"))
+        return Said(said.text, said.act + _requests(voices))
+
+    def keeping(self, said: Said, voice: Voice) -> Said:
+        """Add that a slot stays as it is, which is no wish of its own."""
+        return Said(voice.grammar.say("same", self._rng, sentence=said.text.rstrip(".?")), said.act)
 
     def mention(self, row: Wish) -> Said:
         return Said(self._say("mention", name=row.holes["value"]), [row.item])
@@ -159,6 +160,9 @@ class Speaker:
             return voice.grammar.say("check", self._rng, it=it, value=voice.sample(self._rng))
         return voice.grammar.say("question", self._rng, it=it)
 
+    def _words(self, voices: Sequence[Voice], last_joint: str) -> str:
+        return self._list([voice.grammar.say("word", self._rng) for voice in voices], last_joint)
+
     def _part(self, wish: Wish, *positions: str) -> str:
         """A wish in the first position that it fits. Every wish can be a clause."""
         return wish.say(next((p for p in positions if wish.fits(p)), "clause"), self._rng)
@@ -169,6 +173,10 @@ class Speaker:
             joint = last_joint if count == len(parts) else "series"
             text = self._say(joint, first=text, second=part)
         return text
+
+
+def _requests(voices: Sequence[Voice]) -> Act:
+    return [{"intent": "request", "slot": voice.slot.name} for voice in voices]
 
 
 def _items(wishes: Sequence[Wish]) -> Act:

@@ -33,14 +33,14 @@ _AFTER: dict[str, dict[str, float]] = {
     "failed": {"correct": 50, "deny": 12, "bye": 12, "act": 6, "human": 4},
     "cancelled": {"bye": 25, "search": 15, "act": 15, "alternative": 10, "thanks": 8, "switch": 9},
     "request": {"answer": 90, "refine": 5, "change": 3, "drop": 2, "cancel": 7},
-    "nooffer": {"change": 58, "drop": 16, "insist": 5, "search": 6, "bye": 4, "shrug": 1,
+    "nooffer": {"change": 58, "drop": 16, "insist": 5, "search": 6, "bye": 4, "shrug": 2,
                 "affirm": 1, "deny": 1},
     "exhausted": {"change": 35, "drop": 18, "ask": 18, "bye": 8, "act": 8, "acknowledge": 4},
     "offer": {"ask": 44, "alternative": 11, "change": 8, "refine": 10, "drop": 3, "act": 18,
-              "acknowledge": 4, "thanks": 2, "bye": 3, "switch": 8, "insist": 1.5, "shrug": 2,
+              "acknowledge": 4, "thanks": 2, "bye": 3, "switch": 8, "insist": 1.5, "shrug": 4,
               "affirm": 2, "deny": 1},
     "inform": {"bye": 36, "thanks": 12, "ask": 18, "act": 16, "alternative": 4, "change": 3,
-               "acknowledge": 4, "switch": 25},
+               "acknowledge": 4, "switch": 25, "shrug": 1},
     "count": {"refine": 45, "ask": 10, "change": 8, "shrug": 5, "alternative": 4},
     "clarify": {"unclear": 30, "search": 25, "refine": 10, "change": 8, "ask": 8, "help": 5},
     "handoff": {"bye": 40, "thanks": 20, "acknowledge": 10, "search": 10},
@@ -131,11 +131,6 @@ class SimulatedUser:
             return speaker.intent(move)
         if move == "custom":
             return speaker.intent(self._rng.choice(self._simulator.custom))
-        if move == "cancel":
-            return speaker.intent("deny", "cancel") if self._moves.action else None
-        if move == "shrug":
-            # With no question to answer, "whatever" must leave every slot alone.
-            return speaker.intent("acknowledge", "no_question")
         return getattr(self._moves, move)()
 
     def _pad(self, said: Said, situation: str) -> Said:

@@ -95,8 +95,9 @@ class NumberVoice(Voice):
 
     def _bound(self, rng: Random) -> int | float:
         number = rng.choice(self._numbers)
-        looks_like_year = isinstance(number, int) and 1900 <= number <= 2100
-        if not looks_like_year and rng.random() < 0.8:
+        # People round prices, but not years or small whole numbers.
+        exact = number == int(number) and (number < 33 or 1900 <= number <= 2100)
+        if not exact and rng.random() < 0.8:
             number = float(f"{number:.{rng.choice((1, 2, 2))}g}")
         return int(number) if number == int(number) else round(number, 3)
 
@@ -139,7 +140,7 @@ class ChoiceVoice(Voice):
         if self.slot.kind == "name":
             return self.naming(rng.choice(self._values), rng)
         if self.slot.open:
-            rate = (0.2 if first else 0.07) if len(self._values) >= _MANY_VALUES else 0.03
+            rate = (0.2 if first else 0.07) if len(self._values) >= _MANY_VALUES else 0.02
             if rng.random() < rate and (unlisted := self._unlisted(rng)):
                 return unlisted
         cell = cell_items(row.get(self.slot.column))
