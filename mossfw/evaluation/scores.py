@@ -28,15 +28,20 @@ class Score:
 
     @property
     def value(self) -> float:
-        return float(self.metric.score(self.counts.sum(0).tolist()))
+        return self._of(self.counts.sum(0).tolist())
+
+    def _of(self, total: list[float]) -> float:
+        try:
+            return float(self.metric.score(total))
+        except ZeroDivisionError:
+            return np.nan
 
     def interval(self) -> tuple[float, float]:
-        """The central 95% of the score over resampled dialogs."""
+        """The central 95% of the score over resampled dialogs, among draws that have a score."""
         size = len(self.counts)
         draws = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), _RESAMPLES)
-        with np.errstate(all="ignore"):
-            scores = [self.metric.score(total) for total in draws @ self.counts]
-        low, high = np.nanpercentile(scores, [2.5, 97.5])
+        scores = [self._of(total) for total in (draws @ self.counts).tolist()]
+        low, high = np.percentile([s for s in scores if np.isfinite(s)] or self.value, [2.5, 97.5])
         return float(low), float(high)
 
 
@@ -67,8 +72,9 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
             frames, label_dialog(dialog, knowledge, bot.walker.reader), strict=True
         ):
             predicted = Turn(frame, bot).to_dict()
+            said, labelled = gold.turn, frozenset(gold.turn.labels)
             turns.append(
-                ReplayedTurn(gold.turn.user, gold.turn.response, predicted, gold.frame.values)
+                ReplayedTurn(said.user, said.response, predicted, gold.frame.values, labelled)
             )
             refused.append(frame.values["refused"] is not None)
             if all(name in gold.frame.values for name in bot.understanding):
@@ -92,6 +98,6 @@ def score(replays: Sequence[Replay], domain: str) -> dict[str, Score]:
         counts = np.array(
             [c for replay in replays if (c := metric.count(replay)) is not None], float
         )
-        if counts.any():
-            scores[name] = Score(metric, counts)
+        if counts.any() and np.isfinite((found := Score(metric, counts)).value):
+            scores[name] = found
     return scores

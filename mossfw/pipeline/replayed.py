@@ -17,6 +17,8 @@ class ReplayedTurn:
     """The turn in the shared shape."""
     gold: dict[str, Any]
     """The labels, given or derived. `response` is the recorded response's template, as tokens."""
+    labelled: frozenset[str] = frozenset()
+    """The keys of `gold` that the corpus itself gives."""
 
 
 @frozen(eq=False)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mossfw.runtime.bot import Bot
 
 MAX_CHARACTERS = 2000
-_SHAPE: dict[str, Any] = {
+BLANK_TURN: dict[str, Any] = {
     "text": "",
     "template": "",
     "user_act": [],
@@ -46,7 +46,7 @@ class Turn:
     def to_dict(self) -> dict[str, Any]:
         values = self._frame.values
         fields = (step.writes for step in self._bot.plan.steps if step.writes != "response")
-        shape = _SHAPE | dict.fromkeys(name for name in fields if name not in _SHAPE)
+        shape = BLANK_TURN | dict.fromkeys(name for name in fields if name not in BLANK_TURN)
         record = {name: _copy(values.get(name, default)) for name, default in shape.items()}
         record["confidence"] = round(self._bot.confidence(self._frame), 4)
         return record
