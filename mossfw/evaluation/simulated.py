@@ -10,6 +10,7 @@ from mossfw.pipeline.declarations import Metric
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.judging import grounded, state_is_right
+from mossfw.simulation.columns import has_phrases
 from mossfw.simulation.user import Simulator
 from mossfw.text.language import load_language
 
@@ -21,9 +22,9 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
     knowledge = bot.knowledge.current()
     # A bundle leaves out the phrase bank.
     language = (
-        knowledge.language if "user" in knowledge.language else load_language(bot.domain.language)
+        knowledge.language if has_phrases(knowledge.language) else load_language(bot.domain.language)
     )
-    if "user" not in language or not knowledge.tables:
+    if not has_phrases(language) or not knowledge.tables:
         raise DataError("Simulated users need a table, and a language that has a phrase bank.")
     simulator = Simulator(bot.domain, knowledge.tables, language, held_out=True)
     rng = random.Random(seed)

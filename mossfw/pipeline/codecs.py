@@ -4,7 +4,7 @@ from typing import Any
 
 from mossfw.corpus.dialog import Act
 from mossfw.corpus.values import State, Value, is_value, merge, normal, strings
-from mossfw.pipeline.frame import Frame
+from mossfw.pipeline.frame import PAD, START, Frame, Piece, plain
 from mossfw.pipeline.value_tokens import VALUE_MARKERS, read_value, write_value
 from mossfw.text.tokens import key
 
@@ -24,9 +24,9 @@ class Codec:
     def decode(self, tokens: list[str], frame: Frame) -> Any:
         return next((token[2:-1] for token in tokens if token.startswith("<=")), None)
 
-    def summarize(self, value: Any, frame: Frame) -> list[str]:
+    def summarize(self, value: Any, frame: Frame) -> list[Piece]:
         """The last turn's value, as this turn's summary holds it."""
-        return self.encode(value, frame)
+        return plain(self.encode(value, frame))
 
     def accepts(self, value: Any, frame: Frame) -> bool:
         """Whether a value from outside, such as a correction, has the right shape."""
@@ -99,6 +99,13 @@ class Acts(Codec):
                 act.append(item)
         return act
 
+    def summarize(self, value: Act, frame: Frame) -> list[Piece]:
+        if not frame.knowledge.reading.marks:
+            return super().summarize(value, frame)
+        # One position an item. What was told is in the previous response already.
+        items = (item for item in value if item["intent"] != "inform")
+        return [(START, f"<{i['intent']}>", f"[{i.get('slot')}]", PAD) for i in items]
+
     def accepts(self, value: Any, frame: Frame) -> bool:
         return isinstance(value, list) and all(
             isinstance(item, dict)
@@ -156,17 +163,16 @@ class Belief(Codec):
                 state[slot.name] = merge(state.get(slot.name), value)
         return state
 
-    def summarize(self, value: State, frame: Frame) -> list[str]:
-        domain = frame.knowledge.domain
-        tokens = []
-        for name, held in value.items():
-            tokens += [f"[{name}]", *write_value(held, frame)]
+    def summarize(self, value: State, frame: Frame) -> list[Piece]:
+        held = [(f"[{name}]", write_value(part, frame)) for name, part in value.items()]
+        if not frame.knowledge.reading.marks:
+            return plain([token for slot, tokens in held for token in (slot, *tokens)])
         # A state that holds names takes them from offers, which may lie some turns back.
         for table, focus in frame.previous.memory.get("focus", {}).items():
-            slot = domain.name_slot.get(table)
-            if slot and slot.searchable and focus["name"] and frame.knowledge.reading.marks:
-                tokens += [f"<offered:{table}>", *write_value(focus["name"], frame)]
-        return tokens
+            slot = frame.knowledge.domain.name_slot.get(table)
+            if slot and slot.searchable and focus["name"]:
+                held.append((f"<offered:{table}>", write_value(focus["name"], frame)))
+        return [(token, token, mark, PAD) for mark, tokens in held for token in tokens]
 
     def accepts(self, value: Any, frame: Frame) -> bool:
         slots = frame.knowledge.domain.slot

@@ -116,6 +116,10 @@ def value_mark(slot: str) -> str:
     return f"<value:{slot}>"
 
 
+def word_mark(slot: str) -> str:
+    return f"<word:{slot}>"
+
+
 def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[Piece]:
     pieces: list[Piece] = [
         (token, word, DIGITS if token[0].isdigit() else PAD, PAD if word == token else NEAR)
@@ -126,6 +130,11 @@ def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[
             second = value_mark(slots[1]) if len(slots) > 1 else PAD if exact else NEAR
             pieces[start:end] = [(value, value, value_mark(slots[0]), second)]
         else:
-            mark = f"<word:{slots[0]}>"
-            pieces[start:end] = [(token, word, mark, b) for token, word, _, b in pieces[start:end]]
+            # Copying the words for a slot gives the slot.
+            second = word_mark(slots[1]) if len(slots) > 1 else PAD
+            pieces[start:end] = [
+                (token, word, word_mark(slots[0]), second)
+                for token, word, _, _ in pieces[start:end]
+            ]
+            pieces[end - 1] = (f"[{slots[0]}]", *pieces[end - 1][1:])
     return pieces

@@ -6,9 +6,9 @@ from mossfw.corpus.domain import Row, Slot
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.table import cell_items
 from mossfw.pipeline.frame import Frame, Piece
-from mossfw.runtime.filling import reply_piece
+from mossfw.runtime.filling import reply_pieces
 from mossfw.runtime.lookup import remember
-from mossfw.runtime.templates import COUNT
+from mossfw.runtime.templates import COUNT, templates
 from mossfw.text.tokens import key, tokenize
 
 # Long cells, such as addresses, are also found by their first words.
@@ -84,7 +84,10 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
     row = _note_row(spans, frame)
     if knowledge.tables:
         spans = _with_numbers(spans, row, frame)
-    pieces = [reply_piece(token, value, knowledge) for token, value in spans]
+    template = templates(knowledge).of_tokens(tuple(token for token, _ in spans))
+    # A template always ends in a stop, which the text may lack.
+    values = [*(value for _, value in spans), None][: len(template.tokens)]
+    pieces = reply_pieces(template, values, knowledge)
     return Recorded(_without_repeats([token for token, _ in spans], frame), pieces, exact)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.table import as_flag, cell_items
-from mossfw.pipeline.frame import PAD, Frame, Piece, value_mark
+from mossfw.pipeline.frame import PAD, Frame, Piece, plain, value_mark
 from mossfw.runtime.compose import listing, phrase, put
 from mossfw.runtime.grounding import options
 from mossfw.runtime.templates import COUNT, Template
@@ -58,18 +58,26 @@ def fill(template: Template, frame: Frame) -> Reply:
             shown[index] = filler
         if filler.endswith(".") and text[index + 1].startswith("."):
             text[index + 1] = text[index + 1][1:]
-    pieces = [reply_piece(token, values.get(token), knowledge) for token in template.tokens]
-    return Reply("".join(text), "".join(shown), pieces)
+    return Reply(
+        "".join(text),
+        "".join(shown),
+        reply_pieces(template, [values.get(t) for t in template.tokens], knowledge),
+    )
 
 
-def reply_piece(token: str, value: Any, knowledge: Knowledge) -> Piece:
+def reply_pieces(template: Template, values: list[Any], knowledge: Knowledge) -> list[Piece]:
     """A placeholder embeds as itself, and copying it gives the value that filled it."""
-    if isinstance(value, str) and knowledge.reading.marks:
-        slot = knowledge.domain.slot_by_token.get(token)
+    if not knowledge.reading.marks:
+        return plain(list(template.tokens))
+    pieces = []
+    for token, mark, value in zip(template.tokens, template.marks, values, strict=True):
+        slot = knowledge.domain.slot_by_token.get(token) if isinstance(value, str) else None
         if slot and (slot.searchable or slot.kind == "name"):
             folded = value if value in knowledge.spelling else key(value)
-            return (folded or token, token, value_mark(slot.name), PAD)
-    return (token, token, PAD, PAD)
+            pieces.append((folded or token, token, value_mark(slot.name), PAD))
+        else:
+            pieces.append((token, token, mark, PAD))
+    return pieces
 
 
 def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> str:

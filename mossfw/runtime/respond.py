@@ -25,7 +25,7 @@ def respond(frame: Frame, rng: random.Random | None = None) -> Context:
         act = act or decide(frame)
         template = parser.of_text(compose(act, frame, rng))
     else:
-        template, added = _completed(template, frame)
+        template, added = completed(template, frame)
         act = [*values.get("system_act", ()), *added]
     reply = fill(template, frame)
     found = frame.found
@@ -53,7 +53,7 @@ def _owned_act(frame: Frame) -> Act | None:
     return None
 
 
-def _completed(template: Template, frame: Frame) -> tuple[Template, Act]:
+def completed(template: Template, frame: Frame) -> tuple[Template, Act]:
     """Add the answers that a true reply left out, or the constraint to relax."""
     found, parser = frame.found, templates(frame.knowledge)
     added: Act = []

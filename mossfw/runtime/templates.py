@@ -9,6 +9,8 @@ from attrs import frozen
 
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
+from mossfw.pipeline.frame import PAD, word_mark
+from mossfw.text.lexicon import Mention
 from mossfw.text.tokens import SENTENCE_ENDS, join, tokenize
 
 COUNT = "<count>"
@@ -20,6 +22,8 @@ class Template:
     parts: tuple[str, ...]
     """Text and placeholders by turns."""
     tokens: tuple[str, ...]
+    marks: tuple[str, ...]
+    """For each token, the mark of the slot that it is a word for."""
     told: tuple[Slot, ...]
     """Slots that stand for one value."""
     listed: Mapping[str, int]
@@ -63,14 +67,16 @@ class Templates:
     def _of_tokens(self, tokens: tuple[str, ...]) -> Template:
         """Case and punctuate what the network wrote."""
         rules = self._knowledge.language.get("spelling", {})
-        spelling = {**self.spelling, **rules.get("words", {})}
+        fixed = rules.get("words", {})
         if tokens and (tokens[-1][-1].isalnum() or tokens[-1] in self._holders):
             last = _sentences(tokens)[-1]
             asks = self._knowledge.has_cue("question", last[:2])
             tokens = (*tokens, "?" if asks else rules.get("stop", "."))
         words = []
         for sentence in _sentences(tokens):
-            first, *rest = (spelling.get(token, token) for token in sentence)
+            first, *rest = (
+                fixed.get(token) or self.spelling.get(token, token) for token in sentence
+            )
             words += [first[:1].upper() + first[1:], *rest]
         return self._analyse(tuple(self._splitter.split(join(words))), tokens)
 
@@ -81,6 +87,7 @@ class Templates:
         spoken: list[Slot] = []
         listed: dict[str, int] = {}
         statements: list[str] = []
+        marks: list[str] = []
         literal = any(t[0].isdigit() or knowledge.number_words.get(t, 0) > 1 for t in tokens)
         broken = not tokens or any(_is_stray(t) for t in tokens if t not in self._holders)
         for sentence in _sentences(tokens):
@@ -96,7 +103,9 @@ class Templates:
                     told.append(slot)
                     broken |= count > 1
             words = [knowledge.lexicon.respell(token) for token in sentence]
-            for mention in knowledge.lexicon.find(sentence, words):
+            mentions = knowledge.lexicon.find(sentence, words)
+            marks += word_marks(len(sentence), mentions)
+            for mention in mentions:
                 named = [slots[name] for name in mention.slots]
                 if mention.value:
                     # A row called "Ask" does not make the verb a fact.
@@ -106,6 +115,7 @@ class Templates:
         return Template(
             parts,
             tokens,
+            tuple(marks),
             _distinct(told),
             listed,
             _distinct(asked),
@@ -121,6 +131,14 @@ def templates(knowledge: Knowledge) -> Templates:
     if Templates not in knowledge.memo:
         knowledge.memo[Templates] = Templates(knowledge)
     return knowledge.memo[Templates]
+
+
+def word_marks(length: int, mentions: list[Mention]) -> list[str]:
+    marks = [PAD] * length
+    for start, end, value, slots, _ in mentions:
+        if not value:
+            marks[start:end] = [word_mark(slots[0])] * (end - start)
+    return marks
 
 
 def statements(template: Template) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ class Reader:
         """[B(t-1); R(t-1); U(t)]: each carried field, the previous response and the utterance."""
         previous = frame.previous.values
         summary = [
-            (name, plain(self.codecs[name].summarize(previous[name], frame)))
+            (name, self.codecs[name].summarize(previous[name], frame))
             for name in self.carried
             if name in previous
         ]

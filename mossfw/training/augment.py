@@ -55,7 +55,7 @@ class Augmenter:
             acts = table[..., _SEGMENT] == self._acts
             hit = acts & (rng.random((len(table), 1)) < rate)
             if hit.any():
-                table[hit, _ID] = table[hit, _WORD] = rng.choice(table[acts, _WORD], hit.sum())
+                table[hit] = rng.choice(table[acts], hit.sum())
         return arrays
 
     def _swap_values(self, arrays: Arrays, rng: np.random.Generator) -> None:

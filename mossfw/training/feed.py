@@ -1,6 +1,6 @@
 """Feeds the trainer. Where a label is missing, the model's own prediction stands in for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from mossfw.runtime.replay import replay
 from mossfw.runtime.walker import Walker
 from mossfw.supervision.derive import Labelled
 from mossfw.supervision.lessons import Lesson
-from mossfw.training.batches import Arrays, Example, Examples, example
+from mossfw.training.batches import Example, Examples, example
 from mossfw.training.material import Material
 from mossfw.training.network import Network
 from mossfw.training.tokens import target_tokens
@@ -89,11 +89,3 @@ class Feed:
             rows = np.resize(rng.permutation(part.count), wanted)
             groups += [(part, group) for group in part.groups(rows, size, rng)]
         return groups
-
-
-def shuffled(
-    groups: list[tuple[Examples, np.ndarray]], rng: np.random.Generator
-) -> Iterator[Arrays]:
-    for index in rng.permutation(len(groups)):
-        part, rows = groups[index]
-        yield part.arrays(rows)

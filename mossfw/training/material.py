@@ -16,7 +16,7 @@ from mossfw.pipeline.plan import Plan
 from mossfw.runtime.templates import templates
 from mossfw.runtime.vocabulary import Vocabulary
 from mossfw.runtime.walker import Reader
-from mossfw.simulation.columns import enrich
+from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import RAW
 from mossfw.supervision.lessons import Lesson, label, teach_replies
@@ -139,7 +139,7 @@ def _played(
     """
     own_acts = 2 * sum("system_act" in d.turns[0].labels for d in real) > max(len(real), 50)
     domain = knowledge.domain
-    able = "user" in knowledge.language and (domain.tables or domain.actions or real)
+    able = has_phrases(knowledge.language) and (domain.tables or domain.actions or real)
     if not recipe.self_play or own_acts or not able or not any(s.searchable for s in domain.slots):
         return [], []
     shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(dialog.turns) for dialog in real)

@@ -46,7 +46,10 @@ class Network(nn.Module):
             hidden[name] = self.encoder(features, masks[name])
             last[name] = hidden[name][rows, masks[name].sum(1) - 1]
         results = {}
-        for step in self.plan.decoders:
+        steps = self.plan.decoders
+        while len(steps) > 1 and not batch.labelled[steps[-1].name].any():
+            steps.pop()
+        for step in steps:
             decoder, tokens = self.decoder(step.name), batch.tokens[step.name]
             fields = [name for name in step.attends if name not in INPUTS]
             parts = torch.tensor([name in step.attends for name in INPUTS], device=rows.device)

@@ -20,19 +20,21 @@ class Recipe:
     hidden: int = 0
     heads: int = 2
     vocabulary: int = 10_000
-    dropout: float = 0.15
-    learning_rate: float = 0.006
+    dropout: float = 0.03
+    learning_rate: float = 0.012
+    matrix_rate: float = 0.025
+    """Muon's rate for the weight matrices. With 0, Adam trains them like the rest."""
     halve_after: int = 0
     """Halve the rate after this epoch. With 0 it warms up, then falls in a straight line."""
     weight_decay: float = 0.05
-    batch_size: int = 32
+    batch_size: int = 64
     epochs: int = 0
     averaging: bool = True
     marks: bool = True
     edits: bool = True
     constrain: bool = True
     value_swap: float = 0.5
-    word_dropout: float = 0.08
+    word_dropout: float = 0.03
     act_noise: float = 0.5
     consensus: bool = True
     self_play: bool = True
@@ -54,6 +56,8 @@ PRESETS = {
         vocabulary=800,
         dropout=0.5,
         learning_rate=0.003,
+        matrix_rate=0.0,
+        batch_size=32,
         halve_after=10,
         weight_decay=0.0,
         epochs=11,

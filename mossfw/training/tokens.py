@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import DIGITS, NEAR, value_mark
+from mossfw.pipeline.frame import DIGITS, NEAR, value_mark, word_mark
 from mossfw.runtime.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.runtime.walker import Reader
 from mossfw.supervision.derive import Labelled
@@ -63,7 +63,7 @@ def build_vocabulary(
     tokens = [*SPECIAL, NEAR, DIGITS, *(segment(name) for name in (*INPUTS, *reader.codecs))]
     tokens += [f"<count:{degree}>" for degree in range(MATCH_DEGREES)]
     for slot in domain.slots:
-        tokens += [slot.token, value_mark(slot.name), f"<word:{slot.name}>"]
+        tokens += [slot.token, value_mark(slot.name), word_mark(slot.name)]
         if slot.kind in ("choice", "flag"):
             known = knowledge.values[slot.name]
             common = sorted((v for v in known if uses[v]), key=lambda value: -uses[value])

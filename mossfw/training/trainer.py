@@ -9,9 +9,10 @@ import numpy as np
 import torch
 
 from mossfw.training.augment import Augmenter
-from mossfw.training.feed import Feed, shuffled
+from mossfw.training.feed import Feed
 from mossfw.training.material import Material
 from mossfw.training.network import Network, summed_loss
+from mossfw.training.optimizer import Optimizer
 from mossfw.training.recipe import Recipe
 
 Progress = Callable[[dict[str, Any]], None]
@@ -20,6 +21,7 @@ Progress = Callable[[dict[str, Any]], None]
 _TURNS_IN_ALL, _EPOCH_RANGE = 130_000, (4, 50)
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SHORTEST_EPOCH, _PLAYED_EPOCH = 1000, 6000
+_FULL_EVERY = 4
 _CHECKS, _WARM_UP = 12, 0.04
 
 
@@ -32,6 +34,10 @@ class Trainer:
         real, patch, played = (
             Feed(g, material) for g in (material.real, material.patch, material.simulated)
         )
+        self._played = played
+        self._replying = tuple(
+            s.name for s in network.plan.decoders if s.writes in ("system_act", "response")
+        )
         self._dev = Feed(material.dev, material)
         # Self-play gets half of an epoch beside real dialogs, and new dialogs at least a tenth.
         played_turns = min(
@@ -43,16 +49,10 @@ class Trainer:
         per_epoch = sum(count for _, count in turns)
         wanted = round((_PATCH_TURNS if patch.count else _TURNS_IN_ALL) / per_epoch)
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
-        self._rate = recipe.learning_rate * (_PATCH_RATE if patch.count else 1)
+        self._rate = _PATCH_RATE if patch.count else 1
         self._keeps_last = bool(patch.count) or not self._dev.count
         self._average = copy.deepcopy(network) if recipe.averaging else network
-        self._optimizer = torch.optim.AdamW(
-            network.parameters(),
-            self._rate,
-            (0.9, 0.98),
-            weight_decay=recipe.weight_decay,
-            fused=True,
-        )
+        self._optimizer = Optimizer(network, recipe)
         self._steps = 0
         self._best_score = -np.inf
         self.best = copy.deepcopy(network.state_dict())
@@ -79,13 +79,20 @@ class Trainer:
         groups = []
         for feed, share in self._shares:
             feed.predict_missing(network)
-            groups += feed.batches(recipe.batch_size, rng, share)
+            for index, (part, rows) in enumerate(feed.batches(recipe.batch_size, rng, share)):
+                # The simple policy is soon learned. Understanding users is not.
+                brief = feed is self._played and index % _FULL_EVERY
+                groups.append((part, rows, self._replying if brief else ()))
         live, averaged = list(network.parameters()), list(self._average.parameters())
         total = 0.0
-        for index, arrays in enumerate(shuffled(groups, rng)):
+        for index, place in enumerate(rng.permutation(len(groups))):
+            part, rows, skipped = groups[place]
+            arrays = part.arrays(rows)
+            for name in skipped:
+                arrays.labelled[name][:] = False
             self._set_rate(epoch, (epoch - 1 + (index + 1) / len(groups)) / self.epochs)
             loss = summed_loss(network(self._augment(arrays, rng).to(self._device)))
-            self._optimizer.zero_grad()
+            network.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(live, 2.0, foreach=True)
             self._optimizer.step()
@@ -101,7 +108,7 @@ class Trainer:
             factor = 0.5 ** max(0, epoch - self._recipe.halve_after)
         else:
             factor = min(done / _WARM_UP, 1.05 - done)
-        self._optimizer.param_groups[0]["lr"] = self._rate * factor
+        self._optimizer.scale_rate(self._rate * factor)
 
     @torch.no_grad()
     def _check(self, epoch: int) -> dict[str, float]:

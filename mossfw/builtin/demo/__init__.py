@@ -9,7 +9,6 @@ from mossfw import (
     Action,
     ActionSpec,
     Corpus,
-    DataError,
     Domain,
     DomainSource,
     Row,
@@ -82,8 +81,6 @@ DOMAIN = Domain(
 
 
 def load(data: Path | None) -> Corpus:
-    if data is not None:
-        raise DataError("The demo domain has its own table and takes no data. Leave out --data.")
     with (Path(__file__).parent / "restaurants.csv").open(encoding="utf-8", newline="") as file:
         rows: list[Row] = [
             {column: cell or None for column, cell in row.items()} for row in csv.DictReader(file)
