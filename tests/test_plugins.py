@@ -1,0 +1,112 @@
+"""`mossfw plugins`, and plugins as packages: broken ones, clashing ones, and own networks."""
+
+import json
+import re
+from importlib import invalidate_caches
+from pathlib import Path
+
+import onnx
+import pytest
+from safetensors import safe_open
+
+from mossfw.pipeline.registry import from_package, installed
+from mossfw.testing import ConformanceError, chat_without, check_module, check_package
+
+GUIDE = Path(__file__).parent.parent / "docs" / "plugins.md"
+HOOK = "from mossfw import *\n@hookimpl\ndef mossfw_modules(): return [Decoder({!r}, Field('x'))]\n"
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Make a package that this process and the commands that it starts can find."""
+    site = tmp_path / "site"
+
+    def write(name, files):
+        files = {f"{name}/{file}": text for file, text in files.items()} | {
+            f"{name}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
+            f"{name}-1.dist-info/entry_points.txt": f"[mossfw]\n{name} = {name}\n",
+        }
+        for file, text in files.items():
+            (site / file).parent.mkdir(parents=True, exist_ok=True)
+            (site / file).write_text(text)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setenv("PYTHONPATH", str(site))
+        forget()
+
+    def forget():
+        invalidate_caches()
+        installed.cache_clear()
+        from_package.cache_clear()
+
+    yield write
+    forget()
+
+
+def test_lists_packages_and_the_graph_without_the_extras(cli):
+    done = cli("plugins", env={"PYTHONPROFILEIMPORTTIME": "1", "COLUMNS": "200"})
+    assert re.search(r"module +mossfw +nlu, dst, lookup", done.stdout)
+    assert re.search(r"lookup +rule +state, user_act +matches", done.stdout)
+    assert re.search(r"dpl +decoder .* system_act, carried\s+starts from state", done.stdout)
+    assert "Problems" not in done.stdout
+    assert not re.search(r"\| +(torch|jinja2|tomlkit|sacrebleu|pooch|fastapi)$", done.stderr, re.M)
+
+
+def test_resolves_the_chosen_modules_on_a_domain_folder(cli, tmp_path):
+    (tmp_path / "hats.csv").write_text("name,colour\nFedora,grey\nBeret,red\nBowler,grey\n")
+    cli("init", "hats", "--table", "hats.csv", cwd=tmp_path)
+    listing = cli("plugins", "--plugins", "dst,nlg", "--domain", "hats", cwd=tmp_path).stdout
+    graph = listing.partition("Graph of dst,nlg on the domain hats")[2]
+    assert re.findall(r"^(\w+) +(?:decoder|rule)", graph, re.M) == ["dst", "lookup", "nlg"]
+
+
+def test_reports_broken_and_clashing_plugins(cli, install):
+    install("shattered", {"__init__.py": "import no_such_dependency"})
+    install("copycat", {"__init__.py": HOOK.format("dpl")})
+    listing = cli("plugins", "--plugins", "dst,nlg").stdout
+    assert "package shattered failed to load: ModuleNotFoundError" in listing
+    assert re.search(
+        r"module 'dpl' is declared twice, by (copycat and mossfw|mossfw and c)", listing
+    )
+    assert "Graph of dst,nlg" in listing
+    assert "'dpl' is declared twice" in cli("plugins", ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "message"),
+    [
+        ("absent", None, "is not installed"),
+        ("cracked", "raise OSError('no')", "failed to load"),
+        ("hollow", "def mossfw_modules(): return []", "declares nothing"),
+        ("twin", HOOK.format("nlu"), "declared twice"),
+        ("heavy", "import torch\n" + HOOK.format("heavy"), "imports torch"),
+    ],
+    ids=["absent", "cracked", "hollow", "twin", "heavy"],
+)
+def test_the_package_check_can_fail(install, name, source, message):
+    if source:
+        install(name, {"__init__.py": source})
+    with pytest.raises(ConformanceError, match=message):
+        check_package(name)
+
+
+def test_the_guides_own_encoder_and_decoder_train_export_and_chat(cli, install, tmp_path):
+    blocks = re.findall(r"```python\n# mossfw_conv/(\S+)\n(.*?)```", GUIDE.read_text(), re.S)
+    install("mossfw_conv", dict(blocks))
+    check_package("mossfw_conv")
+    for name in ("conv", "gated-nlg"):
+        check_module(installed().get("module", name))
+    settings = ("--set", "epochs=3", "--set", "self_play_turns=1500")
+    cli("train", "--plugins", "conv,dst,gated-nlg", *settings, cwd=tmp_path)
+    cli("export", "onnx", cwd=tmp_path)
+    with safe_open(tmp_path / "runs/demo/weights.safetensors", "numpy") as weights:
+        names = weights.keys()
+        (gate,) = (name for name in names if "gated-nlg" in name and name.endswith(".gate.bias"))
+        assert weights.get_tensor(gate).any(), "the gate starts at zero, and training moves it"
+    bundle = tmp_path / "exports/demo"
+    operators = {node.op_type for node in onnx.load(bundle / "encoder.onnx").graph.node}
+    assert "Conv" in operators
+    assert "GRU" not in operators
+    assert "mossfw_conv" not in json.loads((bundle / "manifest.json").read_text())["requires"]
+    (turn,) = chat_without("mossfw_conv", bundle, ["I want italian food"])
+    assert turn["state"] == {"food": "Italian"}
+    assert turn["text"]
