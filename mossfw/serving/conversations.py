@@ -1,0 +1,233 @@
+"""Applies turns to stored conversations: one at a time, none lost, and no action run twice.
+
+A turn reads the conversation's head, computes, and writes only if the head is still the one it
+read; otherwise it starts again. That is safe because a turn changes nothing, unless it runs an
+action. Such a turn first writes a claim, which other turns wait for. A claim that lapses belonged
+to a server that died, and whoever finds it answers that turn as if the action had timed out.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from secrets import randbits, token_hex
+from time import time
+from typing import Any, NamedTuple, NoReturn, TypeVar
+from weakref import WeakValueDictionary
+
+from pydantic_core import from_json
+
+from mossfw.errors import InputError, UnavailableError
+from mossfw.pipeline.frame import Perform
+from mossfw.runtime.actions import TIMED_OUT
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.conversation import Turn
+from mossfw.serving import metrics
+from mossfw.serving.settings import Settings
+from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head, Store
+from mossfw.serving.wire import encode
+
+T = TypeVar("T")
+Record = dict[str, Any]
+"""A stored turn: what was said, the context before it, the answer and each module's part in it."""
+
+log = logging.getLogger("mossfw")
+_POLL_SECONDS = 0.05
+# Threads start on demand and mostly wait. With few, slow actions would hold up other turns.
+_THREADS = 512
+
+
+class Branch(NamedTuple):
+    """Where a turn starts from when the client, not the server, holds the history."""
+
+    context: dict[str, Any] | None
+    parent: str | None
+
+
+class Message(NamedTuple):
+    conversation: str
+    text: str
+    key: str | None = None
+    branch: Branch | None = None
+
+
+class _ActionDue(Exception):
+    pass
+
+
+class _Overtaken(Exception):
+    """Another turn was written first."""
+
+
+def _defer(name: str, arguments: dict[str, Any]) -> NoReturn:
+    raise _ActionDue
+
+
+def _outcome_unknown(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    return {"result": None, "error": TIMED_OUT}
+
+
+def _new_version() -> int:
+    return randbits(62) + 1
+
+
+def describe(turn: Turn) -> Record:
+    return {
+        "turn": turn.to_dict(),
+        "outputs": turn.outputs,
+        "probabilities": turn.probabilities,
+        "seconds": turn.seconds,
+        "refused": turn.refused,
+    }
+
+
+class Conversations:
+    def __init__(self, bot: Bot, store: Store, settings: Settings) -> None:
+        self.bot, self.store, self.settings = bot, store, settings
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._threads = ThreadPoolExecutor(_THREADS)
+        # A live table or a plugin's rule may wait on a network. Other turns are too quick to
+        # repay the hop to a thread.
+        self._may_block = bool(
+            settings.tables
+            or any(table.url for table in bot.domain.tables)
+            or any(step.is_rule and step.package != "mossfw" for step in bot.plan.steps)
+        )
+
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
+
+    async def say(self, message: Message) -> dict[str, Any]:
+        """The answer in the shared shape, once the store has it."""
+        # The swap alone would be correct. The lock keeps the order of arrival and saves reruns.
+        async with self._locks.setdefault(message.conversation, asyncio.Lock()):
+            while True:
+                try:
+                    return await self._attempt(message)
+                except _Overtaken:
+                    continue
+
+    async def _attempt(self, message: Message) -> dict[str, Any]:
+        head, kept = await self.read(message.conversation, message.key)
+        if kept:
+            record = from_json(kept)
+            if record["user"] != message.text:
+                raise InputError(
+                    "That Idempotency-Key was used for another text. Give each message its own."
+                )
+            return record["turn"]
+        if head.claim:
+            await self._await_claim(message.conversation, head)
+            raise _Overtaken
+        try:
+            done = await self._compute(message, head, _defer)
+        except _ActionDue:
+            return await self._act(message, head)
+        # A repeated history is answered afresh, from today's table, unless it ran an action.
+        return await self._commit(message, head, *done, None if message.branch else message.key)
+
+    async def read(self, conversation: str, key: str | None = None) -> tuple[Head, bytes | None]:
+        found = await self.store.read(conversation, key)
+        if found[0].format > FORMAT:
+            raise UnavailableError(
+                f"The conversation has format {found[0].format}, and this server reads up to "
+                f"{FORMAT}. Upgrade mossfw."
+            )
+        return found
+
+    async def _compute(
+        self, message: Message, head: Head, perform: Perform
+    ) -> tuple[Record, bytes]:
+        if self._may_block:
+            return await self.in_thread(self._turn, message, head, perform)
+        return self._turn(message, head, perform)
+
+    def _turn(self, message: Message, head: Head, perform: Perform) -> tuple[Record, bytes]:
+        """The turn's record, and the context that it leaves."""
+        if message.branch:
+            (before, parent), number = message.branch, 0
+        else:
+            before = from_json(head.context) if head.context else None
+            parent, number = None, head.turns
+        chat = self.bot.conversation(before, perform)
+        record = describe(chat.say(message.text))
+        record.update(conversation=message.conversation, number=number, parent=parent)
+        record.update(user=message.text, before=before, time=time(), format=FORMAT)
+        return record, encode(chat.to_dict())
+
+    async def _commit(
+        self, message: Message, head: Head, record: Record, context: bytes, key: str | None
+    ) -> dict[str, Any]:
+        turn, number = record["turn"], record["number"]
+        entry = Entry(number, key, turn["confidence"], encode(record))
+        after, lifetime = Head(_new_version(), number + 1, context), self.settings.expire
+        if not await self.store.write(message.conversation, head.version, after, entry, lifetime):
+            raise _Overtaken
+        metrics.count_turn(turn, record["seconds"])
+        if self.settings.log_text:
+            log.info("%a answered with %a", message.text, turn["text"])
+        return turn
+
+    async def _act(self, message: Message, head: Head) -> dict[str, Any]:
+        """Take the turn again in a thread, this time letting its action run under a claim."""
+        loop, until = asyncio.get_running_loop(), 0.0
+        key = message.key or token_hex(16)
+
+        def perform(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+            nonlocal head, until
+            timeout = next(spec.timeout for spec in self.bot.domain.actions if spec.name == name)
+            until = time() + timeout + PATIENCE
+            claim = encode([until, name, message.text, key, message.branch])
+            claimed = head._replace(version=_new_version(), claim=claim)
+            lifetime = until - time() + self.settings.expire
+            write = self.store.write(message.conversation, head.version, claimed, None, lifetime)
+            if not asyncio.run_coroutine_threadsafe(write, loop).result():
+                raise _Overtaken
+            head = claimed
+            return self.bot.perform(name, arguments)
+
+        record, context = await self.in_thread(self._turn, message, head, perform)
+        while True:
+            try:
+                return await self._commit(message, head, record, context, key)
+            except UnavailableError:
+                # Only this process knows the action's result, so it is worth some waiting.
+                if time() > until:
+                    raise
+                await asyncio.sleep(_POLL_SECONDS)
+            except _Overtaken:
+                if not head.claim:
+                    raise
+                # The claim lapsed or the conversation was erased. Starting again would act again.
+                _, kept = await self.read(message.conversation, key)
+                return (from_json(kept) if kept else record)["turn"]
+
+    async def _await_claim(self, conversation: str, head: Head) -> None:
+        until, action, text, key, branch = from_json(head.claim)
+        if time() < until:
+            await asyncio.sleep(_POLL_SECONDS)
+            return
+        message = Message(conversation, text, key, Branch(*branch) if branch else None)
+        done = await self._compute(message, head, _outcome_unknown)
+        await self._commit(message, head, *done, key)
+        log.warning("A server stopped while running %s. It may or may not have happened.", action)
+
+    async def transcript(self, conversation: str) -> list[Record]:
+        """Every stored turn, with those of the conversations that it branched from."""
+        parts, name = [], conversation
+        while name and (records := [from_json(kept) for kept in await self.store.records(name)]):
+            parts.append(records)
+            name = records[0]["parent"]
+        return [record for part in reversed(parts) for record in part]
+
+    async def erase(self, conversation: str) -> None:
+        earlier = [record["parent"] for record in await self.transcript(conversation)]
+        # Oldest first, so that a retry after a failure can still find the rest.
+        for name in (*filter(None, earlier), conversation):
+            await self.store.erase(name)
+
+    async def check(self) -> None:
+        """Raise UnavailableError unless a turn could be answered now."""
+        await self.store.read("")
+        if self._may_block:
+            await self.in_thread(self.bot.knowledge.current)

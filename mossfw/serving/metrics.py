@@ -1,0 +1,47 @@
+"""Prometheus metrics. With several workers, any of them answers for all."""
+
+import os
+from functools import cache
+from typing import Any
+
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+_SECONDS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 0.01, 0.1, 1.0, 10.0)
+
+_requests = Counter("mossfw_requests", "HTTP requests, by status.", ["status"])
+_modules = Histogram(
+    "mossfw_module_seconds", "Time that a turn spent in a module.", ["module"], buckets=_SECONDS
+)
+_confidence = Histogram(
+    "mossfw_confidence", "Each turn's confidence.", buckets=(0.25, 0.5, 0.75, 0.9, 0.99)
+)
+_turns = Counter("mossfw_turns", "Turns answered and stored.")
+_handoffs = Counter("mossfw_handoffs", "Turns that asked for a person.")
+_actions = Counter("mossfw_actions", "Actions, by how they ended.", ["action", "outcome"])
+
+# `labels` costs more than the count itself.
+_by_status, _by_module = cache(_requests.labels), cache(_modules.labels)
+
+
+def count_request(status: int) -> None:
+    _by_status(status).inc()
+
+
+def count_turn(turn: dict[str, Any], seconds: dict[str, float]) -> None:
+    _turns.inc()
+    _confidence.observe(turn["confidence"])
+    for module, took in seconds.items():
+        _by_module(module).observe(took)
+    if turn["handoff"]:
+        _handoffs.inc()
+    if action := turn["action"]:
+        _actions.labels(action["name"], "error" if action["error"] else "ok").inc()
+
+
+def exposition() -> bytes:
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+        return generate_latest(REGISTRY)
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)
+    return generate_latest(registry)

@@ -1,0 +1,149 @@
+"""The native routes, Rasa's REST channel, health and metrics."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, ConfigDict, Field
+
+from mossfw.errors import InputError
+from mossfw.runtime.conversation import MAX_CHARACTERS
+from mossfw.serving import metrics
+from mossfw.serving.conversations import Conversations, Message, Record
+from mossfw.serving.wire import Refused, answer, encode, parse, takes
+
+MAX_NAME = 200
+"""The longest conversation id or idempotency key."""
+MIN_PUBLIC_ID = 20
+COMPLETIONS_PREFIX = "openai:"
+
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Key = Annotated[str, Header(description="A retry with the same key gets the same turn.")]
+
+router = APIRouter()
+
+
+class UserMessage(BaseModel):
+    text: Text
+
+
+class RasaMessage(BaseModel):
+    sender: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    message: Text
+
+
+class Turn(BaseModel):
+    """A plugin's field appears under its own name."""
+
+    model_config = ConfigDict(extra="allow")
+    text: str
+    template: str
+    user_act: list[dict[str, Any]]
+    state: dict[str, Any]
+    requests: list[str]
+    matches: int | None
+    entity: dict[str, Any] | None
+    system_act: list[dict[str, Any]]
+    confidence: float
+    handoff: bool
+    action: dict[str, Any] | None
+
+
+class Transcript(BaseModel):
+    turns: list[Turn] = Field(description="Each also has `user`, the text that it answers.")
+
+
+class RasaReply(BaseModel):
+    recipient_id: str
+    text: str
+
+
+def served(request: Request) -> Conversations:
+    return request.app.state.conversations
+
+
+def check_unguessable(name: str, what: str) -> None:
+    if len(name) < MIN_PUBLIC_ID:
+        raise InputError(
+            f"On a public chat, {what} is all that keeps a conversation private, so it needs at "
+            f"least {MIN_PUBLIC_ID} characters. Use a random one, such as crypto.randomUUID()."
+        )
+
+
+def _message(conversations: Conversations, name: str, text: str, key: str) -> Message:
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise InputError(f"A conversation id needs 1 to {MAX_NAME} printable characters.")
+    if name.startswith(COMPLETIONS_PREFIX):
+        raise InputError(f"Ids that begin with {COMPLETIONS_PREFIX!r} are reserved. Use another.")
+    if conversations.settings.public_chat:
+        check_unguessable(name, "the conversation id")
+    if len(key) > MAX_NAME:
+        raise InputError(f"The Idempotency-Key is over the limit of {MAX_NAME} characters.")
+    return Message(name, text, key or None)
+
+
+async def take_turn(
+    conversations: Conversations, name: str, body: bytes, key: str
+) -> dict[str, Any]:
+    text = parse(UserMessage, body).text
+    return await conversations.say(_message(conversations, name, text, key))
+
+
+async def stored_turns(request: Request, name: str) -> list[Record]:
+    if records := await served(request).transcript(name):
+        return records
+    raise Refused(404, f"There is no conversation {name!r}. It may have expired or been erased.")
+
+
+@router.post(
+    "/v1/conversations/{id}/messages", response_model=Turn, openapi_extra=takes(UserMessage)
+)
+async def send_message(id: str, request: Request, idempotency_key: Key = "") -> Response:
+    """Answer a message. The first one creates the conversation."""
+    return answer(await take_turn(served(request), id, request.state.body, idempotency_key))
+
+
+@router.get("/v1/conversations/{id:path}", response_model=Transcript)
+async def read_conversation(id: str, request: Request) -> Response:
+    records = await stored_turns(request, id)
+    return answer({"turns": [{"user": record["user"], **record["turn"]} for record in records]})
+
+
+@router.delete("/v1/conversations/{id:path}", status_code=204)
+async def erase_conversation(id: str, request: Request) -> None:
+    """Succeeds also if there is nothing to erase."""
+    await served(request).erase(id)
+
+
+@router.post(
+    "/webhooks/rest/webhook", response_model=list[RasaReply], openapi_extra=takes(RasaMessage)
+)
+async def rasa_message(
+    request: Request, stream: bool = False, idempotency_key: Key = ""
+) -> Response:
+    """Rasa's REST channel. The sender is the conversation id."""
+    body, conversations = parse(RasaMessage, request.state.body), served(request)
+    sender = body.sender or "default"
+    turn = await conversations.say(_message(conversations, sender, body.message, idempotency_key))
+    reply = {"recipient_id": sender, "text": turn["text"]}
+    if stream:  # Rasa streams lines of JSON under this type, not server-sent events.
+        return Response(encode(reply) + b"\n", media_type="text/event-stream")
+    return answer([reply])
+
+
+@router.get("/webhooks/rest/")
+async def rasa_status() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.head("/healthz", include_in_schema=False)
+@router.get("/healthz", openapi_extra={"security": [{}]})
+async def health(request: Request) -> dict[str, str]:
+    """503 while the store or a table cannot be reached."""
+    await served(request).check()
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response)
+async def prometheus_metrics() -> Response:
+    return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,177 @@
+"""Conversations in SQLite: a file that workers share, or a database private to the process.
+
+Statements run on the event loop, since each takes less time than a hop to a thread would.
+Waiting for another process's lock does not block the loop.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic, time
+from typing import Any, TypeVar
+
+from mossfw.errors import DataError, UnavailableError
+from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head
+
+T = TypeVar("T")
+
+_BATCH = 200
+_APPLICATION = int.from_bytes(b"moss")
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS conversations (
+    id TEXT PRIMARY KEY, expires REAL, version INTEGER, turns INTEGER, context BLOB, claim BLOB,
+    format INTEGER
+);
+CREATE TABLE IF NOT EXISTS turns (
+    conversation TEXT, number INTEGER, key TEXT, confidence REAL, record BLOB,
+    UNIQUE (conversation, number)
+);
+CREATE INDEX IF NOT EXISTS by_expiry ON conversations (expires);
+CREATE INDEX IF NOT EXISTS by_key ON turns (conversation, key) WHERE key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS by_confidence ON turns (confidence);
+CREATE TRIGGER IF NOT EXISTS erase AFTER DELETE ON conversations
+    BEGIN DELETE FROM turns WHERE conversation = OLD.id; END;
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_LIVE_TURNS = "FROM turns CROSS JOIN conversations ON id = conversation WHERE expires > ?"
+
+
+class SqliteStore:
+    def __init__(self, path: Path | None) -> None:
+        """With no path, pages beyond the cache go to a nameless file that ends with the process.
+
+        That keeps every turn and still bounds the memory in use.
+        """
+        self._path, self._shown = path, str(path or "memory")
+        try:
+            if path and not path.exists():
+                path.touch(mode=0o600)  # It will hold what users said.
+            self._connect()
+        except (OSError, sqlite3.Error) as error:
+            raise DataError(
+                f"Cannot keep conversations in {self._shown}: {error}. Choose another --store."
+            ) from None
+
+    def _connect(self) -> None:
+        inode = self._path.stat().st_ino if self._path else 0
+        db = sqlite3.connect(self._path or "", PATIENCE, isolation_level=None)
+        owner, format_, is_empty = db.execute(
+            "SELECT *, NOT EXISTS (SELECT 1 FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if not is_empty and owner != _APPLICATION:
+            raise sqlite3.DatabaseError("it is another program's database")
+        if format_ > FORMAT:
+            raise sqlite3.DatabaseError(f"it has format {format_}, which needs a newer mossfw")
+        if self._path:
+            db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
+            )
+        else:
+            db.executescript("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -8192")
+        if is_empty:
+            db.executescript(_SCHEMA)
+        db.execute("PRAGMA busy_timeout = 0")
+        self._db, self._inode = db, inode
+
+    async def _run(self, work: Callable[..., T], *arguments: Any) -> T:
+        deadline, pause = 0.0, 0.001
+        while True:
+            try:
+                # SQLite would go on writing to a file that was moved or deleted.
+                if self._path and self._path.stat().st_ino != self._inode:
+                    self._empty_log()  # Or it would be played into the new file.
+                    old = self._db
+                    self._connect()
+                    old.close()
+                return work(*arguments)
+            except (OSError, sqlite3.Error) as error:
+                deadline = deadline or monotonic() + PATIENCE
+                is_busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+                if not is_busy or monotonic() > deadline:
+                    raise UnavailableError(f"The store {self._shown} failed: {error}.") from None
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 0.02)
+
+    async def _query(self, statement: str, *values: Any) -> list[Any]:
+        return await self._run(lambda: self._db.execute(statement, values).fetchall())
+
+    async def read(self, conversation: str, key: str | None = None) -> tuple[Head, bytes | None]:
+        rows = await self._query(
+            "SELECT version, turns, context, claim, format,"
+            " (SELECT record FROM turns WHERE conversation = id AND key = ?) "
+            "FROM conversations WHERE id = ? AND expires > ?",
+            *(key, conversation, time()),
+        )
+        return (Head._make(rows[0][:5]), rows[0][5]) if rows else (Head(), None)
+
+    async def write(
+        self, conversation: str, seen: int, head: Head, entry: Entry | None, lifetime: float
+    ) -> bool:
+        work = self._write_through if head.claim else self._write
+        return await self._run(work, conversation, seen, head, entry, lifetime)
+
+    def _write_through(self, *arguments: Any) -> bool:
+        """A claim must outlast a power cut too, or its action could run again."""
+        self._db.execute("PRAGMA synchronous = FULL")
+        try:
+            return self._write(*arguments)
+        finally:
+            self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def _write(
+        self, conversation: str, seen: int, head: Head, entry: Entry | None, lifetime: float
+    ) -> bool:
+        db, now = self._db, time()
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            if seen:
+                written = db.execute(
+                    "UPDATE conversations SET expires = ?, version = ?, turns = ?, context = ?,"
+                    " claim = ?, format = ? WHERE id = ? AND version = ?",
+                    (now + lifetime, *head, conversation, seen),
+                )
+            else:
+                db.execute(
+                    "DELETE FROM conversations WHERE id = ? AND expires <= ?", (conversation, now)
+                )
+                written = db.execute(
+                    "INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (conversation, now + lifetime, *head),
+                )
+            if written.rowcount and entry:
+                db.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", (conversation, *entry))
+        return bool(written.rowcount)
+
+    async def records(self, conversation: str) -> list[bytes]:
+        rows = await self._query(
+            f"SELECT record {_LIVE_TURNS} AND conversation = ? ORDER BY number",
+            *(time(), conversation),
+        )
+        return [record for (record,) in rows]
+
+    async def least_confident(self, count: int) -> list[bytes]:
+        query = f"SELECT record {_LIVE_TURNS} ORDER BY confidence LIMIT ?"
+        return [record for (record,) in await self._query(query, time(), count)]
+
+    async def erase(self, conversation: str) -> None:
+        await self._query("DELETE FROM conversations WHERE id = ?", conversation)
+
+    async def sweep(self) -> None:
+        statement = (
+            "DELETE FROM conversations WHERE rowid IN"
+            f" (SELECT rowid FROM conversations WHERE expires <= ? LIMIT {_BATCH})"
+        )
+        while await self._run(lambda: self._db.execute(statement, (time(),)).rowcount) == _BATCH:
+            await asyncio.sleep(0.01)
+        await self._run(self._empty_log)  # Erased text stays in the log until then.
+
+    def _empty_log(self) -> None:
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    async def close(self) -> None:
+        self._db.close()
