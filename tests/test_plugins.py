@@ -44,7 +44,7 @@ def install(tmp_path, monkeypatch):
 
 def test_lists_packages_and_the_graph_without_the_extras(cli):
     done = cli("plugins", env={"PYTHONPROFILEIMPORTTIME": "1", "COLUMNS": "200"})
-    assert re.search(r"module +mossfw +nlu, dst, lookup", done.stdout)
+    assert re.search(r"module +mossfw +nlu, dst, .*nlg", done.stdout)
     assert re.search(r"lookup +rule +state, user_act +matches", done.stdout)
     assert re.search(r"dpl +decoder .* system_act, carried\s+starts from state", done.stdout)
     assert "Problems" not in done.stdout

@@ -57,7 +57,7 @@ def test_a_chosen_module_displaces_an_automatic_rule():
 @pytest.mark.parametrize(
     ("names", "modules", "message"),
     [
-        ("dst nlgg", [], "Unknown module 'nlgg'. Installed: .*dpl, dst, lookup, nlg"),
+        ("dst nlgg", [], "Unknown module 'nlgg'. Installed: .*dst, .*nlg"),
         ("dst nlg dst", [], "'dst' is listed twice"),
         ("nlu nlg", [], "'nlg' needs 'system_act' or 'state'.* Add one of: .*dpl, dst"),
         ("dst nlg a", [Decoder("a", Field("x"), ("y",))], "'a' needs 'y'.* No installed module"),

@@ -19,7 +19,7 @@ def decide(frame: Frame) -> Act:
         if "bye" in frame.intents:
             return [{"intent": "bye"}]
         if "thanks" in frame.intents:
-            return [{"intent": "welcome"}]
+            return [{"intent": "reqmore"}]
     if found is None:
         return _gather(frame)
     if not found.count:

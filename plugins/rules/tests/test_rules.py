@@ -47,7 +47,7 @@ def test_conforms():
             [],
             ["nooffer food", "nooffer area", "relax food"],
         ),
-        ({}, "thanks", [], ["welcome"]),
+        ({}, "thanks", [], ["reqmore"]),
         ({}, "bye", [], ["bye"]),
     ],
 )
