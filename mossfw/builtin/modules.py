@@ -15,6 +15,7 @@ def mossfw_modules() -> list[Decoder | Rule]:
             attends=("summary", *_CONTEXT, "user_act?"),
             starts_from="user_act|encoder",
         ),
+        Decoder("span", Field("state", "span", carried=True)),
         Rule(
             "lookup",
             Field("matches", "count"),

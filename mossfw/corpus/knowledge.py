@@ -67,13 +67,20 @@ class Knowledge:
     def _known(self, slot: Slot) -> dict[str, str]:
         if slot.kind == "flag":
             return {"yes": "yes", "no": "no"}
-        declared = {key(value): value for value in slot.values}
+        defaults = (a.defaults[slot.name] for a in self.domain.actions if slot.name in a.defaults)
+        declared = {key(value): value for value in (*slot.values, *slot.synonyms, *defaults)}
         table = self.tables.get(slot.table or "")
         return declared | (table.values.get(slot.name, {}) if table else {})
 
     def _phrases(self) -> dict[str, tuple[str, tuple[str, ...]]]:
         """A value outranks a synonym of the same spelling, and that outranks a slot's word."""
-        matched = [slot for slot in self.domain.slots if slot.kind in ("name", "choice")]
+        matched = [
+            slot
+            for slot in self.domain.slots
+            if slot.kind in ("name", "choice")
+            or slot.synonyms
+            or (slot.kind == "count" and slot.values)
+        ]
         matched.sort(key=lambda slot: slot.kind != "name")
         ranks = (
             ((k, k, slot) for slot in matched for k in self.values[slot.name]),
@@ -91,8 +98,9 @@ class Knowledge:
     def _aliases(self, slot: Slot) -> Iterator[tuple[str, str]]:
         known = self.values[slot.name]
         for value, synonyms in slot.synonyms.items():
-            known.setdefault(key(value), value)
             yield from ((key(synonym), key(value)) for synonym in synonyms)
+        if slot.kind == "count":
+            yield from ((word, str(n)) for word, n in self.number_words.items() if str(n) in known)
         if slot.kind == "name":
             yield from self._short_names(known)
             return

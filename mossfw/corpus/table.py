@@ -45,6 +45,12 @@ class Table:
         """For each slot that is matched by value, the table's spelling by key."""
         self._rows_with: dict[str, dict[str, int | list[int]]] = {}
         self._numbers: dict[str, np.ndarray] = {}
+        self._meanings = {
+            (slot.name, key(synonym)): key(value)
+            for slot in slots
+            for value, synonyms in slot.synonyms.items()
+            for synonym in synonyms
+        }
         for slot in slots:
             if slot.kind == "number":
                 numbers = [_as_number(row.get(slot.column)) for row in self.rows]
@@ -84,7 +90,8 @@ class Table:
                 found |= _pack(self._numbers[slot] == _as_number(value))
             else:
                 index = self._rows_with.get(slot, {})
-                rows = index.get(value) or index.get(key(value), 0)
+                rows = index.get(value) or index.get(key(value))
+                rows = rows or index.get(self._meanings.get((slot, key(value)), ""), 0)
                 found |= rows if isinstance(rows, int) else self._bits(rows)
         return found
 

@@ -62,7 +62,6 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
         raise DataError(f"Unknown protocol {protocol!r}. Choose: {choices(PROTOCOLS)}.")
     dialogs = [dialog for dialog in dialogs if dialog.turns]
     knowledge = bot.knowledge.current()
-    fields = frozenset(step.writes for step in bot.plan.steps)
     replays, refused, confidences = [], [], []
     for dialog, frames in zip(
         dialogs, replay(bot.walker, knowledge, dialogs, protocol == "live"), strict=True
@@ -81,7 +80,7 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
                 confidences.append(
                     (predicted["confidence"], understood(frame, gold.frame, bot.understanding))
                 )
-        replays.append(Replay(dialog.id, turns, knowledge, fields))
+        replays.append(Replay(dialog.id, turns, knowledge, bot.fields))
     diagnostics = {"replies_replaced": float(np.mean(refused))}
     if confidences:
         diagnostics["calibration_error"] = calibration_error(*np.array(confidences, dtype=float).T)

@@ -22,13 +22,15 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
     knowledge = bot.knowledge.current()
     # A bundle leaves out the phrase bank.
     language = (
-        knowledge.language if has_phrases(knowledge.language) else load_language(bot.domain.language)
+        knowledge.language
+        if has_phrases(knowledge.language)
+        else load_language(bot.domain.language)
     )
     if not has_phrases(language) or not knowledge.tables:
         raise DataError("Simulated users need a table, and a language that has a phrase bank.")
     simulator = Simulator(bot.domain, knowledge.tables, language, held_out=True)
     rng = random.Random(seed)
-    fields = frozenset(step.writes for step in bot.plan.steps) - {"user_act"}
+    fields = bot.fields - {"user_act"}
     replays = []
     for number in range(count):
         user, turns = simulator.user(rng), list[ReplayedTurn]()

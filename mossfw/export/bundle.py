@@ -56,7 +56,10 @@ def export_bundle(source: Path, out: Path) -> dict[str, float]:
         "tolerance": TOLERANCE,
     }
     manifest = evolve(
-        stored.manifest, kind="bundle", report=stored.manifest.report | {"parity": parity}
+        stored.manifest,
+        kind="bundle",
+        report=stored.manifest.report
+        | {"parity": parity, "weights_sha256": stored.manifest.files[run.WEIGHTS]},
     )
     with writing(out, evolve(stored, manifest=manifest)) as folder:
         (folder / "drafts.json").write_text(json.dumps(drafts.table, separators=(",", ":")))

@@ -59,6 +59,15 @@ def _export(
     onnxscript.optimizer.optimize(
         program.model, input_size_limit=1 << 24, output_size_limit=1 << 24
     )
+    for node in list(program.model.graph):
+        # Indexing exports with reshapes that change nothing, and each node costs a microsecond.
+        source, result = node.inputs[0] if node.inputs else None, node.outputs[0]
+        idle = (
+            node.op_type == "Reshape" and source and source.shape and source.shape == result.shape
+        )
+        if idle and source and not result.is_graph_output():
+            result.replace_all_uses_with(source)
+    onnxscript.optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     # The exporter notes source paths and stack traces on everything.
     graph = model.graph

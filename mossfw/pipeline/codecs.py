@@ -8,7 +8,7 @@ from mossfw.pipeline.frame import PAD, START, Frame, Piece, plain
 from mossfw.pipeline.value_tokens import VALUE_MARKERS, read_value, write_value
 from mossfw.text.tokens import key
 
-REQUEST, UNSET, CLEAR = "<request>", "<unset>", "<clear>"
+REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"
 MATCH_DEGREES = 6
 
 
@@ -123,7 +123,7 @@ class Belief(Codec):
     does not grow with the number of slots.
     """
 
-    companions = ("requests",)
+    companions: tuple[str, ...] = ("requests",)
 
     def encode(self, value: State, frame: Frame) -> list[str]:
         old = frame.previous_state if frame.knowledge.reading.edits else {}
@@ -179,6 +179,30 @@ class Belief(Codec):
         return isinstance(value, dict) and all(s in slots and is_value(v) for s, v in value.items())
 
 
+class Span(Belief):
+    """TSCP as the paper runs it on LaptopNetwork: one span with both acts and the state."""
+
+    companions = ("requests", "user_act", "system_act")
+    _acts = Acts()
+
+    def encode(self, value: State, frame: Frame) -> list[str]:
+        user, system = (
+            self._acts.encode(frame.values.get(n, []), frame) for n in self.companions[1:]
+        )
+        return [*user, NEXT, *super().encode(value, frame), NEXT, *system]
+
+    def decode(self, tokens: list[str], frame: Frame) -> State:
+        ends = [index for index, token in enumerate(tokens) if token == NEXT]
+        first, second = [*ends, len(tokens), len(tokens)][:2]
+        frame.values["user_act"] = self._acts.decode(tokens[:first], frame)
+        frame.values["system_act"] = self._acts.decode(tokens[second + 1 :], frame)
+        return super().decode(tokens[first + 1 : second], frame)
+
+    def summarize(self, value: State, frame: Frame) -> list[Piece]:
+        act = frame.previous.values.get("system_act", [])
+        return super().summarize(value, frame) + self._acts.summarize(act, frame)
+
+
 def _write_change(before: Value | None, after: Value, frame: Frame) -> list[str]:
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return write_value(after, frame)
@@ -208,4 +232,5 @@ CODECS: dict[str, Codec] = {
     "count": Count(),
     "acts": Acts(),
     "state": Belief(),
+    "span": Span(),
 }

@@ -87,7 +87,8 @@ class Action:
 
     name: str
     run: Callable[..., Any]
-    """Takes the parsed slots as keywords, by column name. Returns JSON, or raises."""
+    """Takes the parsed slots as keywords, by column name, and the bot's `tables` if it has a
+    parameter of that name. Returns JSON, or raises a ValueError with a reason for the user."""
 
 
 class TableSource(Protocol):

@@ -128,7 +128,9 @@ def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[
     for start, end, value, slots, exact in reversed(mentions):
         if value:
             second = value_mark(slots[1]) if len(slots) > 1 else PAD if exact else NEAR
-            pieces[start:end] = [(value, value, value_mark(slots[0]), second)]
+            # A synonym keeps its own word, so that dialogs can overrule what it is taken to mean.
+            word = value if exact or words[start] == value.partition(" ")[0] else words[start]
+            pieces[start:end] = [(value, word, value_mark(slots[0]), second)]
         else:
             # Copying the words for a slot gives the slot.
             second = word_mark(slots[1]) if len(slots) > 1 else PAD

@@ -42,6 +42,7 @@ def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: b
 
 def _writers(entries: list[Entry]) -> dict[str, Entry]:
     writers: dict[str, Entry] = {}
+    owners: dict[str, str] = {}
     for entry in entries:
         field = entry.declaration.writes
         if not re.fullmatch(r"[\w-]+", entry.name) or entry.name == "encoder":
@@ -52,11 +53,13 @@ def _writers(entries: list[Entry]) -> dict[str, Entry]:
             raise PlanError(
                 f"{entry.name!r} uses the unknown codec {field.codec!r}. Choose: {choices(CODECS)}."
             )
-        if field.name in writers:
-            raise PlanError(
-                f"Both {writers[field.name].name!r} and {entry.name!r} write {field.name!r}. "
-                "Keep one of them."
-            )
+        codec = CODECS[field.codec] if isinstance(field.codec, str) else field.codec
+        for name in (field.name, *codec.companions):
+            if name in owners:
+                raise PlanError(
+                    f"Both {owners[name]!r} and {entry.name!r} write {name!r}. Keep one of them."
+                )
+            owners[name] = entry.name
         writers[field.name] = entry
     return writers
 

@@ -7,7 +7,7 @@ from typing import Any
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.values import DONTCARE, Value
 from mossfw.pipeline.frame import Frame
-from mossfw.text.tokens import join, key
+from mossfw.text.tokens import is_unspaced, join, key
 
 _WORDS = {"<dontcare>": DONTCARE, "<lowest>": {"pick": "lowest"}, "<highest>": {"pick": "highest"}}
 _OPERATORS = ("<or>", "<not>", "<all>", "<min>", "<max>")
@@ -40,6 +40,15 @@ def _write_string(text: str, frame: Frame) -> list[str]:
             return [folded]
         if (synonym := knowledge.lexicon.phrases.get(folded)) and synonym[0]:
             return [synonym[0]]
+        # A date or time is one token, wherever a label draws its edges.
+        spans = (
+            p[0] for pieces in (frame.pieces, frame.previous.reply) for p in pieces if " " in p[0]
+        )
+        for span in spans:
+            if span not in knowledge.spelling and (
+                f" {span} " in f" {folded} " or f" {folded} " in f" {span} "
+            ):
+                return [span]
     return folded.split()
 
 
@@ -93,12 +102,26 @@ def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | Non
         if slot.kind == "number":
             number = knowledge.number(folded)
             return None if number is None else str(number)
-        belongs_elsewhere = slot.kind == "choice" and folded in knowledge.spelling
+        belongs_elsewhere = slot.table and folded in knowledge.spelling
         if not slot.open or slot.kind == "flag" or belongs_elsewhere:
             return None
         if folded not in knowledge.spelling and not all(_was_said(w, frame) for w in words):
             return None
+        if slot.kind == "choice" and knowledge.reading.marks and _is_everyday(words, slot, frame):
+            return None
     return knowledge.spelling.get(folded) or _as_typed(folded, frame)
+
+
+def _is_everyday(words: list[str], slot: Slot, frame: Frame) -> bool:
+    """Everyday words are no new value, unless a word for the slot follows: "world food"."""
+    knowledge = frame.knowledge
+    announced = any(
+        not m.value and slot.name in m.slots and frame.words[m.start - 1] == words[-1]
+        for m in frame.mentions
+    )
+    # A character of an unspaced script is not a word.
+    ordinary = (w.isalpha() and w in knowledge.common and not is_unspaced(w) for w in words)
+    return not announced and all(ordinary)
 
 
 def _is_content(token: str) -> bool:

@@ -32,7 +32,8 @@ def advance_action(frame: Frame) -> dict[str, Any] | None:
         frame.directive = [{"intent": "cancelled"}]
         return None
     frame.memory["task"] = {"name": spec.name}
-    lead = answers(frame)
+    # What no table holds, such as a booking's reference, is the action's to tell.
+    lead = [item for item in answers(frame) if frame.knowledge.domain.slot[item["slot"]].table]
     if found and any(slot.table == found.table.name for slot in slots):
         if (
             not found.count

@@ -1,5 +1,6 @@
 """A loaded model."""
 
+import inspect
 import json
 import math
 from collections.abc import Callable, Mapping
@@ -37,6 +38,9 @@ class Bot:
         self.walker = Walker(Reader(self.plan), stored.vocabulary, backend, drafts)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
+        codecs = self.walker.reader.codecs
+        self.fields = frozenset(codecs).union(*(codec.companions for codec in codecs.values()))
+        """Everything that the modules write."""
         written = [step.writes for step in self.plan.decoders]
         self.understanding = ["state"] if "state" in written else written[:1]
         """The fields whose rightness `confidence` estimates."""
@@ -67,7 +71,10 @@ class Bot:
         if name not in self._actions:
             return {"result": None, "error": f"no code is installed for the action {name}"}
         timeout = next(spec.timeout for spec in self.domain.actions if spec.name == name)
-        return call_action(self._actions[name], arguments, timeout)
+        run = self._actions[name]
+        if "tables" in inspect.signature(run).parameters:
+            arguments = {"tables": self.knowledge.latest.tables, **arguments}
+        return call_action(run, arguments, timeout)
 
     def log_odds(self, frame: Frame) -> float:
         p = min(max(math.prod(frame.scores[name] for name in self._evidence), 1e-6), 1 - 1e-6)

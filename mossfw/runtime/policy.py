@@ -1,5 +1,7 @@
 """The simple policy. It plays the bot in self-play, and stands in for a reply that is refused."""
 
+from random import Random
+
 from mossfw.corpus.dialog import Act
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.table import cell_items
@@ -35,13 +37,19 @@ def fixed_act(frame: Frame) -> Act | None:
     return None
 
 
-def decide(frame: Frame) -> Act:
+def decide(frame: Frame, rng: Random | None = None) -> Act:
+    """With `rng`, as in self-play, which slot it asks for and when both vary."""
     found, intents = frame.found, frame.intents
     busy = frame.requests or (found.changed if found else frame.state != frame.previous_state)
     if not busy and (social := next((_SOCIAL[i] for i in _SOCIAL if i in intents), None)):
         return [{"intent": social}]
     if found is None:
-        return answers(frame) or [{"intent": "noted" if busy else "reqmore"}]
+        slots = frame.knowledge.domain.slots
+        unset = [
+            s for s in slots if s.searchable and s.kind == "choice" and s.name not in frame.state
+        ]
+        asking = [{"intent": "request", "slot": slot.name} for slot in _one_of(unset, rng)]
+        return answers(frame) or asking or [{"intent": "noted" if busy else "reqmore"}]
     if not found.count:
         if not found.constraints or found.specific and "alternative" not in intents:
             return [{"intent": "nooffer"}]
@@ -51,7 +59,7 @@ def decide(frame: Frame) -> Act:
         return [{"intent": "exhausted"}, *answers(frame)]
     if found.told and not found.changed:
         return answers(frame) or [{"intent": "reqmore"}]
-    if not frame.requests and not found.specific and (slot := _worth_asking(frame, found)):
+    if not frame.requests and not found.specific and (slot := _worth_asking(frame, found, rng)):
         count = [{"intent": "count"}] if found.constraints else []
         return [*count, {"intent": "request", "slot": slot.name}]
     return offer(frame, found)
@@ -91,9 +99,15 @@ def answers(frame: Frame) -> Act:
     return sorted(act, key=lambda item: item["intent"])
 
 
-def _worth_asking(frame: Frame, found: Found) -> Slot | None:
-    answered = sum(slot in frame.state for slot in found.table.slots)
-    if found.count <= _MANY_MATCHES or answered > _FEW_CONSTRAINTS:
+def _worth_asking(frame: Frame, found: Found, rng: Random | None) -> Slot | None:
+    columns = found.table.slots.values()
+    answered = sum(slot.name in frame.state for slot in columns)
+    wide = found.count > _MANY_MATCHES and answered <= _FEW_CONSTRAINTS
+    if not wide and not (rng and found.count > 1 and rng.random() < 0.3):
         return None
-    free = (s for s in found.table.slots.values() if s.searchable and s.name not in frame.state)
-    return next((slot for slot in free if slot.kind == "choice"), None)
+    free = [s for s in columns if s.searchable and s.kind == "choice" and s.name not in frame.state]
+    return next(iter(_one_of(free, rng)), None)
+
+
+def _one_of(slots: list[Slot], rng: Random | None) -> list[Slot]:
+    return [rng.choice(slots)] if rng and slots else slots[:1]

@@ -22,7 +22,7 @@ def respond(frame: Frame, rng: random.Random | None = None) -> Context:
         template = parser.of_tokens(tuple(values["response"]))
         values["refused"] = objection(template, frame)
     if act is not None or values["refused"] or "response" not in values:
-        act = act or decide(frame)
+        act = act or decide(frame, rng)
         template = parser.of_text(compose(act, frame, rng))
     else:
         template, added = completed(template, frame)

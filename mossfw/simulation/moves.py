@@ -236,8 +236,4 @@ class Moves:
         return correction and self.speaker.intent("deny", "no") + correction
 
     def close_action(self) -> None:
-        for action in self._domain.actions:
-            for name in action.slots:
-                if not self._domain.slot[name].table:
-                    self.state.pop(name, None)
         self.action = None

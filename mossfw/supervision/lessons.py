@@ -30,6 +30,12 @@ def label(
     return [Lesson(dialog, label_dialog(dialog, knowledge, reader, derivers)) for dialog in dialogs]
 
 
+def teach_no_replies(lessons: Sequence[Lesson]) -> None:
+    for lesson in lessons:
+        for item in lesson.turns:
+            item.taught = {"system_act": None, "response": None}
+
+
 def teach_replies(lessons: Sequence[Lesson], consensus: Consensus | None, simulated: bool) -> None:
     """Choose the policy's and the generator's targets.
 

@@ -1,11 +1,14 @@
 """Dialogs between the simulated user and the simple policy."""
 
 import random
+import re
 
 from attrs import evolve
 
-from mossfw.corpus.dialog import Dialog
+from mossfw.corpus.dialog import Dialog, DialogTurn
+from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
+from mossfw.corpus.values import State
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.actions import advance_action
 from mossfw.runtime.lookup import look_up
@@ -16,17 +19,24 @@ from mossfw.supervision.derive import with_changes
 _LONGEST_DIALOG = 20
 
 
-def self_play(knowledge: Knowledge, turns: int, seed: int) -> list[Dialog]:
-    """Model-free dialogs with about this many turns in all, labelled with user acts and states."""
+def self_play(knowledge: Knowledge, turns: int, seed: int, changes: bool = True) -> list[Dialog]:
+    """Dialogs with about this many turns in all, labelled with user acts and states.
+
+    `changes` tells a changed value from a new one in the acts, as derived acts do.
+    """
     simulator = Simulator(knowledge.domain, knowledge.tables, knowledge.language)
     rng = random.Random(seed)
+    names = {s.name: list(knowledge.values[s.name].values()) for s in _tracked_names(knowledge)}
     dialogs: list[Dialog] = []
     while turns > 0:
-        user, context, played = simulator.user(rng), Context(), []
+        user, context, played = simulator.user(rng), Context(), list[DialogTurn]()
+        adopted: State = {}
         while len(played) < _LONGEST_DIALOG and (turn := user.say(context.values or None)):
+            turn = _adopting(turn, adopted, context, knowledge, names, rng)
             frame = Frame(knowledge, turn.user, context)
-            labels = turn.labels | {"user_act": with_changes(turn.labels["user_act"], frame)}
-            frame.values |= labels | {"matches": None, "action": None}
+            act = turn.labels["user_act"]
+            labels = turn.labels | {"user_act": with_changes(act, frame) if changes else act}
+            frame.values |= labels
             if knowledge.tables:
                 frame.values["matches"] = look_up(frame)
             if knowledge.domain.actions:
@@ -36,3 +46,56 @@ def self_play(knowledge: Knowledge, turns: int, seed: int) -> list[Dialog]:
         dialogs.append(Dialog(f"self-play-{len(dialogs)}", tuple(played), "train"))
         turns -= max(1, len(played))
     return dialogs
+
+
+def _tracked_names(knowledge: Knowledge) -> list[Slot]:
+    return [slot for slot in knowledge.domain.name_slot.values() if slot.searchable]
+
+
+def _adopting(
+    turn: DialogTurn,
+    adopted: State,
+    context: Context,
+    knowledge: Knowledge,
+    names: dict[str, list[str]],
+    rng: random.Random,
+) -> DialogTurn:
+    """Add to the state what the user takes over from the bot. `adopted` collects it.
+
+    Accepting an offer sets the row's name, where the state holds names. Accepting a read-back
+    sets the defaults that it showed.
+    """
+    act, text, last = list(turn.labels["user_act"]), turn.user, context.values
+    intents = {item["intent"] for item in act}
+    heard = {item["intent"] for item in last.get("system_act", ())}
+    actions = {action.name: action for action in knowledge.domain.actions}
+    if "restart" in intents:
+        adopted.clear()
+    accepts = intents & actions.keys() or ("offer" in heard and intents & {"acknowledge", "affirm"})
+    for slot in _tracked_names(knowledge):
+        if accepts and (name := (last.get("entity") or {}).get(slot.column)):
+            adopted[slot.name] = str(name)
+    if "confirm" in heard and "affirm" in intents:
+        defaults = actions[context.memory["task"]["name"]].defaults
+        adopted |= {
+            name: value for name, value in defaults.items() if name not in turn.labels["state"]
+        }
+    for place, item in enumerate(act):
+        if item["intent"] != "inform":
+            continue
+        adopted.pop(item["slot"], None)
+        if (
+            item["slot"] in names
+            and knowledge.domain.slot[item["slot"]].open
+            and rng.random() < 0.5
+        ):
+            # People also name rows that the table lacks.
+            words = [rng.choice(rng.choice(names[item["slot"]]).split()) for _ in range(3)]
+            unlisted = " ".join(words[: rng.choice((1, 1, 2, 2, 3))])
+            text, found = re.subn(
+                re.escape(item["value"]), lambda _, new=unlisted: new, text, flags=re.I
+            )  # type: ignore[misc]
+            if found:
+                act[place], adopted[item["slot"]] = item | {"value": unlisted}, unlisted
+    state = turn.labels["state"] | adopted
+    return DialogTurn(text, None, turn.labels | {"user_act": act, "state": state})

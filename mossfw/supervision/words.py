@@ -9,8 +9,9 @@ from rapidfuzz.distance import OSA
 
 from mossfw.corpus.dialog import Dialog
 from mossfw.corpus.knowledge import Knowledge
+from mossfw.corpus.values import strings
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.text.tokens import SENTENCE_ENDS, fold, split, tokenize
+from mossfw.text.tokens import SENTENCE_ENDS, fold, is_unspaced, key, split, tokenize
 
 DIALOGS_PER_WORD = 3
 # Email and web addresses, handles, and any code or number with three digits or more.
@@ -73,12 +74,28 @@ def learnable_words(
                 counts.pop(word, None)
     played = count_words(simulated, private=False)
     counts.update({word: n for word, n in played.items() if n >= DIALOGS_PER_WORD})
+    # A word that mostly serves as an unlisted value stays unknown, as the next such value will be.
+    for word, uses in _unlisted_values([*real, *simulated], knowledge).items():
+        if 2 * uses > counts[word] and not is_unspaced(word):
+            del counts[word]
     frequent = [word for word, n in counts.most_common(400) if len(word) > 4]
     return [
         word
         for word, n in counts.most_common()
         if (public or sum(map(str.isdigit, word)) < 3) and not _is_typo(word, n, frequent, counts)
     ][:most]
+
+
+def _unlisted_values(dialogs: Iterable[Dialog], knowledge: Knowledge) -> Counter[str]:
+    """In how many dialogs each word is part of a choice that the domain does not know."""
+    choices = {slot.name for slot in knowledge.domain.slots if slot.kind == "choice"}
+    counts: Counter[str] = Counter()
+    for dialog in dialogs if knowledge.reading.marks else ():
+        states = (turn.labels.get("state", {}) for turn in dialog.turns)
+        texts = {t for state in states for s in choices & state.keys() for t in strings(state[s])}
+        unlisted = [folded for folded in map(key, texts) if folded not in knowledge.spelling]
+        counts.update({word for text in unlisted for word in text.split() if word.isalpha()})
+    return counts
 
 
 def _is_typo(word: str, count: int, frequent: list[str], counts: Counter[str]) -> bool:

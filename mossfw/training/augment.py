@@ -30,7 +30,7 @@ class Augmenter:
             if value_mark(slot.name) in index and (slot.table or slot.open):
                 many = len(known) > _FEW_VALUES or slot.kind != "choice"
                 ids = [index[value] for value in known if value in index]
-                copied = many and slot.open and slot.kind == "choice"
+                copied = many and slot.open and slot.searchable
                 self._values[index[value_mark(slot.name)]] = (ids, many, copied)
         self._marks = np.zeros(len(index), dtype=bool)
         self._marks[list(self._values)] = True

@@ -19,9 +19,10 @@ from mossfw.runtime.walker import Reader
 from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import RAW
-from mossfw.supervision.lessons import Lesson, label, teach_replies
+from mossfw.supervision.lessons import Lesson, label, teach_no_replies, teach_replies
 from mossfw.supervision.logs import is_unlabelled, with_states
 from mossfw.supervision.selfplay import self_play
+from mossfw.supervision.synonyms import overrule_synonyms
 from mossfw.supervision.words import count_words, learnable_words, spellings
 from mossfw.text.language import Language
 from mossfw.training.recipe import Recipe
@@ -80,6 +81,8 @@ def prepare(
     real = [dialog for dialog in corpus.dialogs if dialog.split == "train" and dialog.turns]
     dev = [dialog for dialog in corpus.dialogs if dialog.split == "dev" and dialog.turns]
     first = Knowledge(domain, language, tables, recipe.reading)
+    domain, language = overrule_synonyms(real, first)
+    first = Knowledge(domain, language, tables, recipe.reading)
     played, played_dev = _played(first, real, dev, recipe, seed)
     if not real and not played and not patch:
         raise DataError(
@@ -112,7 +115,10 @@ def prepare(
         consensus = Consensus(turns, knowledge, sayable)
         steps.append("consensus replies")
     for index, group in enumerate(lessons):
-        teach_replies(group, consensus, simulated=index >= len(groups))
+        if index >= len(groups) and _mostly_labelled(real, "system_act"):
+            teach_no_replies(group)
+        else:
+            teach_replies(group, consensus, simulated=index >= len(groups))
     steps += ["self-play"] * bool(played)
     steps += [name for name in ("value_swap", "word_dropout", "act_noise") if getattr(recipe, name)]
     vocabulary = build_vocabulary(
@@ -133,19 +139,24 @@ def prepare(
 def _played(
     knowledge: Knowledge, real: list[Dialog], dev: list[Dialog], recipe: Recipe, seed: int
 ) -> tuple[list[Dialog], list[Dialog]]:
-    """Self-play for training, and for tuning if there are too few real dialogs to tune on.
-
-    A corpus that labels its own system acts has its own conventions, which self-play would break.
-    """
-    own_acts = 2 * sum("system_act" in d.turns[0].labels for d in real) > max(len(real), 50)
+    """Self-play for training, and for tuning if there are too few real dialogs to tune on."""
     domain = knowledge.domain
-    able = has_phrases(knowledge.language) and (domain.tables or domain.actions or real)
-    if not recipe.self_play or own_acts or not able or not any(s.searchable for s in domain.slots):
+    searches = domain.tables or domain.actions or any(slot.open for slot in domain.slots)
+    able = has_phrases(knowledge.language) and any(slot.searchable for slot in domain.slots)
+    if not (recipe.self_play and searches and able):
         return [], []
+    changes = not _mostly_labelled(real, "user_act")
     shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(dialog.turns) for dialog in real)
     turns = recipe.self_play_turns or max(shortfall, _FEWEST_PLAYED)
     dev_turns = min(turns, _PLAYED_DEV_TURNS) if len(dev) < _ENOUGH_DEV_DIALOGS else 0
-    return self_play(knowledge, turns, seed), self_play(knowledge, dev_turns, seed + 1_000_003)
+    return self_play(knowledge, turns, seed, changes), self_play(
+        knowledge, dev_turns, seed + 1_000_003, changes
+    )
+
+
+def _mostly_labelled(dialogs: list[Dialog], field: str) -> bool:
+    """Whether the corpus has its own conventions for an act, which self-play must not blur."""
+    return 2 * sum(field in dialog.turns[0].labels for dialog in dialogs) > max(len(dialogs), 50)
 
 
 def _check_labels(lessons: list[Lesson], plan: Plan) -> None:

@@ -64,7 +64,7 @@ def build_vocabulary(
     tokens += [f"<count:{degree}>" for degree in range(MATCH_DEGREES)]
     for slot in domain.slots:
         tokens += [slot.token, value_mark(slot.name), word_mark(slot.name)]
-        if slot.kind in ("choice", "flag"):
+        if slot.kind != "name":
             known = knowledge.values[slot.name]
             common = sorted((v for v in known if uses[v]), key=lambda value: -uses[value])
             many = len(known) > _VALUES_PER_SLOT

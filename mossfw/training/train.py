@@ -147,7 +147,7 @@ class _Job:
             action_packages=packages,
         )
         rows = {spec.name: tables[spec.name].rows for spec in domain.tables if not spec.url}
-        return Stored(manifest, domain, self.language, material.vocabulary, rows)
+        return Stored(manifest, domain, material.knowledge.language, material.vocabulary, rows)
 
     def _samples(self, material: Material) -> list[Dialog]:
         samples = []

@@ -18,7 +18,7 @@ from mossfw.training.recipe import Recipe
 Progress = Callable[[dict[str, Any]], None]
 
 # With `epochs` at 0, training sees about this many turns, in epochs within these bounds.
-_TURNS_IN_ALL, _EPOCH_RANGE = 130_000, (4, 50)
+_TURNS_IN_ALL, _EPOCH_RANGE = 110_000, (4, 50)
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SHORTEST_EPOCH, _PLAYED_EPOCH = 1000, 6000
 _FULL_EVERY = 4
@@ -81,12 +81,16 @@ class Trainer:
             feed.predict_missing(network)
             for index, (part, rows) in enumerate(feed.batches(recipe.batch_size, rng, share)):
                 # The simple policy is soon learned. Understanding users is not.
-                brief = feed is self._played and index % _FULL_EVERY
-                groups.append((part, rows, self._replying if brief else ()))
+                played = feed is self._played
+                groups.append(
+                    (part, rows, played, self._replying if played and index % _FULL_EVERY else ())
+                )
         live, averaged = list(network.parameters()), list(self._average.parameters())
         total = 0.0
         for index, place in enumerate(rng.permutation(len(groups))):
-            part, rows, skipped = groups[place]
+            part, rows, played, skipped = groups[place]
+            # Dropout is for the few real dialogs. Self-play is plentiful, and only slowed by it.
+            network.train(not played)
             arrays = part.arrays(rows)
             for name in skipped:
                 arrays.labelled[name][:] = False
@@ -123,8 +127,8 @@ class Trainer:
                 tallies = [right.sum(), labelled.sum(), (scores * counted).sum(), counted.sum()]
                 sums[name] = sums.get(name, 0) + np.array([float(tally) for tally in tallies])
         accuracy = {name: float(s[0] / s[1]) for name, s in sums.items() if s[1]}
-        # A free-form reply is seldom wholly right, so likelihood has a say too.
-        score = sum(accuracy.values()) + 0.1 * sum(s[2] / s[3] for s in sums.values() if s[3])
+        # A free-form reply is seldom wholly right, so likelihood breaks ties.
+        score = sum(accuracy.values()) + 0.01 * sum(s[2] / s[3] for s in sums.values() if s[3])
         if score >= self._best_score or self._keeps_last:
             self._best_score, self.best = score, copy.deepcopy(network.state_dict())
             self.report |= {"best_epoch": epoch, "dev": accuracy}

@@ -43,7 +43,10 @@ def service_domain(
         if slot.name == name:
             slot = evolve(slot, kind="name")
         elif slot.kind == "choice":
-            slot = evolve(slot, synonyms=_synonyms(slot.name, rows, train))
+            # States hold the user's own word for an open slot, so each is a value in its own right.
+            synonyms = _synonyms(slot.name, rows, train)
+            said = tuple(word for words in synonyms.values() for word in words)
+            slot = evolve(slot, synonyms=synonyms, values=said if slot.open else slot.values)
         slots.append(slot)
     slots.sort(key=lambda slot: slot.table is None)
     noun = name.removesuffix("_name") if name.endswith("_name") else "option"

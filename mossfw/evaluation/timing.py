@@ -1,0 +1,55 @@
+"""Times whole turns, text in to text out, each seen once."""
+
+import random
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from mossfw.errors import DataError
+from mossfw.evaluation.simulated import simulate_users
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.conversation import MAX_CHARACTERS
+
+Script = Sequence[str]
+
+_WARM_UP_SHARE = 20
+_TURNS_A_USER = 6
+
+
+def made_up_scripts(bot: Bot, turns: int) -> list[Script]:
+    """What simulated users say to the bot or, where there can be none, its own words at random."""
+    try:
+        replays = simulate_users(bot, turns // _TURNS_A_USER + 1).replays
+    except DataError:
+        rng, words = random.Random(0), bot.stored.vocabulary.words[:300] or ["?"]
+        lines = [" ".join(rng.choices(words, k=rng.randint(4, 20))) for _ in range(turns)]
+        return [lines[start : start + _TURNS_A_USER] for start in range(0, turns, _TURNS_A_USER)]
+    return [[turn.user for turn in replay.turns] for replay in replays]
+
+
+def time_turns(bot: Bot, scripts: Sequence[Script]) -> dict[str, Any]:
+    """In milliseconds. The first twentieth of the conversations warms up and does not count."""
+    totals: list[float] = []
+    parts: dict[str, list[float]] = {}
+    for index, script in enumerate(scripts):
+        chat = bot.conversation(perform=lambda name, arguments: {"result": None, "error": None})
+        for line in script:
+            text = line[:MAX_CHARACTERS]
+            began = perf_counter()
+            turn = chat.say(text)
+            took = perf_counter() - began
+            if index >= len(scripts) // _WARM_UP_SHARE:
+                totals.append(took)
+                for name, seconds in turn.seconds.items():
+                    parts.setdefault(name, []).append(seconds)
+    p50, p90, p99 = (1e3 * np.percentile(totals, [50, 90, 99])).round(4).tolist()
+    return {
+        "turns": len(totals),
+        "p50_ms": p50,
+        "p90_ms": p90,
+        "p99_ms": p99,
+        "turns_per_second": round(len(totals) / sum(totals)),
+        "modules_p50_ms": {name: round(1e3 * float(np.median(s)), 4) for name, s in parts.items()},
+    }

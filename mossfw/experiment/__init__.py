@@ -1,0 +1,1 @@
+"""Grids of training runs, as in the paper's tables and figures."""
