@@ -41,7 +41,9 @@ def build_app(settings: Settings) -> ASGIApp:
         redoc_url=None,
         lifespan=partial(_lifespan, conversations),
         responses={"default": {"description": "An error."}},
-        exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
+        exception_handlers=dict.fromkeys(
+            (Exception, HTTPException, RequestValidationError), _pass_to_front
+        ),
     )
     api.state.conversations = conversations
     for module in (routes, completions, inspector):
@@ -60,13 +62,14 @@ def build_app(settings: Settings) -> ASGIApp:
     )
 
 
-async def _no_route(request: Request, error: HTTPException) -> NoReturn:
-    message = f"{error.detail}: {request.method} {request.scope['path']}. See /openapi.json."
-    raise Refused(error.status_code, message, error.headers)
-
-
-async def _bad_parameter(request: Request, error: RequestValidationError) -> NoReturn:
-    raise InputError(explain(error.errors()))
+async def _pass_to_front(request: Request, error: Exception) -> NoReturn:
+    """Otherwise FastAPI would answer first, in shapes of its own."""
+    if isinstance(error, RequestValidationError):
+        raise InputError(explain(error.errors()))
+    if isinstance(error, HTTPException):
+        message = f"{error.detail}: {request.method} {request.scope['path']}. See /openapi.json."
+        raise Refused(error.status_code, message, error.headers)
+    raise error
 
 
 def _described(description: dict[str, Any], settings: Settings) -> dict[str, Any]:

@@ -49,6 +49,8 @@ export function showPipeline(model, conversation, number, record) {
     const editor = editorFor(step, record.outputs[step.field], model);
     const problem = el("p", { class: "problem", role: "alert" });
     const saved = el("p", { class: "saved", role: "status" });
+    // The later modules may be out of sight below the form.
+    const outcome = el("p", { role: "status" });
     let accepted = null;
     const send = (route, fields) => call(`inspector/${route}`, { conversation, turn: number, fields });
     const report = (error) => { problem.textContent = error.message; };
@@ -59,6 +61,7 @@ export function showPipeline(model, conversation, number, record) {
       try {
         const fields = editor.read();
         [rerun, accepted] = [await send("preview", fields), fields];
+        outcome.replaceChildren(quiet("The reply becomes: "), rerun.turn.text);
         save.disabled = false;
         draw();
         save.focus();
@@ -93,7 +96,7 @@ export function showPipeline(model, conversation, number, record) {
       el("div", { input: stale, click: (event) => event.target.type === "button" && stale() },
         editor.controls),
       el("div", { class: "buttons" }, el("button", { class: "primary" }, "Rerun"), save, close),
-      problem, saved);
+      outcome, problem, saved);
     [editing, rerun] = [{ step, form }, null];
     draw();
     form.querySelector("input, textarea, button").focus();
@@ -102,6 +105,7 @@ export function showPipeline(model, conversation, number, record) {
   function moduleCard(step, index) {
     const from = rerun ? model.steps.indexOf(editing.step) : Infinity;
     const shown = index >= from ? rerun : record;
+    if (step.field === "action" && !shown.outputs.action) return "";
     const mark = index === from ? "corrected" : index > from ? "rerun" : "";
     const probability = shown.probabilities[step.field];
     const isOpen = editing?.step === step;
