@@ -111,13 +111,10 @@ def test_the_same_seed_gives_the_same_dialogs():
 @pytest.mark.parametrize("world", [restaurants, laptops, town, helpdesk, empty])
 def test_the_state_follows_from_the_acts(world, held_out):
     domain, _ = world()
-    own = {s for action in domain.actions for s in action.slots if not domain.slot[s].table}
     for dialog in dialogs(world, held_out=held_out):
         state = {}
-        for heard, turn in dialog:
+        for _, turn in dialog:
             act = turn.labels["user_act"]
-            if heard and heard[0]["intent"] in ("done", "cancelled"):
-                state = {slot: value for slot, value in state.items() if slot not in own}
             for item in act:
                 if item["intent"] == "restart":
                     state = {}
@@ -146,6 +143,36 @@ def test_a_product_table_gets_every_kind_of_condition():
     clauses = {name for _, value, _ in said if isinstance(value, dict) for name in value}
     assert clauses == {"not", "min", "max", "pick"}
     assert {v for s, v, _ in said if s == "has_touchscreen"} == {"yes", "no", "dontcare"}
+
+
+def turns_with(world, *phrases):
+    turns = (turn for dialog in dialogs(world, 1500) for _, turn in dialog)
+    return [turn for turn in turns if any(phrase in turn.user for phrase in phrases)]
+
+
+def test_a_value_can_be_implied():
+    turns = turns_with(restaurants, "want to spend much", "break the bank", "on a tight budget")
+    assert {turn.labels["state"]["pricerange"] for turn in turns} == {"cheap"}
+
+
+@pytest.mark.parametrize(
+    ("world", "slots"),
+    [(restaurants, ["outdoor_seating", "delivery", "address"]), (laptops, ["description"])],
+)
+def test_tell_me_more_asks_for_what_an_offer_leaves_out(world, slots):
+    turns = turns_with(world, "tell me more about it")
+    assert turns and all(set(slots) <= set(turn.labels["requests"]) for turn in turns)
+
+
+def test_a_question_is_unanswerable_only_where_no_column_holds_it():
+    def with_parking():
+        slots = (Slot("name", "name", "inns"), Slot("parking", "flag", "inns"))
+        domain = Domain("inns", slots, (TableSpec("inns", "inn"),))
+        return tabled(domain, {"inns": [{"name": "Ilbry", "parking": "yes"}]})
+
+    for world, unclear in ((restaurants, True), (with_parking, False)):
+        turns = turns_with(world, "have parking", "is there parking")
+        assert {turn.labels["user_act"] == [{"intent": "unclear"}] for turn in turns} == {unclear}
 
 
 def test_several_tables_are_all_spoken_of():

@@ -75,9 +75,9 @@ class Moves:
         if self._chance(0.08) and (free := self._others(voices)):
             wishes.append(self._rng.choice(free).indifference())
         self._introduced = True
-        if asked := self._questions([wish.item for wish in wishes], 0.05):
+        if asked := self._questions([wish.item for wish in wishes], 0.08):
             return self.speaker.ask_by_search(wishes, asked)
-        if len(self._topics) == 1 and self._chance(0.2):
+        if len(self._topics) == 1 and self._chance(0.25):
             said = self.speaker.follow_up(wishes, "answer")
         else:
             said = self.speaker.search(wishes)
@@ -97,8 +97,10 @@ class Moves:
         voices = self._some([v for v in self.topic.wanted if v.slot.name not in self.state], (1,))
         if not (voices and self._introduced):
             return None
-        rule = self._rng.choice(["answer", "change"])
-        return self.speaker.follow_up(self._wishes(voices) + self._reminders(voices), rule)
+        wishes = self._wishes(voices) + self._reminders(voices)
+        if asked := self._questions([wish.item for wish in wishes], 0.1):
+            return self.speaker.ask_by_search(wishes, asked)
+        return self.speaker.follow_up(wishes, self._rng.choice(["answer", "change"]))
 
     def _to_revise(self) -> Voice | None:
         held = [v for v in self.topic.wanted if self.state.get(v.slot.name, DONTCARE) != DONTCARE]
@@ -115,7 +117,7 @@ class Moves:
             return self.speaker.swap(old, new)
         said = self.speaker.follow_up([new, *self._reminders([voice])], "change")
         kept = [other for other in self._others([voice]) if self._held(other)]
-        if kept and len(said.act) == 1 and self._chance(0.15):
+        if kept and len(said.act) == 1 and self._chance(0.25):
             said = self.speaker.keeping(said, self._rng.choice(kept))
         if old and old.value != new.value and self._chance(0.08):
             said = Said(self.topic.grammar.say("give_up", self._rng, **old.holes)) + said
@@ -156,7 +158,11 @@ class Moves:
             said = Said(self.speaker.aside("no_preference").text, [wish.item])
         else:
             said = self.speaker.follow_up([wish], "answer")
-        for reminder in self._reminders([voice])[:1]:
+        conditions = self._reminders([voice])
+        if self._chance(0.25):
+            choices = [v for v in self._others([voice]) if isinstance(v, ChoiceVoice)]
+            conditions = self._wishes(self._some(choices, (1,)))
+        for reminder in conditions[:1]:
             said = self.speaker.provided(said, reminder)
         return self._with_questions(said, 0.08)
 
@@ -186,7 +192,26 @@ class Moves:
     def alternative(self) -> Said | None:
         if not (self.topic.table and self._introduced):
             return None
-        return self._with_questions(self.speaker.intent("alternative"), 0.06)
+        held = [wish for voice in self.topic.wanted if (wish := self._held(voice))]
+        if held and self._chance(0.22):
+            wishes = [self._rng.choice(held)]
+            if asked := self._questions([wishes[0].item], 0.4):
+                return self.speaker.ask_by_search(wishes, asked, other=True)
+            return self.speaker.search(wishes, "search_again", other=True)
+        said = self.speaker.intent("alternative")
+        if held and self._chance(0.12):
+            return self.speaker.keeping(said, self._rng.choice(held).voice)
+        return self._with_questions(said, 0.06)
+
+    def describe(self) -> Said | None:
+        voices = self.topic.described
+        return self.speaker.describe(voices) if voices and self._introduced else None
+
+    def unanswerable(self) -> Said | None:
+        """Ask for something that no column holds, so that the bot does not answer with another."""
+        if not (self.topic.table and self._introduced):
+            return None
+        return self.speaker.about_it("unanswerable", [{"intent": "unclear"}])
 
     def restart(self) -> Said:
         said = self.speaker.intent("restart")

@@ -40,8 +40,13 @@ class Speaker:
     def wrap(self, rule: str, said: Said) -> Said:
         return Said(self._say(rule, sentence=said.text), said.act)
 
-    def search(self, wishes: Sequence[Wish], rule: str = "search", **holes: str) -> Said:
-        """A sentence around the table's noun. Wishes that are left over follow as clauses."""
+    def search(
+        self, wishes: Sequence[Wish], rule: str = "search", other: bool = False, **holes: str
+    ) -> Said:
+        """A sentence around the table's noun. Wishes that are left over follow as clauses.
+
+        With `other`, it asks for a different row from the one in hand.
+        """
         before: list[str] = []
         after: list[str] = []
         clauses: list[Wish] = []
@@ -63,8 +68,13 @@ class Speaker:
         if thing == "thing" and not before:
             thing = "plain_thing" if after else "bare_thing"
         many = thing if thing == "best_thing" else "things"
-        holes |= {"thing": self._say(thing, **parts), "things": self._say(many, **parts)}
-        said = Said(self._say(rule, **holes), [wish.item for wish in wishes if wish not in clauses])
+        nouns = {"thing": thing, "things": many, "that": "that" if before or after else thing}
+        act = _items([wish for wish in wishes if wish not in clauses])
+        if other:
+            nouns = {"thing": "other_thing", "things": "other_things", "that": "other_thing"}
+            act.insert(0, {"intent": "alternative"})
+        holes |= {hole: self._say(noun, **parts) for hole, noun in nouns.items()}
+        said = Said(self._say(rule, **holes), act)
         return sum(map(self.clause, clauses), said)
 
     def clause(self, wish: Wish) -> Said:
@@ -103,6 +113,10 @@ class Speaker:
 
     def provided(self, said: Said, wish: Wish) -> Said:
         """Indifference with a condition attached."""
+        # A lone "anything" must not be followed by "but cheap", which would rule cheap out.
+        if wish.fits("object") and " " in said.text.strip() and self._rng.random() < 0.55:
+            text = self._part(wish, self._rng.choice(["bare", "object"]), "object")
+            return said + Said(self._say("provided_object", object=text), [wish.item])
         clause = wish.say("clause", self._rng)
         return said + Said(self._say("provided", clause=clause), [wish.item])
 
@@ -130,8 +144,17 @@ class Speaker:
         """A request that follows a search, before any row is offered."""
         return Said(self._say("ask_too", words=self._words(voices, "both")), _requests(voices))
 
-    def ask_by_search(self, wishes: Sequence[Wish], voices: Sequence[Voice]) -> Said:
-        said = self.search(wishes, "ask_by_search", words=self._words(voices, "both"))
+    def about_it(self, rule: str, act: Act) -> Said:
+        return Said(self._say(rule, it=self._say("it")), act)
+
+    def describe(self, voices: Sequence[Voice]) -> Said:
+        """An open question on the row in hand, which the given columns answer."""
+        return self.about_it("describe", _requests(voices))
+
+    def ask_by_search(
+        self, wishes: Sequence[Wish], voices: Sequence[Voice], other: bool = False
+    ) -> Said:
+        said = self.search(wishes, "ask_by_search", other, words=self._words(voices, "both"))
         return Said(said.text, said.act + _requests(voices))
 
     def keeping(self, said: Said, voice: Voice) -> Said:

@@ -8,11 +8,13 @@ from attrs import frozen
 from mossfw.corpus.domain import Domain, Row, Slot, TableSpec
 from mossfw.corpus.table import Table
 from mossfw.simulation.columns import recognise
-from mossfw.simulation.grammar import Grammar, partition
+from mossfw.simulation.grammar import Grammar, lines, partition
 from mossfw.simulation.typist import Typist
 from mossfw.simulation.wishes import ChoiceVoice, FlagVoice, NumberVoice, Voice
 from mossfw.text.language import Language
 from mossfw.text.tokens import key
+
+_FACTS_IN_A_DESCRIPTION = 3
 
 
 @frozen
@@ -28,17 +30,33 @@ class Topic:
     asked: tuple[Voice, ...]
     """The slots to ask about, each as many times as it is likely."""
     name: ChoiceVoice | None
+    described: tuple[Voice, ...]
+    """The slots that answer "tell me more"."""
 
 
 def base_grammar(domain: Domain, language: Language, held_out: bool) -> Grammar:
     """What can be said whatever the table."""
     phrasings = {name: partition(rule, held_out) for name, rule in language["phrasings"].items()}
     phrasings["off_topic"] = partition(language.get("off_topic", ()), held_out)
+    phrasings["unanswerable"] = [*phrasings.get("unanswerable", ()), *_missing(domain, language)]
     grammar = Grammar().layer(language.get("rules", {}) | phrasings)
     grammar = grammar.including("everyday", language.get("everyday", "").split())
     for intent, texts in domain.phrasings.items():
         grammar = grammar.including(intent, texts)
     return grammar
+
+
+def _missing(domain: Domain, language: Language) -> list[str]:
+    """Questions on the common kinds of column that nothing in the domain speaks of."""
+    texts = [text for slot in domain.slots for text in (slot.name, *slot.words, *slot.questions)]
+    texts += [text for intent, ways in domain.phrasings.items() for text in (intent, *ways)]
+    spoken = " ".join(texts).lower()
+    return [
+        pattern
+        for column in language.get("columns", {}).values()
+        if not any(word in spoken for word in (*column["headers"], *column["words"]))
+        for pattern in lines(column.get("missing", ()))
+    ]
 
 
 def build_topic(
@@ -86,7 +104,16 @@ def build_topic(
         tuple(wanted),
         tuple(asked),
         names[0] if names else None,
+        tuple(_described(voices, recognised)) if spec else (),
     )
+
+
+def _described(voices: Sequence[Voice], recognised: Mapping[str, str]) -> list[Voice]:
+    """The description, else columns that an offer leaves out, else those that it gives."""
+    description = [v for v in voices if recognised.get(v.slot.name) == "description"]
+    facts = [voice for voice in voices if voice.slot.kind != "name"]
+    unsaid = [v for v in facts if not (v.slot.searchable and v.slot.kind in ("choice", "number"))]
+    return description or (unsaid or facts)[:_FACTS_IN_A_DESCRIPTION]
 
 
 def _with_nouns(

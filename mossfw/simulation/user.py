@@ -21,7 +21,7 @@ _MAX_TURNS = 14
 
 # People do not always answer what they were asked, so these can follow anything.
 _ANYTIME = {
-    "unclear": 4.0, "custom": 3, "help": 1, "human": 0.8, "restart": 1.5, "greet": 0.5,
+    "unclear": 4.0, "custom": 3, "help": 1, "human": 0.8, "restart": 2, "greet": 0.5,
     "thanks": 0.7, "bye": 1, "by_name": 2, "search": 2, "ask": 2, "change": 2, "refine": 1,
     "act": 1, "find": 0.3, "alternative": 0.3,
 }  # fmt: skip
@@ -32,15 +32,15 @@ _AFTER: dict[str, dict[str, float]] = {
     "done": {"thanks": 25, "bye": 35, "ask": 15, "acknowledge": 6, "switch": 25},
     "failed": {"correct": 50, "deny": 12, "bye": 12, "act": 6, "human": 4},
     "cancelled": {"bye": 25, "search": 15, "act": 15, "alternative": 10, "thanks": 8, "switch": 9},
-    "request": {"answer": 90, "refine": 5, "change": 3, "drop": 2, "cancel": 7},
+    "request": {"answer": 90, "refine": 8, "change": 9, "drop": 3, "cancel": 7, "correct": 6},
     "nooffer": {"change": 58, "drop": 16, "insist": 5, "search": 6, "bye": 4, "shrug": 2,
                 "affirm": 1, "deny": 1},
     "exhausted": {"change": 35, "drop": 18, "ask": 18, "bye": 8, "act": 8, "acknowledge": 4},
-    "offer": {"ask": 44, "alternative": 11, "change": 8, "refine": 10, "drop": 3, "act": 18,
+    "offer": {"ask": 44, "alternative": 16, "change": 8, "refine": 10, "drop": 3, "act": 18,
               "acknowledge": 4, "thanks": 2, "bye": 3, "switch": 8, "insist": 1.5, "shrug": 4,
-              "affirm": 2, "deny": 1},
+              "affirm": 2, "deny": 1, "describe": 5, "unanswerable": 3},
     "inform": {"bye": 36, "thanks": 12, "ask": 18, "act": 16, "alternative": 4, "change": 3,
-               "acknowledge": 4, "switch": 25, "shrug": 1},
+               "acknowledge": 4, "switch": 25, "shrug": 1, "describe": 2, "unanswerable": 3},
     "count": {"refine": 45, "ask": 10, "change": 8, "shrug": 5, "alternative": 4},
     "clarify": {"unclear": 30, "search": 25, "refine": 10, "change": 8, "ask": 8, "help": 5},
     "handoff": {"bye": 40, "thanks": 20, "acknowledge": 10, "search": 10},
@@ -135,12 +135,13 @@ class SimulatedUser:
 
     def _pad(self, said: Said, situation: str) -> Said:
         """Surround a turn that has content with talk that has none."""
-        if "slot" not in said.act[-1]:
-            return said
         speaker, chance = self._moves.speaker, self._rng.random()
-        if chance < 0.09:
+        if "slot" not in said.act[-1]:
+            led = said.act[0]["intent"] in ("alternative", "find") and situation != "confirm"
+            return speaker.aside("filler") + said if led and chance < 0.25 else said
+        if chance < 0.11:
             said = speaker.aside("background") + said
-        elif chance < 0.15:
+        elif chance < 0.2:
             said += speaker.aside("afterthought")
         # After a read-back, an opening "okay" or "no" would be an answer to it.
         if situation != "confirm" and self._rng.random() < 0.3:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from mossfw.corpus.domain import Row, Slot
 from mossfw.corpus.table import cell_items
@@ -15,6 +15,9 @@ from mossfw.text.tokens import key, parse_number
 
 _MANY_VALUES = 8
 _NUMBER_SAMPLE = 300
+# Choices that come with an alternative, or are ruled out.
+_QUALIFIED_RATE = 0.15
+_IMPLIED_RATE = 0.2
 
 
 @frozen
@@ -129,12 +132,14 @@ class ChoiceVoice(Voice):
         self._values = list(self._own.values())
         self._synonyms = {key(value): list(ways) for value, ways in slot.synonyms.items() if ways}
         self._reserved = {key(way) for ways in self._synonyms.values() for way in ways}
+        self._implied = {value: f"implied_{folded}" for folded, value in self._own.items()}
         for group in groups:
             listed = [member for member in group if self._is_listed(key(member))]
             if listed:
                 self._reserved.update(map(key, group))
             if len(listed) == 1 and key(listed[0]) in self._own:
                 self._synonyms.setdefault(key(listed[0]), []).extend(group)
+                self._implied[self._own[key(listed[0])]] = f"implied_{group[0]}"
 
     def wish(self, rng: Random, row: Row, first: bool = False) -> Wish:
         if self.slot.kind == "name":
@@ -147,8 +152,9 @@ class ChoiceVoice(Voice):
         held = self._own.get(key(str(rng.choice(cell)))) if cell and rng.random() < 0.8 else None
         wish = self.naming(held or rng.choice(self._values), rng)
         chance = rng.random()
-        if chance > 0.12:
-            return wish
+        if chance > _QUALIFIED_RATE:
+            implied = evolve(wish, form=self._implied.get(str(wish.value), ""))
+            return implied if implied.fits("clause") and rng.random() < _IMPLIED_RATE else wish
         value, text = str(wish.value), wish.holes["value"]
         other = rng.choice(self._values)
         values = [value]
