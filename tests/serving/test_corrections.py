@@ -1,0 +1,58 @@
+"""From a mistake to a patched model that goes on with the same conversations."""
+
+import pytest
+
+from mossfw.runtime.stored import read_manifest
+
+MISTAKE = "i fancy some nosh from the land of the rising sun"
+
+
+def correct(server, route, conversation, turn, fields):
+    body = {"conversation": conversation, "turn": turn, "fields": fields}
+    return server.http.post(f"/inspector/{route}", json=body)
+
+
+def test_a_preview_runs_no_action_and_changes_nothing(server, booking, name):
+    turn = server.say(name, *booking, "yes")
+    before, fields = server.bookings, {"user_act": turn["user_act"]}
+    rerun = correct(server, "preview", name, 2, fields).json()["turn"]
+    assert (rerun["state"], rerun["action"], server.bookings) == (turn["state"], None, before)
+    assert server.said(name) == [*booking, "yes"]
+
+
+@pytest.mark.parametrize(
+    ("turn", "fields", "culprit"),
+    [
+        (1, {"state": {}}, "turn 1"),
+        (0, {}, "fields"),
+        (0, {"mood": "sad"}, "mood"),
+        (0, {"state": {"colour": "red"}}, "pricerange"),
+        (0, {"user_act": "inform"}, "user_act"),
+        (0, {"response": ["hi"]}, "template"),
+    ],
+)
+def test_a_bad_correction_is_not_saved(server, name, turn, fields, culprit):
+    server.say(name, "hello")
+    response = correct(server, "corrections", name, turn, fields)
+    assert response.status_code == 422 and culprit in response.json()["error"]["message"]
+    assert not (server.folder / "corrections.jsonl").exists()
+
+
+def test_a_saved_correction_patches_the_model(cli, serve, tmp_path, name):
+    small = ("--set", "epochs=6", "--set", "self_play_turns=3000")
+    cli("train", *small, "--out", "old", cwd=tmp_path)
+    server = serve(model=tmp_path / "old")
+    context = server.say(name, "something cheap in the north")["state"]
+    right = context | {"food": "Japanese"}
+    assert context and server.say(name, MISTAKE)["state"] != right
+    assert correct(server, "corrections", name, 1, {"state": right}).status_code == 201
+    server.say(f"waiting-{name}", "something cheap in the north")
+    server.kill()
+
+    patch = ("--from", "old", "--data", "corrections.jsonl", "--set", "epochs=4")
+    cli("train", *patch, "--out", "new", cwd=tmp_path)
+    cli("export", "onnx", "new", "--out", "bundle", cwd=tmp_path)
+    swapped = serve(model=tmp_path / "bundle")
+    assert swapped.say(f"waiting-{name}", MISTAKE)["state"] == right
+    old, new = (read_manifest(tmp_path / run).report["dev"] for run in ("old", "new"))
+    assert old and all(new[module] > share - 0.05 for module, share in old.items()), (old, new)

@@ -1,0 +1,121 @@
+"""The native routes, Rasa's channel, metrics and the OpenAPI description."""
+
+import json
+import re
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from mossfw.runtime.conversation import MAX_CHARACTERS
+from mossfw.serving.front import MAX_BODY
+
+TEXTS = ["hello", "a cheap restaurant in the north", "italian food", "what is the phone number?"]
+
+
+def test_turns_are_those_of_the_python_api(server, bot, name):
+    chat = bot.conversation()
+    expected = [chat.say(text).to_dict() for text in TEXTS]
+    assert [server.say(name, text) for text in TEXTS] == expected
+    assert server.http.get(f"/v1/conversations/{name}").json() == {
+        "turns": [turn | {"user": text} for text, turn in zip(TEXTS, expected, strict=True)]
+    }
+
+
+def test_the_python_api_saves_and_restores_a_conversation(bot):
+    chat = bot.conversation()
+    chat.say(TEXTS[1])
+    restored = bot.conversation(chat.to_json())
+    assert restored.say(TEXTS[2]).to_dict() == chat.say(TEXTS[2]).to_dict()
+
+
+def test_erased_text_leaves_the_file(serve, until, name):
+    server = serve("--expire", "2")
+    server.say(name, "my password is swordfish")
+    assert server.http.delete(f"/v1/conversations/{name}").status_code == 204
+    files = list(server.folder.glob("conversations.sqlite3*"))
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+    until(lambda: not any(b"swordfish" in file.read_bytes() for file in files))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(b"", b"{", b"[]", b"null", b"{}", b"\xff\xfe", b'{"text": 3}', b'{"text": null}'),
+        b'{"text": "\\ud800"}',
+        pytest.param(b"[" * 20_000, id="deep"),
+        pytest.param(json.dumps({"text": "a" * (MAX_CHARACTERS + 1)}).encode(), id="long"),
+    ],
+)
+def test_a_bad_body_is_422_and_makes_no_conversation(server, name, body):
+    response = server.http.post(f"/v1/conversations/{name}/messages", content=body)
+    assert response.status_code == 422
+    assert re.search("'(body|text)'", response.json()["error"]["message"])
+    assert server.http.get(f"/v1/conversations/{name}").status_code == 404
+
+
+@pytest.mark.parametrize(
+    "text", ["", " ", "\0", "便宜的餐厅", pytest.param("🍕" * 2000, id="full")]
+)
+def test_odd_text_is_answered_and_kept(server, name, text):
+    assert server.say(name, text)["text"]
+    assert server.said(name) == [text]
+
+
+def test_a_large_body_is_413_whether_or_not_it_says_its_length(server, name):
+    path, body = f"/v1/conversations/{name}/messages", b" " * MAX_BODY + b'{"text": "hi"}'
+    assert server.http.post(path, content=body).status_code == 413
+    assert server.http.post(path, content=iter([body])).status_code == 413
+    assert server.http.post(path, content=body[-MAX_BODY:]).status_code == 200
+
+
+def test_bad_ids_keys_and_paths_get_errors_of_one_shape(server, name):
+    responses = [
+        server.post("x" * 201, "hi"),
+        server.post("a%00b", "hi"),
+        server.post("openai:1", "hi"),
+        server.post(name, "hi", key="k" * 201),
+        server.http.get("/inspector/least-confident?limit=0"),
+        server.http.get("/nowhere"),
+        server.http.put("/metrics"),
+    ]
+    assert [response.status_code for response in responses] == [422] * 5 + [404, 405]
+    assert all(set(response.json()["error"]) == {"message", "type"} for response in responses)
+
+
+def test_rasa_channel_shares_conversations_with_the_native_routes(server, bot, name):
+    assert server.http.get("/webhooks/rest/").json() == {"status": "ok"}
+    chat, sender = bot.conversation(), f"widget/{name}"
+    for text, query in zip(TEXTS[1:3], ("", "?stream=true"), strict=True):
+        body = {"sender": sender, "message": text, "metadata": {}}
+        reply = {"recipient_id": sender, "text": chat.say(text).text}
+        response = server.http.post(f"/webhooks/rest/webhook{query}", json=body)
+        assert response.json() == (reply if query else [reply])
+    assert server.said(sender) == TEXTS[1:3]
+
+
+@pytest.mark.parametrize(("body", "recipient"), [({}, "default"), ({"sender": 42}, "42")])
+def test_rasa_sender_may_be_missing_or_a_number(server, body, recipient):
+    response = server.http.post("/webhooks/rest/webhook", json=body | {"message": "hi"})
+    assert response.json()[0]["recipient_id"] == recipient
+
+
+def test_metrics_time_each_module(server, bot, name):
+    def counts():
+        families = text_string_to_metric_families(server.http.get("/metrics").text)
+        samples = (s for f in families for s in f.samples)
+        return {s.labels["module"]: s.value for s in samples if s.name.endswith("seconds_count")}
+
+    server.say(name, "hello")
+    before = counts()
+    server.say(name, "thai food")
+    assert set(before) == {"encoder", "grounding", *(step.name for step in bot.plan.steps)}
+    assert counts() == {module: count + 1 for module, count in before.items()}
+
+
+def test_openapi_describes_the_routes_and_the_turn(server, name):
+    response = server.http.get("/openapi.json")
+    paths, schemas = response.json()["paths"], response.json()["components"]["schemas"]
+    assert {"/v1/conversations/{id}", "/v1/chat/completions", "/healthz"} <= set(paths)
+    assert "requestBody" in paths["/v1/conversations/{id}/messages"]["post"]
+    assert set(re.findall(r"#/components/schemas/(\w+)", response.text)) <= set(schemas)
+    assert list(schemas["Turn"]["properties"]) == list(server.say(name, "hello"))
