@@ -31,10 +31,9 @@ def command(
         name: study(name, seeds, settings or ()) for name in studies.replace(" ", "").split(",")
     }
     corpus = find_corpus(domain, data)
-    assert corpus.domain is not None
-    out = out or Path("experiments") / Path(corpus.domain.name).name
+    out = out or Path("experiments") / Path(corpus.name).name
     cells = [cell for rows in chosen.values() for cells in rows.values() for cell in cells]
-    results = run_grid(cells, corpus, out, jobs, note)
+    results = run_grid({"": (corpus, cells)}, out, jobs, note)[""]
     sections = []
     for name, rows in chosen.items():
         if name in CURVES:

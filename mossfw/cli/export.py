@@ -27,5 +27,6 @@ def onnx(
     parity = export_bundle(run, out)
     say(
         f"Wrote {out}. On {parity['turns']} turns onnxruntime and PyTorch differ by at most "
-        f"{parity['largest_gap']:.1e} (tolerance {parity['tolerance']}), with {parity['ties']} ties."
+        f"{parity['largest_gap']:.1e} (tolerance {parity['tolerance']}), "
+        f"with {parity['ties']} ties."
     )

@@ -55,12 +55,11 @@ def command(
     else:
         chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
         corpus = find_corpus(domain, data)
-        assert corpus.domain is not None
         corpus = evolve(corpus, dialogs=tuple(take_fraction(corpus.dialogs, fraction, rest, seed)))
         modules = (
             [n.strip() for n in plugins.split(",") if n.strip()] if plugins else DEFAULT_MODULES
         )
-        target = out or Path("runs") / Path(corpus.domain.name).name
+        target = out or Path("runs") / Path(corpus.name).name
         written = train(corpus, target, modules, chosen, seed, device, _show)
     report = read_manifest(written).report
     stopped = "Stopped early. " if report.get("interrupted") else ""
@@ -74,5 +73,6 @@ def _show(news: dict[str, Any]) -> None:
         note(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
         return
     dev = "  ".join(f"{name} {share:.3f}" for name, share in news.get("dev", {}).items())
-    line = f"Epoch {news['epoch']:>2}/{news['epochs']}  {news['seconds']:.1f} s  loss {news['loss']:.3f}"
+    epoch = f"Epoch {news['epoch']:>2}/{news['epochs']}"
+    line = f"{epoch}  {news['seconds']:.1f} s  loss {news['loss']:.3f}"
     note(f"{line}  dev: {dev}" if dev else line)

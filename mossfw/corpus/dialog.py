@@ -66,6 +66,10 @@ class Corpus:
     tables: dict[str, list[Row]] = field(factory=dict)
     """Rows by table name."""
 
+    @property
+    def name(self) -> str:
+        return self.domain.name if self.domain else "dialogs"
+
 
 def assign_splits(dialogs: Sequence[Dialog]) -> tuple[Dialog, ...]:
     """Give dialogs without a split one: 80% train, 10% dev, 10% test, all train below twenty.

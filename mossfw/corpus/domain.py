@@ -110,5 +110,10 @@ class Domain:
         """Each table's name column, by table."""
         return {slot.table: slot for slot in self.slots if slot.kind == "name" and slot.table}
 
+    @cached_property
+    def lacks_its_table(self) -> bool:
+        """Whether users ask for facts that no table holds, so that recorded answers are no guide."""
+        return not self.tables and any(not slot.searchable for slot in self.slots)
+
     def columns(self, table: str | None) -> list[Slot]:
         return [slot for slot in self.slots if slot.table == table]

@@ -45,6 +45,7 @@ class Table:
         """For each slot that is matched by value, the table's spelling by key."""
         self._rows_with: dict[str, dict[str, int | list[int]]] = {}
         self._numbers: dict[str, np.ndarray] = {}
+        self._filled: dict[str, int] = {}
         self._meanings = {
             (slot.name, key(synonym)): key(value)
             for slot in slots
@@ -64,6 +65,7 @@ class Table:
             for item in cell_items(row.get(slot.column)):
                 text = as_flag(item) if slot.kind == "flag" else str(item)
                 by_spelling.setdefault(text, []).append(position)
+        self._filled[slot.name] = self._bits([p for held in by_spelling.values() for p in held])
         by_key: dict[str, list[int]] = {}
         spellings = self.values[slot.name] = {}
         for text, positions in by_spelling.items():
@@ -110,7 +112,9 @@ class Table:
         return found
 
     def _meeting(self, slot: str, condition: Mapping[str, Any]) -> int:
-        found = self.everything & ~self.having(slot, condition.get("not", ()))
+        found = self._filled.get(slot, self.everything) & ~self.having(
+            slot, condition.get("not", ())
+        )
         for value in condition.get("all", ()):
             found &= self.having(slot, [value])
         if slot in self._numbers:

@@ -11,7 +11,7 @@ _BINS = 10
 
 
 def understood(frame: Frame, gold: Frame, fields: Sequence[str]) -> bool:
-    """Whether this turn made no new mistake. One carried over from an earlier turn is not its own."""
+    """Whether this turn made no new mistake. One that it inherited is not its own."""
     if "state" not in fields:
         return all(normal(frame.values[name]) == normal(gold.values[name]) for name in fields)
     touched = {

@@ -9,7 +9,7 @@ from mossfw.pipeline.registry import installed
 
 
 def held_out(domain: str, data: Path | None, split: str) -> list[Dialog]:
-    """`data` is a corpus or a domain folder. Without it, the model's domain is looked for by name."""
+    """`data` is a corpus or a domain folder. Without it, the domain is found by name."""
     if split not in (*SPLITS, "all"):
         raise DataError(f"Unknown split {split!r}. Choose: {choices([*SPLITS, 'all'])}.")
     folder = data or Path(domain)

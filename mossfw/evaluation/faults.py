@@ -118,7 +118,8 @@ def _compare(step: Step, name: str, turn: ReplayedTurn, replay: Replay) -> Itera
         if gold and name not in replay.fields:
             # Simulated users do not tell a change from any other wish.
             gold = [new if (new := i | {"intent": "change"}) in predicted else i for i in gold]
-        mine, theirs = _act(predicted, gold if known else predicted), _act(gold or [], predicted)
+        wanted = gold or []
+        mine, theirs = _act(predicted, wanted if known else predicted), _act(wanted, predicted)
     else:
         differs = known and not field_is_right(name, turn)
         mine, theirs = (

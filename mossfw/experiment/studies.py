@@ -40,6 +40,7 @@ _SEEDED = {
         "MOSS-all × 60%": evolve(_PAPER, fraction=0.6),
         "MOSS × (60% all + 40% raw)": evolve(_PAPER, fraction=0.6, rest="raw"),
         "MOSS-all": _PAPER,
+        "MOSS-all, 33 epochs": evolve(_PAPER, settings=("epochs=33", "halve_after=32")),
         "Default recipe, no self-play": _OURS,
     },
 }

@@ -71,7 +71,8 @@ def _export(
     model = program.model_proto
     # The exporter notes source paths and stack traces on everything.
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]
     del graph.value_info[:]
     model.ir_version = IR_VERSION

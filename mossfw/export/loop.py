@@ -105,11 +105,14 @@ def with_loop(
         buckets=len(follow),
     )
     model = onnx.parser.parse_model(text)
-    empty = {"no_tokens": (0, np.int64), "no_hidden": ((0, hidden), "f4"), "no_shares": (0, "f4")}
-    for name, (shape, kind) in empty.items():
-        model.graph.initializer.append(numpy_helper.from_array(np.zeros(shape, kind), name))
+    for name, empty in (
+        ("no_tokens", np.zeros(0, np.int64)),
+        ("no_hidden", np.zeros((0, hidden), np.float32)),
+        ("no_shares", np.zeros(0, np.float32)),
+    ):
+        model.graph.initializer.append(numpy_helper.from_array(empty, name))
     body = model.graph.node[-1].attribute[0].g
-    # The pass's inputs and outputs have the names that the text above uses; the rest must not clash.
+    # The text above uses the pass's inputs and outputs by name. Its other names must not clash.
     inner = onnx.compose.add_prefix_graph(
         step.graph, "pass/", rename_inputs=False, rename_outputs=False
     )

@@ -3,10 +3,10 @@
 from typing import Any
 
 from mossfw.corpus.dialog import Act
-from mossfw.corpus.values import State, Value, is_value, merge, normal, strings
-from mossfw.pipeline.frame import PAD, START, Frame, Piece, plain
+from mossfw.corpus.values import DONTCARE, State, Value, is_value, merge, normal, strings
+from mossfw.pipeline.frame import PAD, START, Frame, Piece, plain, value_mark, word_mark
 from mossfw.pipeline.value_tokens import VALUE_MARKERS, read_value, write_value
-from mossfw.text.tokens import key
+from mossfw.text.tokens import SENTENCE_ENDS, key
 
 REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"
 MATCH_DEGREES = 6
@@ -120,7 +120,8 @@ class Belief(Codec):
     """Both halves of the paper's state: `[food] thai [area] <dontcare> <request> [phone]`.
 
     With `Reading.edits` only the slots that the turn touches are written, so that a turn's cost
-    does not grow with the number of slots.
+    does not grow with the number of slots. Without, the whole state is written as in the paper's
+    Table 3, where a known value stands with no slot: `thai [area] <dontcare> <request> [phone]`.
     """
 
     companions: tuple[str, ...] = ("requests",)
@@ -128,9 +129,15 @@ class Belief(Codec):
     def encode(self, value: State, frame: Frame) -> list[str]:
         old = frame.previous_state if frame.knowledge.reading.edits else {}
         tokens = []
-        if old and "restart" in frame.intents or len(old) > 1 and not value:
+        if (old and "restart" in frame.intents) or (len(old) > 1 and not value):
             tokens, old = [CLEAR], {}
+        if not frame.knowledge.reading.edits:
+            bare = _self_evident(value, frame)
+            tokens = [token for slot in bare for token in write_value(value[slot], frame)]
+            value = {slot: held for slot, held in value.items() if slot not in bare}
         said = {mention.value for mention in frame.mentions}
+        if "affirm" in frame.intents:
+            said |= {piece[0] for piece in frame.previous.reply if piece[0] != piece[1]}
         for slot in frame.knowledge.domain.slots:
             before, after = old.get(slot.name), value.get(slot.name)
             if after is None:
@@ -145,8 +152,9 @@ class Belief(Codec):
         return tokens
 
     def decode(self, tokens: list[str], frame: Frame) -> State:
-        frame.values["requests"] = requests = []
-        if frame.intents == {"unclear"} or not any(word.isalnum() for word in frame.words):
+        requests: list[str] = []
+        frame.values["requests"] = requests
+        if frame.is_unclear:
             return frame.previous_state
         by_token = frame.knowledge.domain.slot_by_token
         keeps = frame.knowledge.reading.edits and CLEAR not in tokens
@@ -159,8 +167,18 @@ class Belief(Codec):
             if UNSET in words:
                 state.pop(slot.name, None)
                 words = [word for word in words if word != UNSET]
-            if slot.searchable and (value := read_value(words, slot, frame)) is not None:
+            value = read_value(words, slot, frame) if slot.searchable else None
+            drops = value == DONTCARE and state.get(slot.name, DONTCARE) != DONTCARE
+            if value is not None and not (drops and _is_shrug(slot.name, frame)):
                 state[slot.name] = merge(state.get(slot.name), value)
+        if not frame.knowledge.reading.edits:
+            words = tokens[: starts[0] if starts else cut]
+            for _, _, held, slots, _ in frame.knowledge.lexicon.find(words, words):
+                if (
+                    held in frame.knowledge.values[slots[0]]
+                    and by_token[f"[{slots[0]}]"].searchable
+                ):
+                    state[slots[0]] = frame.knowledge.values[slots[0]][held]
         return state
 
     def summarize(self, value: State, frame: Frame) -> list[Piece]:
@@ -201,6 +219,32 @@ class Span(Belief):
     def summarize(self, value: State, frame: Frame) -> list[Piece]:
         act = frame.previous.values.get("system_act", [])
         return super().summarize(value, frame) + self._acts.summarize(act, frame)
+
+
+def _is_shrug(slot: str, frame: Frame) -> bool:
+    """A bare "I don't care" drops no constraint that the last reply did not ask about."""
+    knowledge = frame.knowledge
+    if not knowledge.reading.constrain or "pointing" not in knowledge.language.get("cues", ()):
+        return False
+    if any(slot in m.slots for m in frame.mentions) or knowledge.has_cue("pointing", frame.words):
+        return False
+    marks, asking = (word_mark(slot), value_mark(slot)), False
+    for token, _, mark, _ in reversed(frame.previous.reply):
+        asking = token == "?" or (asking and token not in SENTENCE_ENDS)
+        if asking and mark in marks:
+            return False
+    return True
+
+
+def _self_evident(state: State, frame: Frame) -> list[str]:
+    """The slots whose value belongs to no other slot, so that it needs no name before it."""
+    knowledge = frame.knowledge
+    return [
+        slot.name
+        for slot in knowledge.domain.slots
+        if isinstance(held := state.get(slot.name), str)
+        and knowledge.lexicon.phrases.get(key(held)) == (key(held), (slot.name,))
+    ]
 
 
 def _write_change(before: Value | None, after: Value, frame: Frame) -> list[str]:

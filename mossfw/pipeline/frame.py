@@ -49,6 +49,7 @@ class Found:
     """Whether this turn asked for a new search or another row."""
     specific: bool = False
     """Whether it asked for one row (by name, the next, the best), so that a question won't do."""
+    named: bool = False
     exhausted: bool = False
 
     @property
@@ -106,6 +107,12 @@ class Frame:
     @property
     def intents(self) -> set[str]:
         return {item["intent"] for item in self.values.get("user_act", ())}
+
+    @property
+    def is_unclear(self) -> bool:
+        """Off topic, garbled or wordless, unless a correction says what it meant."""
+        wordless = not any(word[0].isalnum() for word in self.words)
+        return "state" not in self.given and (wordless or self.intents == {"unclear"})
 
 
 def plain(tokens: list[str]) -> list[Piece]:

@@ -102,6 +102,8 @@ def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | Non
         if slot.kind == "number":
             number = knowledge.number(folded)
             return None if number is None else str(number)
+        if slot.kind in ("date", "time", "count") and not _could_be(words, slot, frame):
+            return None
         belongs_elsewhere = slot.table and folded in knowledge.spelling
         if not slot.open or slot.kind == "flag" or belongs_elsewhere:
             return None
@@ -110,6 +112,18 @@ def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | Non
         if slot.kind == "choice" and knowledge.reading.marks and _is_everyday(words, slot, frame):
             return None
     return knowledge.spelling.get(folded) or _as_typed(folded, frame)
+
+
+def _could_be(words: list[str], slot: Slot, frame: Frame) -> bool:
+    """A date, time or count holds a number or matches the language's pattern, if it has one."""
+    knowledge = frame.knowledge
+    if slot.kind != "count" and slot.kind not in knowledge.language.get("patterns", ()):
+        return True
+    tokens = " ".join(words).split()
+    patterned = knowledge.lexicon.find_patterns(tokens).values()
+    if patterned:
+        return any(slot.name in mention.slots for mention in patterned)
+    return any(token[0].isdigit() or knowledge.number(token) for token in tokens)
 
 
 def _is_everyday(words: list[str], slot: Slot, frame: Frame) -> bool:

@@ -1,6 +1,7 @@
 """The action rule: gathers the slots, reads them back, and runs the action once after a yes."""
 
 import json
+import re
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from mossfw.runtime.arguments import parse_argument, show_argument
 from mossfw.runtime.compose import listing
 from mossfw.runtime.filling import show
 from mossfw.runtime.policy import answers, offer
+from mossfw.text.tokens import tokenize
 
 TIMED_OUT = "timed out"
 
@@ -22,6 +24,8 @@ def advance_action(frame: Frame) -> dict[str, Any] | None:
     task = frame.memory.pop("task", None)
     spec = _current(frame, task)
     if spec is None:
+        if not task and not frame.requests and frame.knowledge.has_cue("cancel", frame.words):
+            frame.directive = [{"intent": "cannot_cancel"}]
         return None
     frame.fillers["task"] = spec.name
     read_back = task.get("read_back") if task and task["name"] == spec.name else None
@@ -31,16 +35,19 @@ def advance_action(frame: Frame) -> dict[str, Any] | None:
     if task and not edited and "deny" in intents and not (found and found.specific):
         frame.directive = [{"intent": "cancelled"}]
         return None
+    unrelated = not (edited or spec.name in intents or any(slot.table for slot in slots))
+    if found and found.changed and unrelated:
+        return None  # The user has moved on to a search that the action has no part in.
     frame.memory["task"] = {"name": spec.name}
     # What no table holds, such as a booking's reference, is the action's to tell.
     lead = [item for item in answers(frame) if frame.knowledge.domain.slot[item["slot"]].table]
     if found and any(slot.table == found.table.name for slot in slots):
-        if (
-            not found.count
-            or found.exhausted
-            or not (found.told or found.constraints or found.specific)
-        ):
+        if not found.count or found.exhausted:
             return None  # The search comes first.
+        if not (found.told or found.constraints or found.specific):
+            name = frame.knowledge.domain.name_slot.get(found.table.name)
+            frame.directive = [{"intent": "request", "slot": name.name}] if name else None
+            return None
         if not found.told:
             lead = offer(frame, found)
     arguments: dict[str, Any] = {}
@@ -73,6 +80,8 @@ def _current(frame: Frame, task: dict[str, Any] | None) -> ActionSpec | None:
     domain, intents = frame.knowledge.domain, frame.intents
     state, old = frame.state, frame.previous_state
     pending = next((a for a in domain.actions if task and a.name == task["name"]), None)
+    if not pending and frame.knowledge.has_cue("cancel", frame.words):
+        return None  # "Cancel my booking" asks for no booking.
     for spec in sorted(domain.actions, key=lambda a: (a.name not in intents, a is not pending)):
         own = [name for name in spec.slots if domain.slot[name].table is None]
         if spec.name in intents or any(n in state and state[n] != old.get(n) for n in own):
@@ -97,7 +106,8 @@ def _says_yes(frame: Frame) -> bool:
     """The network and the language's plain words must agree: a wrong yes cannot be undone."""
     knowledge, words = frame.knowledge, frame.words
     heard = "affirm" in frame.intents or "user_act" not in frame.values
-    plain = knowledge.has_cue("yes", words) and not knowledge.has_cue("no", words)
+    stated = re.sub(r"[^,.!?，。！？]*[?？]", "", frame.text)
+    plain = knowledge.has_cue("yes", tokenize(stated)) and not knowledge.has_cue("no", words)
     held = {piece[0] for piece in frame.previous.reply}
     adds = any(m.value and m.value not in held for m in frame.mentions) or any(
         knowledge.number(word)

@@ -22,33 +22,52 @@ def parse_argument(said: Any, slot: Slot, knowledge: Knowledge) -> Any:
         return numbers[0] if len(numbers) == 1 and whole else None
     if slot.kind not in ("date", "time"):
         return said
+    rules = knowledge.language.get("calendar", {})
+    digits = knowledge.number_words
+    text = re.sub(r"[^\W\d]+", lambda word: str(digits.get(word[0], word[0])), said.lower())
+    return _date(text, rules) if slot.kind == "date" else _time(text, rules)
+
+
+def _parse(text: str, kind: str, rules: dict[str, Any]) -> tuple[datetime.datetime | None, str]:
+    """The moment, and the finest unit that the text gave."""
     import dateparser  # Slow to import, and only a booking needs it.
 
-    rules = knowledge.language.get("calendar", {})
-    text = re.sub(r"[^\W\d]+", lambda w: str(knowledge.number_words.get(w[0], w[0])), said.lower())
-    for pattern, replacement in rules.get(slot.kind, ()):
-        text = re.sub(pattern, replacement, text)
-    today = datetime.datetime.combine(datetime.date.today(), datetime.time())
+    for pattern, replacement in rules.get(kind, ()):
+        text = re.sub(pattern, replacement, text.strip())
     settings: Any = {"PREFER_DATES_FROM": "future", "RETURN_TIME_AS_PERIOD": True}
-    if slot.kind == "date":
-        settings["RELATIVE_BASE"] = today
     parser = dateparser.DateDataParser(languages=[rules.get("language", "en")], settings=settings)
     parsed = parser.get_date_data(text)
-    if parsed.date_obj is None:
-        return None
-    if slot.kind == "time":
-        return (
-            parsed.date_obj.time().replace(second=0, microsecond=0)
-            if parsed.period == "time"
-            else None
+    return parsed.date_obj, parsed.period
+
+
+def _date(text: str, rules: dict[str, Any]) -> datetime.date | None:
+    if "day_of_month" in rules and (match := re.fullmatch(rules["day_of_month"], text)):
+        today = datetime.date.today()
+        days = (today + datetime.timedelta(ahead) for ahead in range(62))
+        fitting = (
+            d for d in days if d.day == int(match[1]) and not (match[2] and d.month == today.month)
         )
-    day = parsed.date_obj.date()
-    if day < today.date() and re.fullmatch(r"\D*\d{1,2}(?:st|nd|rd|th)?", text):
-        # A bare day of the month that has passed means next month's.
-        settings["RELATIVE_BASE"] = (today.replace(day=28) + datetime.timedelta(4)).replace(day=1)
-        later = dateparser.parse(text, languages=[rules.get("language", "en")], settings=settings)
-        day = later.date() if later else day
-    return day if parsed.period in ("day", "time") else None
+        return next(fitting, None)
+    moment, unit = _parse(text, "date", rules)
+    if moment is None or unit != "day":
+        return None
+    # Preferring the future, dateparser takes today's day and month for next year's.
+    today = datetime.date.today()
+    is_today = (moment.month, moment.day) == (today.month, today.day) and str(
+        moment.year
+    ) not in text
+    return today if is_today else moment.date()
+
+
+def _time(text: str, rules: dict[str, Any]) -> datetime.time | None:
+    earlier = 0
+    for words, minutes in rules.get("minutes_before", {}).items():
+        if words in text:
+            text, earlier = text.replace(words + " ", ""), minutes
+    moment, unit = _parse(text, "time", rules)
+    if moment is None or unit != "time":
+        return None
+    return (moment - datetime.timedelta(minutes=earlier)).time().replace(second=0, microsecond=0)
 
 
 def show_argument(value: Any, slot: Slot, knowledge: Knowledge) -> str:

@@ -1,11 +1,12 @@
 """Words an act with the language's and the domain's fixed replies."""
 
 import random
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
 from mossfw.corpus.dialog import Act
-from mossfw.corpus.domain import Slot, TableSpec
+from mossfw.corpus.domain import Domain, Slot, TableSpec
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
 from mossfw.text.tokens import join
@@ -42,15 +43,14 @@ def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
     spec = next((spec for spec in domain.tables if spec.name == table), TableSpec(""))
     task = frame.fillers.get("task", "")
     sentences = []
-    for intent, items in groupby(act, key=lambda item: item["intent"]):
-        slots = [domain.slot[item["slot"]] for item in items if item.get("slot") in domain.slot]
+    for intent, slots in _sentences(act, domain):
         clauses = [_clause(knowledge, intent, slot, frame, rng) for slot in slots]
-        names = [f"{intent}.{name}" for name in (task, *_names(slots)[: 2 * (len(slots) == 1)])]
-        names = [name for name in names if intent != "inform"]
+        about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
+        names = [f"{intent}.{name}" for name in about if intent != "inform"]
         bare = [] if slots else [f"{intent}_bare"]
         text = put(
             phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng),
-            clauses=listing(knowledge, clauses),
+            clauses=listing(knowledge, clauses, "comma" if intent == "confirm" else "and"),
             label=listing(knowledge, [slot.label for slot in slots], "or"),
             value=slots[0].token if slots else "",
             noun=spec.noun,
@@ -63,6 +63,16 @@ def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
     return join(sentences)
 
 
+def _sentences(act: Act, domain: Domain) -> Iterator[tuple[str, list[Slot]]]:
+    for intent, items in groupby(act, key=lambda item: item["intent"]):
+        slots = [domain.slot[item["slot"]] for item in items if item.get("slot") in domain.slot]
+        # "Delivery: yes" does not read as a clause.
+        apart = [slot for slot in slots if slot.kind == "flag" and intent == "inform"]
+        if len(apart) < len(slots) or not slots:
+            yield intent, [slot for slot in slots if slot not in apart]
+        yield from ((intent, [slot]) for slot in apart)
+
+
 def _names(slots: list[Slot]) -> list[str]:
     return [name for slot in slots for name in (slot.name, slot.column.lower())]
 
@@ -71,7 +81,7 @@ def _clause(
     knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: random.Random | None
 ) -> str:
     """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
-    kind = "inform" if intent == "inform" else "wish"
+    kind = {"inform": "inform", "confirm": "argument"}.get(intent, "wish")
     # "Serves [food] food" does not suit a condition such as "not Chinese".
     simple = kind == "inform" or isinstance(frame.state.get(slot.name, ""), str)
     names = [*(_names([slot]) if simple else ()), slot.kind, "slot"]

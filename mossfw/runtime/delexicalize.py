@@ -72,7 +72,9 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
         mention, cell = mentions.get(start), cells.longest(words, start)
         if cell and (not mention or cell[0] > mention.end):
             spans.append((_likeliest(cell[1], frame).token, None))
-            start = cell[0]
+            inside = words[start : cell[0]]
+            closes = inside.count("(") > inside.count(")") and words[cell[0] : cell[0] + 1] == [")"]
+            start = cell[0] + closes
         elif mention and _is_meant(mention.value, mention.slots[0], frame):
             slot = _likeliest([knowledge.domain.slot[name] for name in mention.slots], frame)
             spans.append((slot.token, mention.value))

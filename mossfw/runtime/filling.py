@@ -13,6 +13,7 @@ from mossfw.runtime.templates import COUNT, Template
 from mossfw.text.tokens import key, parse_number
 
 _LISTED_ITEMS = 8
+_NEXT_WORD = re.compile(r" ([a-z]{4,})\b")
 _WORD_START = re.compile(r"(?<![\w'’])\w")
 
 
@@ -42,6 +43,7 @@ def fill(template: Template, frame: Frame) -> Reply:
         elif slot is None:
             filler = _count(knowledge, found.count) if found and holder == COUNT else ""
         else:
+            value: Any
             if queues.get(slot.name):
                 value = queues[slot.name].pop(0)
             elif row is not None and slot.table == (found and found.table.name):
@@ -56,6 +58,9 @@ def fill(template: Template, frame: Frame) -> Reply:
         text[index] = filler
         if slot is None:
             shown[index] = filler
+        word = _NEXT_WORD.match(text[index + 1])
+        if word and slot and slot.kind == "choice" and filler.lower().endswith(word[1]):
+            text[index + 1] = text[index + 1][word.end() :]  # Not "seafood food".
         if filler.endswith(".") and text[index + 1].startswith("."):
             text[index + 1] = text[index + 1][1:]
     return Reply(
@@ -97,7 +102,7 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
         return phrase(knowledge, "value.unknown")
     if slot.kind == "flag":
         return phrase(knowledge, f"value.{as_flag(value)}") or as_flag(value)
-    text = str(value)
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     if (
         (slot.title_case or slot.kind == "name")
         and text[:1].islower()

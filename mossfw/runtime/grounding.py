@@ -41,10 +41,7 @@ def _without_table(template: Template, frame: Frame) -> Iterator[str]:
         yield "no table holds the count"
     if frame.requests:
         yield "no table holds the answer"
-    searches = any(
-        slot.kind == "text" and not slot.searchable for slot in frame.knowledge.domain.slots
-    )
-    if searches and (template.literal or template.cues - {"bye"}):
+    if frame.knowledge.domain.lacks_its_table and (template.literal or template.cues - {"bye"}):
         yield "it reports on a table that the bot does not have"
 
 
@@ -60,9 +57,11 @@ def _without_rows(template: Template, frame: Frame, found: Found, busy: bool) ->
         yield "it counts or lists rows, and none matches"
     if any(slot.name not in found.constraints for slot in template.told):
         yield "it speaks of a row, and none matches"
+    if frame.requests and not found.changed:
+        yield "it answers for a row, and none matches"
     if "none" not in template.cues and (busy or template.told):
         yield "it does not say that nothing matches"
-    if not _describes_search(template, found) or (found.specific and template.told):
+    if not _describes_search(template, found) or (found.named and template.told):
         yield "it denies more than was searched for"
     if any(slot.name not in found.constraints for slot in template.spoken):
         yield "it blames a constraint that was not given"

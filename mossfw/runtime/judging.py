@@ -58,7 +58,8 @@ def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
                 return False
         elif entity not in table.each(fitting):
             return False
-        elif cell_items(cell := entity.get(slot.column)):
-            if show(cell, slot, knowledge).lower() not in text:
+        else:
+            cell = entity.get(slot.column)
+            if cell_items(cell) and show(cell, slot, knowledge).lower() not in text:
                 return False
     return True

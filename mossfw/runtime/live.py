@@ -49,6 +49,7 @@ class LiveKnowledge:
             dict.fromkeys(stored.vocabulary.words),
         )
         templates(knowledge).spelling = stored.vocabulary.spelling
+        templates(knowledge).attested = frozenset(stored.vocabulary.trigrams)
         self.latest, self._stamps = knowledge, stamps
         took = monotonic() - began
         waits = took > _QUICK_SECONDS or None in stamps

@@ -34,17 +34,21 @@ def look_up(frame: Frame) -> int:
     best = any(isinstance(value, dict) and "pick" in value for value in constraints.values())
     found.changed = informed or another or name is not None
     found.specific = another or name is not None or (best and moved)
+    found.named = name is not None
     if not rows:
         return 0
     fits = held is not None and bool(rows >> held & 1)
     fresh = rows
     if another and fits:
-        fresh &= ~sum(1 << position for position in {*focus["offered"], held})
+        offered: set[int] = {*focus["offered"], held or 0}
+        fresh &= ~sum(1 << position for position in offered)
         found.exhausted = not fresh
     stays = fits and (found.exhausted or not (another or (best and moved)))
     found.position = held if stays else table.first(fresh, constraints)
     found.told = found.position == held
     if name is not None:
+        # The user has said the row's name, so an answer about it needs no offer.
+        found.told, found.changed = True, not frame.requests
         remember(frame, table, found.position, pinned=True)
     elif moved and focus:
         _set_focus(frame, table, focus | {"pinned": False, "offered": []} if found.told else None)
@@ -113,7 +117,7 @@ def _active_table(frame: Frame) -> Table:
     return tables.get(frame.memory.get("table", "")) or next(iter(tables.values()))
 
 
-def relaxable(found: Found) -> list[str]:
+def relaxable(found: Found, frame: Frame) -> list[str]:
     """The constraints to suggest dropping, the most helpful first."""
     table, constraints = found.table, found.constraints
     impossible = [slot for slot, value in constraints.items() if not table.search({slot: value})]
@@ -122,4 +126,5 @@ def relaxable(found: Found) -> list[str]:
         for slot in constraints
         if table.search({other: value for other, value in constraints.items() if other != slot})
     ]
+    helpful.sort(key=lambda slot: frame.previous_state.get(slot) == constraints[slot])
     return impossible or helpful or list(constraints)

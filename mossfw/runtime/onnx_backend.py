@@ -21,7 +21,7 @@ def _session(name: str, graph: bytes) -> onnxruntime.InferenceSession:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False
     options.log_severity_level = 4
-    # Tensors in other files could be read from anywhere: send such reads to a folder that cannot exist.
+    # Tensors in other files could lie anywhere: look for them in a folder that cannot exist.
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", f"{__file__}/none"
     )

@@ -17,16 +17,21 @@ _SOCIAL = {"bye": "bye", "thanks": "welcome"}
 def fixed_act(frame: Frame) -> Act | None:
     """The act for a turn that is not about the task, whose reply is not the network's to word."""
     intents, domain = frame.intents, frame.knowledge.domain
-    unclear = intents == {"unclear"} or not any(word.isalnum() for word in frame.words)
+    unclear = frame.is_unclear
     misses = frame.memory.pop("misses", 0) + 1
     if unclear:
         frame.memory["misses"] = min(misses, MISSES_BEFORE_HANDOFF)
     if "human" in intents or (unclear and misses >= MISSES_BEFORE_HANDOFF):
         return [{"intent": "handoff"}]
     if unclear:
-        return [{"intent": "clarify"}]
+        return _clarification(frame)
     if frame.directive is not None:
         return frame.directive
+    found = frame.found
+    aimless = found and frame.requests and not (frame.state or found.told or found.specific)
+    if found and aimless and (name := domain.name_slot.get(found.table.name)):
+        # "Do they deliver?" is about some row, and the user has not said which.
+        return [{"intent": "request", "slot": name.name}]
     if frame.requests or (frame.state and frame.state != frame.previous_state):
         return None
     for intent in sorted(intents):
@@ -35,6 +40,15 @@ def fixed_act(frame: Frame) -> Act | None:
         if owned or intent == "help" or (intent in ("greet", "restart") and frame.found):
             return [{"intent": reply}]
     return None
+
+
+def _clarification(frame: Frame) -> Act:
+    """Ask the open question again, or say what can be asked."""
+    asked = [i for i in frame.previous.values.get("system_act", ()) if i["intent"] == "request"]
+    about_row = frame.found is not None and frame.found.told
+    if asked and "task" in frame.memory:
+        return [{"intent": "unheard"}, *asked]
+    return [{"intent": "clarify_row" if about_row else "clarify"}]
 
 
 def decide(frame: Frame, rng: Random | None = None) -> Act:
@@ -51,12 +65,12 @@ def decide(frame: Frame, rng: Random | None = None) -> Act:
         asking = [{"intent": "request", "slot": slot.name} for slot in _one_of(unset, rng)]
         return answers(frame) or asking or [{"intent": "noted" if busy else "reqmore"}]
     if not found.count:
-        if not found.constraints or found.specific and "alternative" not in intents:
+        if not found.constraints or found.named:
             return [{"intent": "nooffer"}]
         wish = [{"intent": "nooffer", "slot": slot} for slot in found.constraints]
-        return [*wish, {"intent": "relax", "slot": relaxable(found)[0]}]
+        return [*wish, {"intent": "relax", "slot": relaxable(found, frame)[0]}]
     if found.exhausted:
-        return [{"intent": "exhausted"}, *answers(frame)]
+        return [*answers(frame), {"intent": "exhausted"}]
     if found.told and not found.changed:
         return answers(frame) or [{"intent": "reqmore"}]
     if not frame.requests and not found.specific and (slot := _worth_asking(frame, found, rng)):
@@ -81,7 +95,7 @@ def offer(frame: Frame, found: Found) -> Act:
     ranked = sorted(columns, key=lambda s: (s.name not in found.constraints, s.kind != "number"))
     shown = ranked[: len(found.constraints) if frame.requests else max(4, len(found.constraints))]
     act: Act = [{"intent": "offer", "slot": name.name} if name else {"intent": "offer"}]
-    if found.specific and found.count == 1 and frame.requests:
+    if found.named and frame.requests:
         shown = []
     act += [{"intent": "inform", "slot": slot.name} for slot in columns if slot in shown]
     return act + [item for item in answers(frame) if not name or item["slot"] != name.name]

@@ -19,8 +19,10 @@ def respond(frame: Frame, rng: random.Random | None = None) -> Context:
     act = fixed_act(frame) or _owned_act(frame)
     values["refused"] = None
     if act is None and "response" in values:
-        template = parser.of_tokens(tuple(values["response"]))
-        values["refused"] = objection(template, frame)
+        tokens = tuple(values["response"])
+        template = parser.of_tokens(tokens)
+        fluent = "response" in frame.given or parser.is_fluent(tokens)
+        values["refused"] = objection(template, frame) if fluent else "it is garbled"
     if act is not None or values["refused"] or "response" not in values:
         act = act or decide(frame, rng)
         template = parser.of_text(compose(act, frame, rng))
@@ -60,17 +62,19 @@ def completed(template: Template, frame: Frame) -> tuple[Template, Act]:
     if found and found.count and frame.requests:
         told = [slot.name for slot in template.told]
         added = [item for item in answers(frame) if item["slot"] not in told]
-    elif found and not found.count and found.constraints and "none" in template.cues:
-        helpful = relaxable(found)
+    elif (
+        found
+        and not found.count
+        and found.constraints
+        and not found.named
+        and "none" in template.cues
+    ):
+        helpful = relaxable(found, frame)
         if not template.asked or any(slot.name not in helpful for slot in template.asked):
             added = [{"intent": "relax", "slot": helpful[0]}]
     if added:
-        head = (
-            parser.of_tokens(statements(template)).text if template.has_question else template.text
-        )
-        lost_name = not head and not (found and found.told)
         template = parser.of_text(
-            join([template.text if lost_name else head, compose(added, frame)])
+            join([parser.of_tokens(statements(template)).text, compose(added, frame)])
         )
     return template, added
 
@@ -80,5 +84,5 @@ def _speaks_of_row(template: Template, frame: Frame) -> bool:
     if found is None or found.row is None:
         return False
     if name := frame.knowledge.domain.name_slot.get(found.table.name):
-        return name in template.told or (found.specific and found.count == 1)
+        return name in template.told or found.named
     return any(slot.name not in found.constraints for slot in template.told) or found.count == 1

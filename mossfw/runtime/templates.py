@@ -1,8 +1,9 @@
 """Replies with placeholders: what a template claims, whatever row it is filled from."""
 
 import re
+import zlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from attrs import frozen
@@ -54,8 +55,14 @@ class Templates:
         self._splitter = re.compile(f"({'|'.join(map(re.escape, holders))})")
         self.spelling: Mapping[str, str] = {}
         """How words are written where that is not lower case."""
+        self.attested: Collection[int] = ()
+        """The trigrams of the replies that the network was taught."""
+        self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
+
+    def _is_fluent(self, tokens: tuple[str, ...]) -> bool:
+        return not self.attested or all(trigram in self.attested for trigram in trigrams(tokens))
 
     def _of_text(self, text: str) -> Template:
         parts = tuple(self._splitter.split(text))
@@ -96,7 +103,7 @@ class Templates:
             counts = Counter(token for token in sentence if token in self._slots)
             for token, count in counts.items():
                 slot = self._slots[token]
-                if count > 1 and question:
+                if count > 1 and question and slot.kind == "choice":
                     listed[slot.name] = count
                     asked.append(slot)
                 else:
@@ -133,6 +140,14 @@ def templates(knowledge: Knowledge) -> Templates:
     return knowledge.memo[Templates]
 
 
+def trigrams(tokens: Sequence[str]) -> Iterator[int]:
+    """As checksums, so that storing them stores no text. Each sentence stands alone."""
+    for sentence in _sentences(tuple(tokens)):
+        padded = ["", *sentence, ""]
+        for start in range(len(sentence)):
+            yield zlib.crc32(" ".join(padded[start : start + 3]).encode(errors="replace"))
+
+
 def word_marks(length: int, mentions: list[Mention]) -> list[str]:
     marks = [PAD] * length
     for start, end, value, slots, _ in mentions:
@@ -142,10 +157,12 @@ def word_marks(length: int, mentions: list[Mention]) -> list[str]:
 
 
 def statements(template: Template) -> tuple[str, ...]:
-    """The template's tokens without its questions."""
-    return tuple(
-        t for sentence in _sentences(template.tokens) if sentence[-1] != "?" for t in sentence
-    )
+    """The template's tokens without its closing questions. "How about [name]?" is an offer."""
+    sentences = _sentences(template.tokens)
+    names = {slot.token for slot in template.told if slot.kind == "name"}
+    while sentences and sentences[-1][-1] == "?" and names.isdisjoint(sentences[-1]):
+        sentences.pop()
+    return tuple(token for sentence in sentences for token in sentence)
 
 
 def _distinct(slots: list[Slot]) -> tuple[Slot, ...]:

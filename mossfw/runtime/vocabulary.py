@@ -31,6 +31,8 @@ class Vocabulary:
     limits: dict[str, int]
     """The most tokens that each decoder writes."""
     spelling: dict[str, str] = field(factory=dict)
+    trigrams: list[int] = field(factory=list)
+    """Checksums of the word sequences that a reply may be made of. If empty, of any."""
 
     @cached_property
     def index(self) -> dict[str, int]:

@@ -164,6 +164,8 @@ class Consensus:
     def reply(self, item: Labelled) -> Template | None:
         """The best recorded reply that is true of this turn, if the dialogs say enough about it."""
         frame, act = item.frame, _act(item)
+        if self._knowledge.domain.lacks_its_table:
+            return None
         situation = _features(frame) if act is None else act
         if situation not in self._ranked:
             pool, likeness = self._pools.get(act), np.ones(1)

@@ -19,6 +19,9 @@ from mossfw.text.tokens import key
 RAW = "raw"
 """A label that marks a turn from which nothing is to be derived."""
 
+CORRECTED = "corrected"
+"""A label that lists the fields an operator corrected. They are taught as they stand."""
+
 Derivers = Mapping[str, Callable[[DialogTurn], Any]]
 
 
@@ -37,7 +40,7 @@ def label_dialog(
     dialog: Dialog, knowledge: Knowledge, reader: Reader, derivers: Derivers | None = None
 ) -> list[Labelled]:
     context = opening_context(dialog, knowledge)
-    labelled = []
+    labelled: list[Labelled] = []
     for turn in dialog.turns:
         frame = begin_labelled(turn, context, knowledge, reader, derivers, is_first=not labelled)
         values, recorded = frame.values, None
@@ -45,8 +48,10 @@ def label_dialog(
         if turn.response is not None:
             context, recorded = after_recorded(frame, turn.response)
             values["response"] = recorded.tokens
+            if "response" in turn.labels.get(CORRECTED, ()):  # It is a template already.
+                values["response"] = list(templates(knowledge).of_text(turn.response).tokens)
             if "system_act" not in turn.labels and "state" in values:
-                template = templates(knowledge).of_tokens(tuple(recorded.tokens))
+                template = templates(knowledge).of_tokens(tuple(values["response"]))
                 values["system_act"] = system_act(template, frame)
         labelled.append(Labelled(turn, frame, recorded))
     return labelled

@@ -12,10 +12,10 @@ from mossfw.runtime.policy import decide, fixed_act
 from mossfw.runtime.templates import templates
 from mossfw.runtime.walker import Reader
 from mossfw.supervision.consensus import Consensus
-from mossfw.supervision.derive import Derivers, Labelled, label_dialog, system_act
+from mossfw.supervision.derive import CORRECTED, Derivers, Labelled, label_dialog, system_act
 
-CORRECTED = "corrected"
-"""A label that lists the fields an operator corrected. They are taught as they stand."""
+GUESSED = "guessed"
+"""A label that marks a state as found by keywords."""
 
 
 @frozen
@@ -27,7 +27,37 @@ class Lesson:
 def label(
     dialogs: Sequence[Dialog], knowledge: Knowledge, reader: Reader, derivers: Derivers
 ) -> list[Lesson]:
-    return [Lesson(dialog, label_dialog(dialog, knowledge, reader, derivers)) for dialog in dialogs]
+    lessons = [Lesson(d, label_dialog(d, knowledge, reader, derivers)) for d in dialogs]
+    for item in (item for lesson in lessons for item in lesson.turns):
+        if GUESSED in item.turn.labels and _contradicted(item):
+            item.taught |= {"user_act": None, "state": None}
+    for lesson in lessons:
+        if any(CORRECTED in turn.labels for turn in lesson.dialog.turns):
+            _teach_corrections_only(lesson, reader)
+    return lessons
+
+
+def _teach_corrections_only(lesson: Lesson, reader: Reader) -> None:
+    """The other turns of a corrected dialog are the bot's own output, and only set the scene."""
+    for item in lesson.turns:
+        frame, corrected = item.frame, item.turn.labels.get(CORRECTED)
+        if not corrected:
+            item.taught = dict.fromkeys(reader.codecs)
+        elif (
+            "system_act" in corrected and "response" not in frame.values and "state" in frame.values
+        ):
+            # The generator must learn to word the new act, too.
+            worded = compose(frame.values["system_act"], frame)
+            tokens = list(templates(frame.knowledge).of_text(worded).tokens)
+            frame.values["response"] = item.taught["response"] = tokens
+
+
+def _contradicted(item: Labelled) -> bool:
+    """The agent found nothing where the guessed state finds rows, so the guess missed something."""
+    frame = item.frame
+    if not (item.recorded and frame.found and frame.found.count):
+        return False
+    return "none" in templates(frame.knowledge).of_tokens(tuple(item.recorded.tokens)).cues
 
 
 def teach_no_replies(lessons: Sequence[Lesson]) -> None:
@@ -44,7 +74,8 @@ def teach_replies(lessons: Sequence[Lesson], consensus: Consensus | None, simula
     """
     for item in (item for lesson in lessons for item in lesson.turns):
         frame, labels = item.frame, item.turn.labels
-        if "response" in labels.get(CORRECTED, ()) or (consensus is None and not simulated):
+        settled = CORRECTED in labels or "response" in item.taught
+        if settled or (consensus is None and not simulated):
             continue
         if "state" not in frame.values or item.recorded is None:
             continue
@@ -55,11 +86,12 @@ def teach_replies(lessons: Sequence[Lesson], consensus: Consensus | None, simula
             item.taught["response"] = list(template.tokens)
             if "system_act" not in labels:
                 item.taught["system_act"] = system_act(template, frame)
-        elif "system_act" in labels:
+        elif "system_act" in labels and not (frame.found or frame.knowledge.domain.lacks_its_table):
             item.taught["response"] = None
         else:
             template = parser.of_text(compose(decide(frame), frame))
             # The network cannot see that a cell is empty or that no row is left.
             sayable = objection(template, frame) is None
             item.taught["response"] = list(template.tokens) if sayable else None
-            item.taught["system_act"] = system_act(template, frame) if sayable else None
+            if "system_act" not in labels:
+                item.taught["system_act"] = system_act(template, frame) if sayable else None

@@ -1,7 +1,7 @@
 """States for unlabelled logs, found by matching the table."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
@@ -13,6 +13,7 @@ from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.replay import after_recorded
 from mossfw.runtime.templates import templates
+from mossfw.supervision.lessons import GUESSED
 from mossfw.text.tokens import join
 
 # A pair of neighbouring words announces a slot's value if it holds a known one this often.
@@ -24,14 +25,12 @@ def is_unlabelled(dialog: Dialog) -> bool:
     return not any(turn.labels for turn in dialog.turns)
 
 
-def with_states(
-    dialogs: Sequence[Dialog], knowledge: Knowledge, ordinary: Collection[str]
-) -> list[Dialog]:
-    """Label the dialogs that have no labels. `ordinary` words are never taken for new values."""
+def with_states(dialogs: Sequence[Dialog], knowledge: Knowledge) -> list[Dialog]:
+    """Label the dialogs that have no labels. Common words are never taken for new values."""
     logs = [dialog for dialog in dialogs if is_unlabelled(dialog)]
     if not logs or not knowledge.tables:
         return list(dialogs)
-    wider = _with_new_values(logs, knowledge, ordinary)
+    wider = _with_new_values(logs, knowledge)
     return [_tracked(dialog, wider) if is_unlabelled(dialog) else dialog for dialog in dialogs]
 
 
@@ -41,9 +40,7 @@ def _frames(dialogs: Sequence[Dialog], knowledge: Knowledge) -> Iterator[Frame]:
             yield Frame(knowledge, turn.user[:MAX_CHARACTERS], Context())
 
 
-def _with_new_values(
-    dialogs: Sequence[Dialog], knowledge: Knowledge, ordinary: Collection[str]
-) -> Knowledge:
+def _with_new_values(dialogs: Sequence[Dialog], knowledge: Knowledge) -> Knowledge:
     """Users ask for values that the table lacks, in the same words as for those it has."""
     known: Counter[tuple[str, str, str]] = Counter()
     others: dict[tuple[str, str], list[str]] = {}
@@ -54,11 +51,8 @@ def _with_new_values(
                 known[slots[0], words[start], words[end + 1]] += 1
         valued = {i + 1 for m in frame.mentions if m.value for i in range(m.start, m.end)}
         new = [
-            word.isalpha()
-            and i not in valued
-            and word not in ordinary
-            and knowledge.lexicon.respell(word) == word
-            for i, word in enumerate(words)
+            w.isalpha() and i not in valued and w not in knowledge.common
+            for i, w in enumerate(words)
         ]
         for start in range(1, len(words) - 1):
             for end in range(start + 1, min(start + 3, len(words))):
@@ -73,11 +67,11 @@ def _with_new_values(
         telling = uses >= _CONTEXT_USES and uses >= _CONTEXT_SHARE * len(candidates)
         if telling and slot.open and slot.kind == "choice" and len(knowledge.values[name]) > 8:
             found.setdefault(name, set()).update(join(c.split()) for c in candidates)
-    slots = tuple(
+    wider = tuple(
         evolve(slot, values=(*slot.values, *sorted(found.get(slot.name, ()))))
         for slot in knowledge.domain.slots
     )
-    domain = evolve(knowledge.domain, slots=slots)
+    domain = evolve(knowledge.domain, slots=wider)
     return Knowledge(
         domain, knowledge.language, knowledge.tables, knowledge.reading, knowledge.common
     )
@@ -90,7 +84,7 @@ def _tracked(dialog: Dialog, knowledge: Knowledge) -> Dialog:
     for turn in dialog.turns:
         frame = Frame(knowledge, turn.user[:MAX_CHARACTERS], Context())
         state = keyword_state(frame, state, asked)
-        turns.append(evolve(turn, labels={"state": state}))
+        turns.append(evolve(turn, labels={"state": state, GUESSED: True}))
         asked = asked_by(turn.response or "", frame)
     return evolve(dialog, turns=tuple(turns))
 
@@ -129,9 +123,13 @@ def keyword_state(frame: Frame, old: State, asked: Sequence[Slot]) -> State:
             (b for b in ("max", "min") if knowledge.has_cue(b, words[max(0, index - 4) : index])),
             None,
         )
-        if bound and (number := knowledge.number(word)) is not None:
-            if slot_name := _numeric_slot(number, index, named, knowledge):
-                said[slot_name] = merge(said.get(slot_name), {bound: number})
+        number = knowledge.number(word) if bound else None
+        if (
+            bound
+            and number is not None
+            and (name := _numeric_slot(number, index, named, knowledge))
+        ):
+            said[name] = merge(said.get(name), {bound: number})
     if knowledge.has_cue("dontcare", words) and not knowledge.has_cue("alternative", words):
         near = [s for i, s in named if knowledge.has_cue("dontcare", words[max(0, i - 4) : i + 5])]
         for slot in near or ([] if said else asked):

@@ -93,8 +93,8 @@ def _adopting(
             words = [rng.choice(rng.choice(names[item["slot"]]).split()) for _ in range(3)]
             unlisted = " ".join(words[: rng.choice((1, 1, 2, 2, 3))])
             text, found = re.subn(
-                re.escape(item["value"]), lambda _, new=unlisted: new, text, flags=re.I
-            )  # type: ignore[misc]
+                re.escape(item["value"]), unlisted.replace("\\", ""), text, flags=re.I
+            )
             if found:
                 act[place], adopted[item["slot"]] = item | {"value": unlisted}, unlisted
     state = turn.labels["state"] | adopted

@@ -12,7 +12,9 @@ from mossfw.text.language import Language
 from mossfw.text.tokens import key, tokenize
 
 
-def overrule_synonyms(dialogs: Sequence[Dialog], knowledge: Knowledge) -> tuple[Domain, Language]:
+def overrule_synonyms(
+    dialogs: Sequence[Dialog], knowledge: Knowledge
+) -> tuple[Domain, Language] | None:
     """A synonym that the labels mostly read as another value becomes a synonym of that one."""
     grouped = {key(member) for group in knowledge.language.get("synonyms", ()) for member in group}
     readings: dict[tuple[str, str, str], Counter[str]] = {}
@@ -30,6 +32,8 @@ def overrule_synonyms(dialogs: Sequence[Dialog], knowledge: Knowledge) -> tuple[
             synonyms = held | {meant: (*held.get(meant, ()), phrase)}
             slots_by_name[name] = evolve(slots_by_name[name], synonyms=synonyms)
             moved.add(phrase)
+    if not moved:
+        return None
     groups = [
         [m for m in group if key(m) not in moved]
         for group in knowledge.language.get("synonyms", ())

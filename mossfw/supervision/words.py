@@ -11,12 +11,13 @@ from mossfw.corpus.dialog import Dialog
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.values import strings
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.text.tokens import SENTENCE_ENDS, fold, is_unspaced, key, split, tokenize
+from mossfw.text.tokens import SENTENCE_ENDS, is_unspaced, key, split, tokenize
 
 DIALOGS_PER_WORD = 3
 # Email and web addresses, handles, and any code or number with three digits or more.
 _CONTACT = re.compile(
-    r"[\w.+-]*@[\w.-]+|(?:https?://|www\.)\S+|\b(?=(?:[A-Za-z#-]*\d){3})[A-Za-z\d#-]+|\+?\d[\d ().-]{4,}\d"
+    r"(?<![\w.+-])[\w.+-]*@[\w.-]+|(?:https?://|www\.)\S+"
+    r"|\b(?=(?:[A-Za-z#-]*\d){3})[A-Za-z\d#-]+|\+?\d[\d ().-]{4,}\d"
 )
 
 
@@ -40,14 +41,17 @@ def count_words(dialogs: Iterable[Dialog], private: bool) -> Counter[str]:
     return counts
 
 
-def spellings(texts: Iterable[str]) -> dict[str, str]:
-    """How each word is mostly written inside a sentence, where that is not its folded form."""
+def spellings(texts: Iterable[str], knowledge: Knowledge) -> dict[str, str]:
+    """How words are mostly written inside a sentence and outside a value, if not as folded."""
     forms: dict[str, Counter[str]] = {}
     for text in texts:
         words = split(text[:MAX_CHARACTERS])
-        for before, word in zip(words, words[1:], strict=False):
-            if before not in SENTENCE_ENDS:
-                forms.setdefault(fold(word), Counter())[word] += 1
+        tokens = tokenize(text[:MAX_CHARACTERS])
+        mentions = knowledge.lexicon.find(tokens, tokens)
+        valued = {place for m in mentions if m.value for place in range(m.start, m.end)}
+        for place in range(1, len(words)):
+            if tokens[place - 1] not in SENTENCE_ENDS and place not in valued:
+                forms.setdefault(tokens[place], Counter())[words[place]] += 1
     usual = {token: counts.most_common(1)[0] for token, counts in forms.items()}
     return {
         token: form
@@ -64,14 +68,11 @@ def learnable_words(
     counts = count_words(real, private=not public)
     counts = Counter({w: n for w, n in counts.items() if n >= (2 if public else DIALOGS_PER_WORD)})
     if not public and knowledge.language.get("spelling", {}).get("proper_names"):
-        for word, form in spellings(text for dialog in real for text in _texts(dialog)).items():
-            if (
-                form.istitle()
-                and word not in knowledge.spelling
-                and not word.startswith(("i'", "i’"))
-                and word != "i"
-            ):
-                counts.pop(word, None)
+        fixed = knowledge.language["spelling"].get("words", {})
+        texts = (text for dialog in real for text in _texts(dialog))
+        for word, form in spellings(texts, knowledge).items():
+            if form.istitle() and word not in fixed:
+                del counts[word]
     played = count_words(simulated, private=False)
     counts.update({word: n for word, n in played.items() if n >= DIALOGS_PER_WORD})
     # A word that mostly serves as an unlisted value stays unknown, as the next such value will be.
@@ -88,7 +89,7 @@ def learnable_words(
 
 def _unlisted_values(dialogs: Iterable[Dialog], knowledge: Knowledge) -> Counter[str]:
     """In how many dialogs each word is part of a choice that the domain does not know."""
-    choices = {slot.name for slot in knowledge.domain.slots if slot.kind == "choice"}
+    choices = {slot.name for slot in knowledge.domain.slots if slot.kind in ("choice", "name")}
     counts: Counter[str] = Counter()
     for dialog in dialogs if knowledge.reading.marks else ():
         states = (turn.labels.get("state", {}) for turn in dialog.turns)

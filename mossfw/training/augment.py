@@ -5,7 +5,7 @@ import numpy as np
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import NEAR, value_mark
-from mossfw.runtime.vocabulary import END_ID, PAD_ID, UNKNOWN_ID, Vocabulary, segment
+from mossfw.runtime.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
 from mossfw.training.batches import Arrays
 from mossfw.training.recipe import Recipe
 
@@ -24,7 +24,7 @@ class Augmenter:
         self._is_word = np.zeros(len(index), dtype=bool)
         self._is_word[[index[word] for word in vocabulary.words]] = True
         self._values: dict[int, tuple[list[int], bool, bool]] = {}
-        """By a slot's mark: its values' ids, whether it meets new values, and whether unlisted ones."""
+        """By a slot's mark: its values' ids, and whether it meets new and unlisted values."""
         for slot in knowledge.domain.slots:
             known = knowledge.values[slot.name]
             if value_mark(slot.name) in index and (slot.table or slot.open):
@@ -61,13 +61,13 @@ class Augmenter:
     def _swap_values(self, arrays: Arrays, rng: np.random.Generator) -> None:
         """Replace a named value throughout its turn: by another, a new one or an unlisted one."""
         table = arrays.encoded["encoder"]
-        spoken = table[..., _PART] == INPUTS.index("utterance")
+        spoken = table[..., _PART] != INPUTS.index("summary")
         rows, places = np.nonzero(spoken & self._marks[table[..., _MARK]])
         draws = rng.random((len(rows), 3)).tolist()
         for row, place, (whether, how, which) in zip(rows, places, draws, strict=True):
             turn = table[row]
             old, mark = turn[place, _ID], turn[place, _MARK]
-            if whether >= self._recipe.value_swap or mark not in self._values or old == END_ID:
+            if whether >= self._recipe.value_swap or mark not in self._values:
                 continue
             ids, many, copied = self._values[mark]
             fresh = not ids or how < (0.5 if many else 0.1)
@@ -83,4 +83,6 @@ class Augmenter:
                 tokens[row, written] = new
                 used |= written.any()
             if fresh and copied and used and how < 0.15:
-                turn[hit & spoken[row], _MARK : _SECOND + 1] = PAD_ID
+                turn[hit & (turn[:, _PART] == INPUTS.index("utterance")), _MARK : _SECOND + 1] = (
+                    PAD_ID
+                )

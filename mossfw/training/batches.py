@@ -52,7 +52,7 @@ def example(
             parts += [INPUTS.index(name) if name in INPUTS else 0] * (len(source) - len(parts))
         table = encoded[key] = np.empty((len(source), 6), dtype=np.int32)
         table[:, 0], table[:, 5] = source, parts
-        table[:, 1:5].flat = features  # type: ignore[assignment]
+        table[:, 1:5] = np.array(features, dtype=np.int32).reshape(-1, 4)
     decoders = plan.decoders
     return Example(
         encoded,

@@ -54,7 +54,7 @@ class Feed:
 
     def _example(self, item: Labelled) -> Example:
         reader = self._material.reader
-        for name in self._fields:
+        for name in (*self._fields, *reader.plan.encoded_rules):
             target_tokens(item, name, reader)
         return example(item.frame, self._taught(item), reader, self._material.vocabulary)
 

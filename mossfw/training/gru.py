@@ -37,7 +37,7 @@ class _Recurrence(torch.autograd.Function):
         return states[1:]
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
         states, gates, new, sums, weight = ctx.saved_tensors
         length, directions, batch, size = new.shape
         reset, keep, before = gates[..., :size], gates[..., size:], states[:-1]

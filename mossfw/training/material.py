@@ -3,7 +3,6 @@
 import hashlib
 import json
 import random
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,8 +27,8 @@ from mossfw.text.language import Language
 from mossfw.training.recipe import Recipe
 from mossfw.training.tokens import build_vocabulary
 
-# Self-play supplies what the real dialogs leave short of the first figure, and at least the second.
-_TURNS_WANTED, _FEWEST_PLAYED = 24_000, 9_000
+# Self-play supplies what the real dialogs leave short of this, and a minimum for each slot.
+_TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 24_000, 2_000, (9_000, 18_000)
 _REAL_TURN_WORTH = 10
 _PLAYED_DEV_TURNS = 600
 _ENOUGH_DEV_DIALOGS = 20
@@ -80,60 +79,94 @@ def prepare(
     reader, tables = Reader(plan), index_tables(domain, corpus.tables)
     real = [dialog for dialog in corpus.dialogs if dialog.split == "train" and dialog.turns]
     dev = [dialog for dialog in corpus.dialogs if dialog.split == "dev" and dialog.turns]
-    first = Knowledge(domain, language, tables, recipe.reading)
-    domain, language = overrule_synonyms(real, first)
-    first = Knowledge(domain, language, tables, recipe.reading)
-    played, played_dev = _played(first, real, dev, recipe, seed)
+    # Which words are ordinary is not known until self-play is done, so knowledge is built again.
+    knowledge = Knowledge(domain, language, tables, recipe.reading)
+    if overruled := overrule_synonyms(real, knowledge):
+        domain, language = overruled
+        knowledge = Knowledge(domain, language, tables, recipe.reading)
+    played, played_dev = _played(knowledge, real, dev, recipe, seed)
     if not real and not played and not patch:
         raise DataError(
-            "There is nothing to learn from: no training dialogs, and self-play needs a table or an "
-            "action, a language with a phrase bank, and the default preset. Give dialogs with --data."
+            "There is nothing to learn from: no training dialogs, and self-play needs a table or "
+            "an action, a language with a phrase bank, and the default preset. Give --data."
         )
-    words = learnable_words([*real, *patch], played, first, recipe.vocabulary)
-    words = list(dict.fromkeys([*(base.words if base else ()), *words]))
-    knowledge = Knowledge(domain, language, tables, recipe.reading, dict.fromkeys(words))
-    spelling = spellings(t.response or "" for d in (*real, *patch, *played[:300]) for t in d.turns)
+    recorded = {"real": real, "patch": list(patch), "dev": dev}
+    record = _record(recorded, played, corpus, recipe)
+    if "states from the table" in record["steps"]:
+        ordinary = learnable_words([], played, knowledge, recipe.vocabulary)
+        spelled = Knowledge(domain, language, tables, recipe.reading, dict.fromkeys(ordinary))
+        tracked = iter(with_states([*real, *patch, *dev], spelled))
+        recorded = {name: [next(tracked) for _ in group] for name, group in recorded.items()}
+    words = learnable_words(
+        recorded["real"] + recorded["patch"], played, knowledge, recipe.vocabulary
+    )
+    common = dict.fromkeys([*(base.words if base else ()), *words])
+    knowledge = Knowledge(domain, language, tables, recipe.reading, common)
+    responses = (t.response or "" for d in (*real, *patch, *played[:300]) for t in d.turns)
+    spelling = spellings(responses, knowledge)
     templates(knowledge).spelling = spelling
-    steps = ["derived acts"]
-    groups = [real, list(patch), dev]
-    if recipe.derive_states and tables and any(is_unlabelled(d) for group in groups for d in group):
-        ordinary = {w for w, n in count_words(played, private=False).items() if n > 1}
-        known = iter(with_states([*real, *patch, *dev], knowledge, ordinary))
-        groups = [[next(known) for _ in group] for group in groups]
-        steps.append("states derived by matching the table")
+    lessons = _lessons(
+        recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe
+    )
+    taught = (lessons["real"], lessons["patch"], lessons["played"])
+    _check_labels([lesson for group in taught for lesson in group], plan)
+    vocabulary = build_vocabulary(*taught, knowledge, reader, spelling, base)
+    return Material(
+        knowledge, reader, vocabulary, *taught, lessons["dev"] + lessons["played_dev"], record
+    )
+
+
+def _lessons(
+    recorded: dict[str, list[Dialog]],
+    played: dict[str, list[Dialog]],
+    knowledge: Knowledge,
+    reader: Reader,
+    recipe: Recipe,
+) -> dict[str, list[Lesson]]:
     derivers = {
         step.writes: derive
-        for step in plan.decoders
-        if step.package != "mossfw" and (derive := step.declaration().derive)
+        for step in reader.plan.decoders
+        if (derive := step.declaration().derive)
     }
-    lessons = [label(group, knowledge, reader, derivers) for group in (*groups, played, played_dev)]
-    _check_labels(lessons[0] + lessons[1] + lessons[3], plan)
+    lessons = {
+        n: label(group, knowledge, reader, derivers) for n, group in (recorded | played).items()
+    }
     consensus = None
     if recipe.consensus:
-        turns = [item for lesson in lessons[0] + lessons[1] for item in lesson.turns]
-        sayable = count_words(real, private=False) if domain.public else knowledge.common
-        consensus = Consensus(turns, knowledge, sayable)
-        steps.append("consensus replies")
-    for index, group in enumerate(lessons):
-        if index >= len(groups) and _mostly_labelled(real, "system_act"):
+        turns = (item for lesson in lessons["real"] + lessons["patch"] for item in lesson.turns)
+        public = knowledge.domain.public
+        sayable = count_words(recorded["real"], private=False) if public else knowledge.common
+        consensus = Consensus([i for i in turns if "response" not in i.taught], knowledge, sayable)
+    for name, group in lessons.items():
+        if name in played and _mostly_labelled(recorded["real"], "system_act"):
             teach_no_replies(group)
         else:
-            teach_replies(group, consensus, simulated=index >= len(groups))
-    steps += ["self-play"] * bool(played)
-    steps += [name for name in ("value_swap", "word_dropout", "act_noise") if getattr(recipe, name)]
-    vocabulary = build_vocabulary(
-        lessons[0], lessons[1], lessons[3], knowledge, reader, spelling, base
-    )
-    sizes = Counter(real=len(real), patch=len(patch), self_play=len(played), dev=len(dev))
-    record = {
-        "steps": steps,
-        "dialogs": dict(sizes) | {"raw": sum(RAW in d.turns[0].labels for d in real)},
-        "dialogs_sha256": _digest([dialog.to_dict() for dialog in (*real, *patch, *dev)]),
+            teach_replies(group, consensus, simulated=name in played)
+    return lessons
+
+
+def _record(
+    recorded: dict[str, list[Dialog]], played: list[Dialog], corpus: Corpus, recipe: Recipe
+) -> dict[str, Any]:
+    dialogs = [dialog for group in recorded.values() for dialog in group]
+    logs = bool(corpus.tables) and any(map(is_unlabelled, dialogs))
+    steps = {
+        "derived acts": True,
+        "states from the table": recipe.derive_states and logs,
+        "consensus replies": recipe.consensus and dialogs,
+        "self-play": played,
+        "value swaps": recipe.value_swap,
+        "word dropout": recipe.word_dropout,
+        "act noise": recipe.act_noise,
+    }
+    raw = sum(RAW in dialog.turns[0].labels for dialog in dialogs)
+    return {
+        "steps": [name for name, used in steps.items() if used],
+        "dialogs": {n: len(group) for n, group in recorded.items()}
+        | {"raw": raw, "self_play": len(played)},
+        "dialogs_sha256": _digest([dialog.to_dict() for dialog in dialogs]),
         "tables_sha256": _digest(corpus.tables),
     }
-    return Material(
-        knowledge, reader, vocabulary, *lessons[:2], lessons[3], lessons[2] + lessons[4], record
-    )
 
 
 def _played(
@@ -147,7 +180,9 @@ def _played(
         return [], []
     changes = not _mostly_labelled(real, "user_act")
     shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(dialog.turns) for dialog in real)
-    turns = recipe.self_play_turns or max(shortfall, _FEWEST_PLAYED)
+    by_slots = _PLAYED_A_SLOT * sum(slot.searchable for slot in domain.slots)
+    fewest = min(max(by_slots, _FEWEST_PLAYED[0]), _FEWEST_PLAYED[1])
+    turns = recipe.self_play_turns or max(shortfall, fewest)
     dev_turns = min(turns, _PLAYED_DEV_TURNS) if len(dev) < _ENOUGH_DEV_DIALOGS else 0
     return self_play(knowledge, turns, seed, changes), self_play(
         knowledge, dev_turns, seed + 1_000_003, changes

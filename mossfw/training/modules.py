@@ -46,7 +46,7 @@ class Dropout(nn.Module):
 def _embedding(count: int, size: int) -> nn.Embedding:
     table = nn.Embedding(count, size, padding_idx=PAD_ID)
     with torch.no_grad():
-        table.weight *= 0.3
+        table.weight.mul_(0.25)
     return table
 
 
@@ -65,7 +65,7 @@ class EncoderNetwork(nn.Module):
         """features [S, 4] (word, two marks, segment) and mask [S] give [S, H]."""
         embedded = self.dropout(self.embed(features).sum(-2))
         states = self.gru(embedded, mask=mask)
-        return self.norm(self.mix(self.dropout(torch.cat([states, embedded], -1))))
+        return self.norm(self.mix(torch.cat([states, embedded], -1)))
 
 
 class DecoderNetwork(nn.Module):
@@ -96,9 +96,9 @@ class DecoderNetwork(nn.Module):
         self.generate = nn.Linear(sizes.hidden, len(outputs))
         self.dropout = Dropout(sizes.dropout)
         with torch.no_grad():
-            self.read_norm.weight *= 0.3
-            self.query.weight *= 0.3
-            self.copy.weight *= 0.1
+            self.read_norm.weight.mul_(0.3)
+            self.query.weight.mul_(0.3)
+            self.copy.weight.mul_(0.1)
 
     def own(self, ids: Tensor) -> Tensor:
         """Vocabulary ids as places among the decoder's outputs; 0 for any other."""
@@ -133,9 +133,10 @@ class DecoderNetwork(nn.Module):
         context = (weights @ memory).reshape(*batch, -1, self.sizes.heads * size)
         mixed = self.mix(torch.cat([states, context], -1)).tanh()
         hidden = self.norm(states + mixed)
-        dropped = self.dropout(hidden)
-        copies = self.copy(dropped) @ keys
-        logits = [self.generate(dropped), copies if penalty is None else copies + penalty]
+        # The first head also points, so that learning where to look teaches what to copy.
+        pointing = scores.reshape(*batch, -1, self.sizes.heads, source.shape[-1])[..., 0, :]
+        copies = self.copy(hidden) @ keys + pointing
+        logits = [self.generate(hidden), copies if penalty is None else copies + penalty]
         return states, hidden, torch.cat(logits, -1)
 
     def likelihood(self, logits: Tensor, source: Tensor, target: Tensor) -> Tensor:

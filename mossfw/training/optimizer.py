@@ -36,7 +36,7 @@ class Optimizer:
     def __init__(self, network: nn.Module, recipe: Recipe) -> None:
         self._recipe, self._scale = recipe, 1.0
         self._matrices: list[Tensor] = []
-        others = []
+        others: list[Tensor] = []
         for name, weight in network.named_parameters():
             inner = weight.dim() == 2 and "embed" not in name and "generate" not in name
             (self._matrices if inner and recipe.matrix_rate else others).append(weight)

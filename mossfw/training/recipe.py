@@ -20,7 +20,7 @@ class Recipe:
     hidden: int = 0
     heads: int = 2
     vocabulary: int = 10_000
-    dropout: float = 0.12
+    dropout: float = 0.25
     learning_rate: float = 0.012
     matrix_rate: float = 0.025
     """Muon's rate for the weight matrices. With 0, Adam trains them like the rest."""

@@ -7,10 +7,11 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import DIGITS, NEAR, value_mark, word_mark
+from mossfw.runtime.templates import trigrams
 from mossfw.runtime.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.runtime.walker import Reader
-from mossfw.supervision.derive import Labelled
-from mossfw.supervision.lessons import CORRECTED, Lesson
+from mossfw.supervision.derive import CORRECTED, Labelled
+from mossfw.supervision.lessons import Lesson
 from mossfw.supervision.words import DIALOGS_PER_WORD, masked
 from mossfw.text.tokens import tokenize
 
@@ -41,22 +42,30 @@ def build_vocabulary(
     written: dict[str, Counter[str]] = {name: Counter() for name in fields}
     conditions: dict[str, dict[str, None]] = {step.name: {} for step in plan.decoders}
     longest = dict.fromkeys(fields, 0)
+    uncopied: Counter[str] = Counter()
     free: set[str] = set()
+    replies: set[tuple[str, ...]] = set()
     for lessons in (real, patch, simulated):
         for lesson in lessons:
+            needed: set[str] = set()
             seen: dict[str, dict[str, None]] = {name: {} for name in fields}
             for item in lesson.turns:
+                heard = {piece[0] for _, pieces in reader.inputs(item.frame) for piece in pieces}
                 for name in fields:
                     tokens = target_tokens(item, name, reader) or []
+                    needed.update(token for token in tokens if token not in heard)
                     if item.taught.get(name, True) is not None:
                         seen[name] |= dict.fromkeys(tokens)
                         longest[name] = max(longest[name], len(tokens))
                     corrected = name in item.turn.labels.get(CORRECTED, ())
                     if name == "response" and (corrected or item.taught.get(name)):
                         free.update(tokens)
+                    if name == "response" and item.taught.get(name, True) is not None:
+                        replies.add(tuple(tokens))
                 for step in plan.decoders:
                     if all(name in item.frame.values for name in step.conditioned_on):
                         conditions[step.name] |= dict.fromkeys(reader.condition(step, item.frame))
+            uncopied.update(needed)
             for name in fields:
                 written[name].update(seen[name].keys())
     uses = sum(written.values(), Counter[str]())
@@ -80,7 +89,9 @@ def build_vocabulary(
     index = {token: position for position, token in enumerate(tokens)}
     outputs, limits = {}, {}
     for step in plan.decoders:
-        own = [t for t in written[step.writes] if _may_generate(t, step.writes, knowledge)]
+        own = [
+            t for t in written[step.writes] if _may_generate(t, step.writes, uncopied[t], knowledge)
+        ]
         own += conditions[step.name]
         own += [f"<count:{d}>" for d in range(MATCH_DEGREES) if "matches" in step.conditioned_on]
         ids = [index[token] for token in (*SPECIAL, *own) if token in index]
@@ -88,13 +99,20 @@ def build_vocabulary(
         limit = min(_LONGEST_LIMIT, max(_SHORTEST_LIMIT, longest[step.writes] + 6))
         limits[step.name] = max(limit, base.limits[step.name] if base else 0)
     kept = {token: form for token, form in spelling.items() if token in index and token in uses}
-    return Vocabulary(tokens, list(knowledge.common), outputs, limits, kept)
+    taught = {trigram for reply in replies for trigram in trigrams(reply)}
+    attested = sorted(taught) if knowledge.reading.constrain else []
+    return Vocabulary(tokens, list(knowledge.common), outputs, limits, kept, attested)
 
 
-def _may_generate(token: str, field: str, knowledge: Knowledge) -> bool:
-    """Numbers and names can only be copied, so a decoder cannot make one up."""
-    if field == "response" or not knowledge.reading.constrain or token[0] in "<[":
+def _may_generate(token: str, field: str, uncopied: int, knowledge: Knowledge) -> bool:
+    """A value that users always say can only be copied, so a decoder cannot make it up.
+
+    `uncopied` counts the dialogs in which the token was wanted and not in the input.
+    """
+    if field == "response" or token[0] in "<[":
         return True
+    if not uncopied or not knowledge.reading.constrain:
+        return uncopied > 1
     owners = knowledge.lexicon.phrases.get(token, ("", ()))[1]
     is_name = bool(owners) and knowledge.domain.slot[owners[0]].kind == "name"
     return token in knowledge.spelling and not is_name

@@ -42,8 +42,8 @@ def train(
     assert corpus.domain is not None
     recipe = recipe or Recipe()
     plan = resolve(modules, corpus.domain, installed(), recipe.edits)
-    corpus = evolve(corpus, dialogs=assign_splits(corpus.dialogs))
     language = load_language(corpus.domain.language)
+    corpus = evolve(corpus, dialogs=assign_splits(corpus.dialogs))
     return _Job(corpus, language, plan, recipe, seed).run(out, device, progress)
 
 
@@ -150,7 +150,7 @@ class _Job:
         return Stored(manifest, domain, material.knowledge.language, material.vocabulary, rows)
 
     def _samples(self, material: Material) -> list[Dialog]:
-        samples = []
+        samples: list[Dialog] = []
         for lessons in (material.real + material.patch, material.simulated):
             turns = 0
             for lesson in random.Random(0).sample(lessons, len(lessons)):

@@ -17,8 +17,9 @@ from mossfw.training.recipe import Recipe
 
 Progress = Callable[[dict[str, Any]], None]
 
-# With `epochs` at 0, training sees about this many turns, in epochs within these bounds.
-_TURNS_IN_ALL, _EPOCH_RANGE = 110_000, (4, 50)
+# With `epochs` at 0 training makes this many passes, unless it would see too few or many turns.
+_USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (30_000, 110_000), (4, 150)
+_TURNS_A_PLAYED_TURN = 9
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SHORTEST_EPOCH, _PLAYED_EPOCH = 1000, 6000
 _FULL_EVERY = 4
@@ -47,7 +48,10 @@ class Trainer:
         turns = ((real, real.count), (played, played_turns), (patch, patch_turns))
         self._shares = [(feed, count / feed.count) for feed, count in turns if count]
         per_epoch = sum(count for _, count in turns)
-        wanted = round((_PATCH_TURNS if patch.count else _TURNS_IN_ALL) / per_epoch)
+        usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
+        if real.count:  # They take half of each epoch, and self-play still needs its passes.
+            usual = max(usual, min(_TURNS_A_PLAYED_TURN * played.count, 1.5 * _TURN_RANGE[1]))
+        wanted = round((_PATCH_TURNS if patch.count else usual) / per_epoch)
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
         self._rate = _PATCH_RATE if patch.count else 1
         self._keeps_last = bool(patch.count) or not self._dev.count
@@ -85,7 +89,8 @@ class Trainer:
                 groups.append(
                     (part, rows, played, self._replying if played and index % _FULL_EVERY else ())
                 )
-        live, averaged = list(network.parameters()), list(self._average.parameters())
+        live: list[torch.Tensor] = list(network.parameters())
+        averaged: list[torch.Tensor] = list(self._average.parameters())
         total = 0.0
         for index, place in enumerate(rng.permutation(len(groups))):
             part, rows, played, skipped = groups[place]
@@ -116,7 +121,7 @@ class Trainer:
 
     @torch.no_grad()
     def _check(self, epoch: int) -> dict[str, float]:
-        """Each decoder's share of dev turns on which every labelled token is more likely than not."""
+        """Each decoder's share of dev turns on which every token is more likely than not."""
         network = self._average.eval()
         self._dev.predict_missing(network)
         sums: dict[str, np.ndarray] = {}

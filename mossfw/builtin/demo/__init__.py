@@ -74,6 +74,8 @@ DOMAIN = Domain(
                 "make a booking",
                 "get a table",
                 "have a table",
+                "have a reservation",
+                "get a reservation",
             ),
         ),
     ),

@@ -17,7 +17,7 @@ _FILES = ("CamRest676.json", "CamRestDB.json", "CamRestOTGY.json")
 _FIRST_DEV, _FIRST_TEST = 405, 540
 
 
-def download(url: str = URL, sha256: str = SHA256, folder: Path | None = None) -> Path:
+def download(url: str = URL, folder: Path | None = None, sha256: str = SHA256) -> Path:
     """The zip, fetched once into the user's cache and checked against its hash."""
     import pooch
 

@@ -18,7 +18,7 @@ _PHONE = re.compile(r"\d{5} ?\d{6}")
 _TOKEN = re.compile(
     r"\w+(?=n't\b)|n't\b|'(?:s|m|d|re|ve|ll)\b|\w+(?:(?:[-./]|(?<=\d)[,:])\w+)*|\.{3}|\S"
 )
-_PLACEHOLDER = re.compile(r"(\w+)_SLOT")
+_PLACEHOLDER = re.compile(r"(?<!\S)([^\s_]+)\S*SLOT(?!\S)")
 
 
 class Scored(NamedTuple):
@@ -70,12 +70,10 @@ class Protocol:
 
 
 def match(turns: Sequence[Scored]) -> tuple[float, float] | None:
-    def at_last_offer(pairs: list[tuple[str, frozenset[str]]]) -> frozenset[str]:
-        offers = [held for text, held in pairs if "_SLOT" in text]
-        return (offers and offers[-1]) or pairs[-1][1]
-
-    gold = at_last_offer([(turn.reference, turn.gold) for turn in turns])
-    predicted = at_last_offer([(turn.hypothesis, turn.predicted) for turn in turns])
+    nothing = frozenset[str]()
+    gold = next((turn.gold for turn in reversed(turns) if "_SLOT" in turn.reference), nothing)
+    offers = (turn.predicted for turn in reversed(turns) if "_SLOT" in turn.hypothesis)
+    predicted = next(offers, nothing) or turns[-1].predicted
     return (gold == predicted, 1) if gold else None
 
 

@@ -9,7 +9,7 @@ _ENDS = ("出发地", "目的地")
 
 
 def _number(table: str, column: str, unit: str, *words: str) -> Slot:
-    free = {"0": ("免费", "免票", "不要钱")} if column == "门票" else {}
+    free: dict[str, tuple[str, ...]] = {"0": ("免费", "免票", "不要钱")} if column == "门票" else {}
     return Slot(
         f"{table}.{column}",
         "number",

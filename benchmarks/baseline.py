@@ -1,0 +1,42 @@
+"""A keyword tracker with the simple policy's fixed replies: what needs no network at all."""
+
+from collections.abc import Sequence
+
+import mossfw
+from mossfw.corpus.knowledge import Reading, index_tables
+from mossfw.evaluation.scores import score
+from mossfw.pipeline.frame import Context
+from mossfw.runtime.replay import after_recorded
+from mossfw.runtime.respond import respond
+from mossfw.simulation.columns import enrich
+from mossfw.supervision.derive import asked_for, user_act
+from mossfw.supervision.logs import asked_by, keyword_state
+from mossfw.text.language import load_language
+
+
+def keyword_scores(corpus: mossfw.Corpus, split: str) -> dict[str, float]:
+    """It has the model's value matcher and synonyms, and is scored under `published`."""
+    assert corpus.domain is not None
+    language = load_language(corpus.domain.language)
+    domain = enrich(corpus.domain, language)
+    knowledge = mossfw.Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
+    replays = [_replay(dialog, knowledge) for dialog in corpus.dialogs if dialog.split == split]
+    return {name: result.value for name, result in score(replays, domain.name).items()}
+
+
+def _replay(dialog: mossfw.Dialog, knowledge: mossfw.Knowledge) -> mossfw.Replay:
+    context, turns = Context(), []
+    asked: Sequence[mossfw.Slot] = ()
+    for turn in dialog.turns:
+        frame = mossfw.Frame(knowledge, turn.user, context)
+        frame.values["state"] = keyword_state(frame, frame.previous_state, asked)
+        frame.values["requests"] = asked_for(frame)
+        frame.values["user_act"] = user_act(frame)
+        mossfw.look_up(frame)
+        memory = dict(frame.memory)
+        respond(frame)
+        turns.append(mossfw.ReplayedTurn(turn.user, turn.response, frame.values, turn.labels))
+        frame.memory = memory
+        context = after_recorded(frame, turn.response or "")[0]
+        asked = asked_by(turn.response or "", frame)
+    return mossfw.Replay(dialog.id, turns, knowledge, frozenset({"state"}))

@@ -1,0 +1,65 @@
+"""Runs the guide's commands as they stand, then talks to the bot that they made."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mossfw
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guide")
+    shutil.copytree(DOCS / "examples", folder / "docs" / "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = []
+    for kind, code in re.findall(
+        r"```(sh|python)\n(.*?)```", (DOCS / "guide.md").read_text(), re.S
+    ):
+        command = ["bash", "-euc", code] if kind == "sh" else [sys.executable, "-c", code]
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, code + done.stderr
+        printed.append(done.stdout)
+    return folder, printed
+
+
+@pytest.fixture
+def chat(followed):
+    return mossfw.load(followed[0] / "exports" / "shop").conversation()
+
+
+def test_a_new_row_and_brand_are_understood_without_training(followed):
+    assert "Fenwick Gale 14" in followed[1][4]
+
+
+def test_simulated_users_mostly_succeed(followed):
+    assert float(re.search(r"task_success +([\d.]+)", followed[1][3])[1]) > 0.6
+
+
+def test_numbers_go_to_their_own_columns(chat):
+    turn = chat.say("a business laptop under 1500 with at least 4 stars")
+    assert turn.state == {"Category": "business", "Price": {"max": 1500}, "Rating": {"min": 4}}
+
+
+def test_the_cheapest_is_the_cheapest(followed, chat):
+    rows = mossfw.load(followed[0] / "exports" / "shop").stored.rows["laptops"]
+    lowest = min(row["Price"] for row in rows if row["Category"] == "gaming")
+    chat.say("I want a gaming laptop")
+    turn = chat.say("which is the cheapest?")
+    assert turn.entity["Price"] == lowest
+    assert f"${lowest}" in turn.text
+
+
+def test_a_brand_that_the_table_lacks_is_answered_as_such(chat):
+    turn = chat.say("I am looking for a laptop made by Zorvix")
+    assert (turn.state, turn.matches, turn.entity) == ({"Brand": "zorvix"}, 0, None)
+    assert "brand" in turn.text

@@ -1,0 +1,239 @@
+import json
+import random
+import signal
+import subprocess
+import sys
+
+import pytest
+from safetensors.numpy import load_file
+
+import mossfw
+
+FOODS, AREAS = ["thai", "greek", "cuban", "irish"], ["north", "south"]
+QUICK = ["--set", "self_play=false", "--set", "epochs=12", "--set", "batch_size=16"]
+
+
+def dialog(rng, split="train", opening="i want"):
+    food, area = rng.choice(FOODS), rng.choice(AREAS)
+    state = {"food": food, "area": area}
+    turns = [
+        {"user": f"{opening} {food} food", "state": {"food": food}, "response": "Which area?"},
+        {
+            "user": f"in the {area}",
+            "state": state,
+            "response": f"{food} {area} house serves {food} food in the {area}.",
+        },
+        {
+            "user": "what is the phone number?",
+            "state": state,
+            "requests": ["phone"],
+            "response": f"The phone number is {phone(food, area)}.",
+        },
+        {"user": "thanks, bye", "state": state, "response": "Goodbye."},
+    ]
+    return {"split": split, "turns": turns}
+
+
+def phone(food, area):
+    return f"555-01{FOODS.index(food)}{AREAS.index(area)}"
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, cli):
+    folder = tmp_path_factory.mktemp("training")
+    rows = [f"{f} {a} house,{f},{a},{phone(f, a)}" for f in FOODS for a in AREAS]
+    (folder / "places.csv").write_text("\n".join(["name,food,area,phone", *rows]))
+    rng = random.Random(0)
+    records = [dialog(rng) for _ in range(40)]
+    records += [dialog(rng, split, "i fancy") for split in ("dev", "test") for _ in range(5)]
+    write_lines(folder / "dialogs.jsonl", records)
+    cli("init", "town", "--table", "places.csv", "--dialogs", "dialogs.jsonl", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def train(folder, cli):
+    def run(name, *arguments, ok=True):
+        done = cli(
+            "train", "--domain", "town", *QUICK, "--out", name, *arguments, cwd=folder, ok=ok
+        )
+        return folder / name if ok else done
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def base(train):
+    return train("base")
+
+
+def manifest(run):
+    return json.loads((run / "manifest.json").read_text())
+
+
+def finds_the_phone(model):
+    chat = mossfw.load(model).conversation()
+    lines = ["i want cuban food", "in the south", "what is the phone number?"]
+    last = [chat.say(line) for line in lines][-1]
+    return last.refused is None and phone("cuban", "south") in last.text
+
+
+@pytest.mark.parametrize("modules", ["dst,nlg", "nlu,dst,nlg", "dst,dpl,nlg", "span,nlg"])
+def test_each_instance_of_the_framework_trains_exports_and_chats(train, cli, modules):
+    run = train(modules, "--plugins", modules)
+    bundle = run.with_name(f"{modules}-bundle")
+    cli("export", "onnx", run, "--out", bundle)
+    assert {file.stem for file in bundle.glob("*.onnx")} == {"encoder", *modules.split(",")}
+    assert finds_the_phone(bundle)
+
+
+def test_the_seed_fixes_the_weights(train, base):
+    weights = [manifest(run)["files"]["weights.safetensors"] for run in (base, train("again"))]
+    assert weights[0] == weights[1]
+    assert manifest(train("other", "--seed", "1"))["files"]["weights.safetensors"] != weights[0]
+
+
+def test_the_vocabulary_comes_from_the_training_split(base):
+    tokens = json.loads((base / "vocabulary.json").read_text())["tokens"]
+    assert "want" in tokens
+    assert "fancy" not in tokens
+
+
+def test_a_fraction_with_the_rest_raw(train):
+    run = train("mixed", "--fraction", "0.6", "--rest", "raw")
+    assert (
+        manifest(run)["data"]["dialogs"] | {"real": 40, "raw": 16}
+        == manifest(run)["data"]["dialogs"]
+    )
+    assert finds_the_phone(run)
+
+
+def test_any_turn_may_lack_any_label(folder, train):
+    rng = random.Random(1)
+    records = [dialog(rng) for _ in range(60)]
+    for turn in (turn for record in records for turn in record["turns"]):
+        for name in ("state", "response"):
+            if rng.random() < 0.25:
+                del turn[name]
+    assert finds_the_phone(train("gaps", "--data", write_lines(folder / "gaps.jsonl", records)))
+
+
+def test_raw_text_trains_unlabelled_decoders_through_their_hidden_states(folder, train):
+    rng = random.Random(2)
+    records = [dialog(rng) for _ in range(8)]
+    for record in records:
+        record["turns"] = [{"user": t["user"], "response": t["response"]} for t in record["turns"]]
+    raw = ["--data", write_lines(folder / "raw.jsonl", records), "--preset", "paper"]
+    one, two = (
+        load_file(train(f"raw{n}", *raw, "--set", f"epochs={n}") / "weights.safetensors")
+        for n in (1, 2)
+    )
+    moved = {name for name in one if (one[name] != two[name]).any()}
+    assert "decoders._nlu.gru.plain.weight_hh_l0" in moved
+    assert "decoders._nlu.generate.weight" not in moved
+
+
+def test_a_patch_learns_a_new_word_and_keeps_the_rest(folder, base, cli):
+    turns = [{"user": "i want souvlaki", "state": {"food": "greek"}}]
+    new = write_lines(folder / "new.jsonl", [{"turns": turns}])
+    assert mossfw.load(base).conversation().say("i want souvlaki").state != {"food": "greek"}
+    cli("train", "--from", base, "--data", new, "--out", folder / "patched", "--set", "epochs=15")
+    assert mossfw.load(folder / "patched").conversation().say("i want souvlaki").state == {
+        "food": "greek"
+    }
+    assert finds_the_phone(folder / "patched")
+    assert "souvlaki" not in (folder / "patched" / "vocabulary.json").read_text()
+
+
+def test_ctrl_c_leaves_a_usable_run_beside_the_good_one(folder, base):
+    before = manifest(base)
+    command = ["train", "--domain", "town", *QUICK, "--set", "epochs=5000", "--out", "base"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "mossfw", *command],
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert any(line.startswith("Epoch  3") for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate()[1]
+    assert manifest(base) == before
+    assert manifest(folder / "base-interrupted")["report"]["interrupted"]
+    assert mossfw.load(folder / "base-interrupted").conversation().say("thai food").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--plugins", "nlu,dpl,nlg"], "needs 'state'"),
+        (["--set", "dropout=2"], "no value for dropout"),
+        (["--preset", "best"], "default, paper"),
+        (["--device", "abacus"], "cannot use the device"),
+        (["--data", "missing.jsonl"], "does not exist"),
+    ],
+)
+def test_a_failed_training_names_the_cause_and_keeps_the_run(train, base, arguments, message):
+    before = manifest(base)
+    assert message in train("base", *arguments, ok=False).stderr
+    assert manifest(base) == before
+
+
+def test_a_folder_of_other_things_is_never_replaced(train, folder):
+    assert "is not a run" in train("town", ok=False).stderr
+    assert (folder / "town" / "domain.toml").exists()
+
+
+def test_export_publishes_nothing_if_the_back_ends_disagree(base, folder, monkeypatch):
+    from mossfw.export import bundle
+
+    export_encoder = bundle.export_encoder
+
+    def without_linear_before_reset(encoder):
+        model = export_encoder(encoder)
+        gru = next(node for node in model.graph.node if node.op_type == "GRU")
+        next(a for a in gru.attribute if a.name == "linear_before_reset").i = 0
+        return model
+
+    monkeypatch.setattr(bundle, "export_encoder", without_linear_before_reset)
+    with pytest.raises(mossfw.ModelError, match="'encoder' differs from PyTorch"):
+        bundle.export_bundle(base, folder / "refused")
+    assert not list(folder.glob("*refused*"))
+
+
+def test_evaluate_scores_and_writes_predictions(folder, base, cli):
+    done = cli(
+        "evaluate", base, "--json", "--predictions", "turns.jsonl", "--split", "train", cwd=folder
+    )
+    scores = json.loads(done.stdout)
+    assert scores["protocol"] == "published"
+    assert scores["joint_goal_accuracy"] == scores["grounded_success"] == scores["match"] == 1
+    turns = [json.loads(line) for line in (folder / "turns.jsonl").read_text().splitlines()]
+    assert [turn["turn"] for turn in turns[:5]] == [0, 1, 2, 3, 0]
+    assert len(turns) == 160
+
+
+def test_evaluate_sees_wrong_states(folder, base, cli):
+    record = dialog(random.Random(0), "test")
+    record["turns"][2]["state"] = {"food": "martian"}
+    data = write_lines(folder / "wrong.jsonl", [record])
+    scores = json.loads(
+        cli("evaluate", base, "--json", "--data", data, "--protocol", "live").stdout
+    )
+    assert (scores["joint_goal_accuracy"], scores["grounded_success"]) == (0.75, 0)
+
+
+def test_an_experiment_resumes_and_writes_its_results(folder, cli):
+    command = ["experiment", "--domain", "town", "--studies", "table4,figure3", "--jobs", "1"]
+    command += ["--set", "epochs=1"]
+    assert "13 runs to do" in cli(*command, cwd=folder).stderr
+    results = folder / "experiments" / "town"
+    next((results / "cells").iterdir()).unlink()
+    assert "1 runs to do, 12 done" in cli(*command, cwd=folder).stderr
+    assert "| MOSS w/o NLU | – | " in (results / "results.md").read_text()
+    assert (results / "figure3.png").read_bytes().startswith(b"\x89PNG")
