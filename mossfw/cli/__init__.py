@@ -1,8 +1,8 @@
 """The `mossfw` command. Each command has a file, and imports what is heavy inside its function."""
 
+import gc
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -40,8 +40,6 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback(help="Train, export and run task-oriented dialog bots.")(lambda: None)
     for name in names:
-        if not find_spec(f"mossfw.cli.{name}"):
-            continue
         module = import_module(f"mossfw.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
@@ -51,6 +49,8 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports and corpora make many objects and few cycles, so the usual collections only cost time.
+    gc.set_threshold(100_000)
     asked = tuple(name for name in COMMANDS if sys.argv[1:2] == [name])
     try:
         build(asked or COMMANDS)()

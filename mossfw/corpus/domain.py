@@ -112,7 +112,7 @@ class Domain:
 
     @cached_property
     def lacks_its_table(self) -> bool:
-        """Whether users ask for facts that no table holds, so that recorded answers are no guide."""
+        """Whether users ask for facts that no table holds, so recorded answers are no guide."""
         return not self.tables and any(not slot.searchable for slot in self.slots)
 
     def columns(self, table: str | None) -> list[Slot]:

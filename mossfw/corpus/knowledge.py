@@ -1,6 +1,5 @@
 """Everything a turn can consult besides the network: domain, language, tables and their indexes."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -61,6 +60,7 @@ class Knowledge:
                 if (slots := tuple(slot.name for slot in domain.slots if slot.kind == kind))
             ],
         )
+        self._cues: dict[str, dict[str, list[str]]] = {}
         self.memo: dict[Any, Any] = {}
         """Indexes that higher layers derive from this knowledge, each under its class."""
 
@@ -131,14 +131,15 @@ class Knowledge:
     def number(self, token: str) -> int | float | None:
         return self.number_words.get(token) or parse_number(token)
 
-    @cached_property
-    def _cues(self) -> dict[str, re.Pattern[str]]:
-        return {
-            name: re.compile(rf"(?<!\S)(?:{'|'.join(re.escape(key(p)) for p in phrases)})(?!\S)")
-            for name, phrases in self.language.get("cues", {}).items()
-        }
-
     def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:
         """Whether the tokens hold one of the language's phrases for a cue, such as "none"."""
-        pattern = self._cues.get(cue)
-        return bool(pattern and pattern.search(" ".join(tokens)))
+        if cue not in self._cues:
+            by_first_word: dict[str, list[str]] = {}
+            for phrase in map(key, self.language.get("cues", {}).get(cue, ())):
+                by_first_word.setdefault(phrase.partition(" ")[0], []).append(f" {phrase} ")
+            self._cues[cue] = by_first_word
+        phrases = self._cues[cue]
+        if phrases.keys().isdisjoint(tokens):
+            return False
+        text = f" {' '.join(tokens)} "
+        return any(phrase in text for token in tokens for phrase in phrases.get(token, ()))

@@ -13,7 +13,7 @@ from mossfw.runtime.vocabulary import START_ID
 _FORCED = {True: np.array([True]), False: np.array([False])}
 
 
-def _session(name: str, graph: bytes) -> onnxruntime.InferenceSession:
+def open_session(name: str, graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # The graphs are too small to gain from threads, and idle ones spin.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -33,7 +33,7 @@ def _session(name: str, graph: bytes) -> onnxruntime.InferenceSession:
 
 class OnnxBackend:
     def __init__(self, graphs: Mapping[str, bytes], limits: Mapping[str, int]) -> None:
-        self._sessions = {name: _session(name, graph) for name, graph in graphs.items()}
+        self._sessions = {name: open_session(name, graph) for name, graph in graphs.items()}
         self._limits = limits
 
     def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -9,9 +9,10 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U00
 # `\w` leaves out combining marks, which would cut Hindi, Arabic or Hebrew words in pieces.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
-_TOKEN = re.compile(rf"\d+(?:[.,:]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*|['’]s\b|\S")
+# Left for `re` to compile on first use: ASCII text never needs these two.
+_TOKEN = rf"\d+(?:[.,:]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*|['’]s\b|\S"
+_TIGHT = f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]"
 _ASCII_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[a-z]+(?:'[a-z]+)*|'s\b|\S")
-_TIGHT = re.compile(f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]")
 _NO_SPACE_BEFORE = frozenset([*".,!?;:%)]}-/”’", "'s", "’s"])
 _NO_SPACE_AFTER = frozenset("([{-/$£€¥#“‘¿¡")
 SENTENCE_ENDS = frozenset(".!?。")
@@ -25,7 +26,7 @@ def fold(word: str) -> str:
 
 def split(text: str) -> list[str]:
     """Tokens as they were written."""
-    return _TOKEN.findall(unicodedata.normalize("NFC", text))
+    return re.findall(_TOKEN, unicodedata.normalize("NFC", text))
 
 
 def tokenize(text: str) -> list[str]:
@@ -44,7 +45,7 @@ def key(text: str) -> str:
 
 
 def is_unspaced(token: str) -> bool:
-    return _TIGHT.match(token) is not None
+    return not token.isascii() and re.match(_TIGHT, token) is not None
 
 
 def join(tokens: Iterable[str]) -> str:
@@ -59,8 +60,8 @@ def join(tokens: Iterable[str]) -> str:
             or last in _NO_SPACE_AFTER
             or closes_quote
             or (quoted and last == '"')
-            or (not token.isascii() and is_unspaced(token))
-            or (not last.isascii() and is_unspaced(last[-1]))
+            or is_unspaced(token)
+            or is_unspaced(last[-1])
         )
         parts.append(token if tight else " " + token)
         quoted ^= token == '"'

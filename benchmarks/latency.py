@@ -1,0 +1,107 @@
+"""Whole turns on CamRest676's test users, each seen once, by three ways to run the same weights.
+
+    python benchmarks/latency.py DATA_FOLDER WORK_FOLDER
+
+WORK_FOLDER holds runs/camrest and exports/camrest, as commands.py leaves them. Bundles of other
+domains in its exports/ are timed too. The chart goes to docs/latency.png.
+"""
+
+import math
+import statistics
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from measure import show
+
+import mossfw
+from mossfw.evaluation.dialogs import held_out
+from mossfw.evaluation.timing import time_turns
+from mossfw.export.graphs import STEP_INPUTS, export_pass
+from mossfw.runtime.backend import Backend, Decoded, Request
+from mossfw.runtime.onnx_backend import open_session
+from mossfw.runtime.vocabulary import END_ID, START_ID
+from mossfw.training.run import load_backend
+
+_ROUNDS = 5
+CORPORA = {
+    "camrest": "camrest/CamRest676.zip",
+    "crosswoz": "crosswoz",
+    "flodial": "flodial",
+    "woz": "convlab/woz.zip",
+    "sgd": "sgd#Restaurants_1",
+}
+
+
+class Stepped:
+    """The same exported arithmetic, called from Python for each token."""
+
+    def __init__(self, run: Path, bundle: Backend) -> None:
+        stored = mossfw.load(run).stored
+        network, self._limits = load_backend(run, stored).network, stored.vocabulary.limits
+        self.encode = bundle.encode
+        self._sessions = {
+            name: open_session(
+                name,
+                export_pass(name, network.decoder(name), network.sizes.hidden).SerializeToString(),
+            )
+            for name in self._limits
+        }
+
+    def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
+        ((memory, source, state, condition, _, _),) = requests
+        fixed = (memory, np.array(source), np.array(condition))
+        ids, hidden, shares, token = [], [], [], np.array([START_ID])
+        while True:
+            feed = dict(zip(STEP_INPUTS, (token, state, *fixed), strict=True))
+            (state,), output, token, (share,) = self._sessions[module].run(None, feed)
+            hidden.append(output)
+            shares.append(share)
+            if token[0] == END_ID or len(ids) == self._limits[module]:
+                return [Decoded(ids, np.concatenate(hidden), math.prod(shares))]
+            ids.append(int(token[0]))
+
+
+def main(data: Path, work: Path) -> None:
+    def scripts(name: str) -> list[list[str]]:
+        dialogs = held_out(name, data / CORPORA[name], "test")
+        return [[turn.user for turn in dialog.turns] for dialog in dialogs[:140]]
+
+    run, bundle = work / "runs" / "camrest", work / "exports" / "camrest"
+    stored, backend = mossfw.load(bundle).stored, Stepped(run, mossfw.load(bundle).walker.backend)
+    others = [name for name in CORPORA if name != "camrest" and (work / "exports" / name).exists()]
+    said = {name: scripts(name) for name in ("camrest", *others)}
+    ways = {
+        "Eager PyTorch": ("camrest", lambda: mossfw.load(run)),
+        "onnxruntime, stepped from Python": ("camrest", lambda: mossfw.Bot(stored, backend)),
+        "mossfw bundle": ("camrest", lambda: mossfw.load(bundle)),
+        **{n: (n, lambda n=n: mossfw.load(work / "exports" / n)) for n in others},
+    }
+    # A fresh bot each round, and the ways by turns, so that drift in the machine hits them alike.
+    rounds = [
+        {way: time_turns(load(), said[n]) for way, (n, load) in ways.items()}
+        for _ in range(_ROUNDS)
+    ]
+    p50, p99 = (
+        {way: statistics.median(r[way][name] for r in rounds) for way in ways}
+        for name in ("p50_ms", "p99_ms")
+    )
+    for way in ways:
+        ratio = p50[way] / p50["mossfw bundle"]
+        show(
+            way, f"{p50[way]:.2f} ms | {p99[way]:.2f} ms | {p99[way] / p50[way]:.1f} | {ratio:.1f}"
+        )
+    print(rounds[-1]["mossfw bundle"]["modules_p50_ms"])
+    figure = Figure(figsize=(7, 1.9), layout="constrained")
+    axes, names = figure.subplots(), list(ways)[2::-1]
+    bars = axes.barh(names, [p50[way] for way in names], color=["#2f7d4f", "#999", "#999"])
+    axes.bar_label(bars, fmt=" %.2f ms")
+    axes.set(xlabel="A whole turn on CamRest676, p50, ms", xlim=(0, 1.15 * max(p50.values())))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(Path(__file__).parent.parent / "docs" / "latency.png", dpi=100)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
