@@ -11,7 +11,7 @@ from mossfw.corpus.domain import ActionSpec, Slot
 from mossfw.corpus.values import DONTCARE
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.arguments import parse_argument, show_argument
-from mossfw.runtime.compose import listing
+from mossfw.runtime.compose import listing, phrase, put
 from mossfw.runtime.filling import show
 from mossfw.runtime.policy import answers, offer
 from mossfw.text.tokens import tokenize
@@ -127,15 +127,12 @@ def _report(outcome: dict[str, Any], frame: Frame) -> Act:
         return [{"intent": "done"}]
     plain = Slot("result", "text")
     items = result.items() if isinstance(result, dict) else [("", result)]
-    parts = [
-        f"{name.replace('_', ' ')}: " * bool(name)
-        + (
-            json.dumps(part, ensure_ascii=False)
-            if isinstance(part, dict)
-            else show(part, plain, knowledge)
-        )
-        for name, part in items
-    ]
+    parts = []
+    for name, part in items:
+        nested = isinstance(part, dict)
+        text = json.dumps(part, ensure_ascii=False) if nested else show(part, plain, knowledge)
+        label = name.replace("_", " ")
+        parts.append(put(phrase(knowledge, "pair"), label=label, value=text) if name else text)
     frame.fillers["<result>"] = listing(knowledge, parts, "comma")
     return [{"intent": "done"}, {"intent": "result"}]
 
