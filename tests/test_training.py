@@ -228,6 +228,34 @@ def test_evaluate_sees_wrong_states(folder, base, cli):
     assert (scores["joint_goal_accuracy"], scores["grounded_success"]) == (0.75, 0)
 
 
+def test_evaluate_never_writes_over_its_input(folder, base, cli):
+    data = folder / "dialogs.jsonl"
+    before = data.read_bytes()
+    assert "inputs" in cli("evaluate", base, "--data", data, "--predictions", data, ok=False).stderr
+    assert data.read_bytes() == before
+
+
+def test_another_language_with_gaps_in_its_own_acts(tmp_path, cli):
+    rng, records = random.Random(0), []
+    for _ in range(80):
+        part = rng.choice(["Lüfter", "Akku", "Bildschirm"])
+        turn = {"user": f"Mein {part} ist kaputt", "state": {"teil": part}}
+        turn |= {"response": f"Bitte tauschen Sie den {part} im Laden aus."}
+        records.append(
+            {
+                "turns": [
+                    turn | ({"system_act": [{"intent": "tausch"}]} if rng.random() < 0.7 else {})
+                ]
+            }
+        )
+    cli("init", "de", "--dialogs", write_lines(tmp_path / "de.jsonl", records), cwd=tmp_path)
+    cli("train", "--domain", "de", "--set", "epochs=40", cwd=tmp_path)
+    turn = mossfw.load(tmp_path / "runs" / "de").conversation().say("Mein Akku ist kaputt")
+    assert turn.text == "Bitte tauschen Sie den Akku im Laden aus."
+    scores = json.loads(cli("evaluate", "runs/de", "--split", "all", "--json", cwd=tmp_path).stdout)
+    assert scores["dpl_accuracy"] == 1
+
+
 def test_an_experiment_resumes_and_writes_its_results(folder, cli):
     command = ["experiment", "--domain", "town", "--studies", "table4,figure3", "--jobs", "1"]
     command += ["--set", "epochs=1"]

@@ -11,6 +11,7 @@ from mossfw.corpus.dialog import Corpus, Dialog
 from mossfw.corpus.domain import Domain, Row, Slot, TableSpec
 from mossfw.errors import DataError
 from mossfw.sheets.headers import header_words, squash
+from mossfw.text.language import guess_language
 from mossfw.text.tokens import key
 
 _NOT_NOUNS = {"data", "table", "db", "database", "export", "list", "sheet", "file", "final", "copy"}
@@ -54,7 +55,8 @@ def infer_domain(
             "These dialogs have no labels, and there is no table to derive them from. "
             "Give one: mossfw init DIR --table FILE --dialogs FILE"
         )
-    return Domain(name, tuple(slots), tuple(specs))
+    said = (text for turn in turns for text in (turn.user, turn.response or ""))
+    return Domain(name, tuple(slots), tuple(specs), language=guess_language(said))
 
 
 def left_out(domain: Domain, table: str, rows: Sequence[Row]) -> dict[str, str]:

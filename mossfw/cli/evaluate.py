@@ -7,6 +7,7 @@ from typer import BadParameter, Option
 
 from mossfw.cli.models import Model, Tables, choose_model, table_sources
 from mossfw.cli.terminal import note, say
+from mossfw.errors import DataError
 
 
 class Protocol(StrEnum):
@@ -40,7 +41,10 @@ def command(
 
     if simulate and data:
         raise BadParameter("--simulate makes its own dialogs, so it takes no --data.")
-    bot = load(choose_model(model), table_sources(tables))
+    path = choose_model(model)
+    bot = load(path, table_sources(tables))
+    for target in filter(None, (predictions, report)):
+        _check_output(target, [path, data or Path(bot.domain.name), *map(Path, tables or ())])
     if simulate:
         result = simulate_users(bot, simulate)
     else:
@@ -58,7 +62,18 @@ def command(
         write_text(report, render_report(result, bot))
         note(f"Wrote {report}.")
     scores = result.to_dict()
-    say(json.dumps(scores) if as_json else _table(scores, len(result.replays)))
+    say(
+        json.dumps(scores)
+        if as_json
+        else _table({"split": "none" if simulate else split} | scores, len(result.replays))
+    )
+
+
+def _check_output(target: Path, inputs: list[Path]) -> None:
+    if target.is_dir():
+        raise DataError(f"{target} is a folder. Name a file to write.")
+    if target.exists() and any(target.resolve().is_relative_to(p.resolve()) for p in inputs):
+        raise DataError(f"{target} is one of this command's inputs. Name another file to write.")
 
 
 def _table(scores: dict[str, Any], dialogs: int) -> str:

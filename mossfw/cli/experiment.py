@@ -34,7 +34,10 @@ def command(
     out = out or Path("experiments") / Path(corpus.name).name
     cells = [cell for rows in chosen.values() for cells in rows.values() for cell in cells]
     results = run_grid({"": (corpus, cells)}, out, jobs, note)[""]
-    sections = []
+    changed = ", ".join(settings or ()) or "none"
+    sections = [
+        f"Test split (ablations: dev). Seeds where shown: {seeds}. Settings changed: {changed}.\n"
+    ]
     for name, rows in chosen.items():
         if name in CURVES:
             plot(rows, results, METRICS[name], out / f"{name}.png")

@@ -36,20 +36,22 @@ def command(
     """Train a model and write it as a run."""
     from attrs import evolve
 
-    from mossfw.authoring.sources import find_corpus
+    from mossfw.authoring.sources import find_corpus, find_dialogs
     from mossfw.pipeline.registry import installed
     from mossfw.pipeline.resolver import DEFAULT_MODULES
-    from mossfw.runtime.stored import read_manifest
+    from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
     from mossfw.training.material import take_fraction
     from mossfw.training.train import patch, train
 
     for failure in installed().failures:
         note(failure)
+    if rest == Rest.raw and fraction == 1:
+        raise BadParameter("--rest raw needs a --fraction below 1.")
     if base is not None:
         if data is None or plugins or preset or fraction != 1:
             raise BadParameter("--from needs --data, and keeps the run's modules and preset.")
-        dialogs = (find_corpus(domain, data) if domain else installed().read_corpus(data)).dialogs
+        dialogs = find_dialogs(domain or read_stored(base).domain.name, data)
         target = out or base.resolve().with_name(f"{base.resolve().name}-patched")
         written = patch(base, dialogs, target, settings or (), seed, device, _show)
     else:
@@ -60,6 +62,8 @@ def command(
             [n.strip() for n in plugins.split(",") if n.strip()] if plugins else DEFAULT_MODULES
         )
         target = out or Path("runs") / Path(corpus.name).name
+        if (target / "manifest.json").exists():
+            note(f"This will replace {target}. Use --out to keep it.")
         written = train(corpus, target, modules, chosen, seed, device, _show)
     report = read_manifest(written).report
     stopped = "Stopped early. " if report.get("interrupted") else ""
@@ -75,4 +79,4 @@ def _show(news: dict[str, Any]) -> None:
     dev = "  ".join(f"{name} {share:.3f}" for name, share in news.get("dev", {}).items())
     epoch = f"Epoch {news['epoch']:>2}/{news['epochs']}"
     line = f"{epoch}  {news['seconds']:.1f} s  loss {news['loss']:.3f}"
-    note(f"{line}  dev: {dev}" if dev else line)
+    note(f"{line}  dev, teacher-forced: {dev}" if dev else line)

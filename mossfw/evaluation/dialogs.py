@@ -2,23 +2,16 @@
 
 from pathlib import Path
 
-from mossfw.authoring.sources import find_corpus
+from mossfw.authoring.sources import find_dialogs
 from mossfw.corpus.dialog import SPLITS, Dialog, assign_splits
 from mossfw.errors import DataError, choices
-from mossfw.pipeline.registry import installed
 
 
 def held_out(domain: str, data: Path | None, split: str) -> list[Dialog]:
     """`data` is a corpus or a domain folder. Without it, the domain is found by name."""
     if split not in (*SPLITS, "all"):
         raise DataError(f"Unknown split {split!r}. Choose: {choices([*SPLITS, 'all'])}.")
-    folder = data or Path(domain)
-    if (folder / "domain.toml").is_file():
-        dialogs = find_corpus(str(folder), None).dialogs
-    elif domain in installed().names("domain"):
-        dialogs = find_corpus(domain, data).dialogs
-    else:
-        dialogs = assign_splits(installed().read_corpus(data).dialogs) if data else ()
+    dialogs = assign_splits(find_dialogs(domain, data))
     if not dialogs:
         raise DataError(
             f"There are no dialogs of {domain!r} to score. Pass --data or --simulate N."

@@ -14,7 +14,7 @@ from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import Turn
 from mossfw.runtime.replay import replay
-from mossfw.supervision.derive import label_dialog
+from mossfw.supervision.derive import label_dialog, own_labels
 
 PROTOCOLS = ("published", "live")
 _RESAMPLES = 1000
@@ -62,13 +62,20 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
         raise DataError(f"Unknown protocol {protocol!r}. Choose: {choices(PROTOCOLS)}.")
     dialogs = [dialog for dialog in dialogs if dialog.turns]
     knowledge = bot.knowledge.current()
+    own = own_labels(dialogs)
+    stated = {slot for d in dialogs for turn in d.turns for slot in turn.labels.get("state", ())}
+    if stated and stated.isdisjoint(bot.domain.slot):
+        raise DataError(
+            f"These dialogs are of another domain. Their slots are {choices(stated)}, and the "
+            f"model's are {choices(bot.domain.slot)}."
+        )
     replays, refused, confidences = [], [], []
     for dialog, frames in zip(
         dialogs, replay(bot.walker, knowledge, dialogs, protocol == "live"), strict=True
     ):
         turns = []
         for frame, gold in zip(
-            frames, label_dialog(dialog, knowledge, bot.walker.reader), strict=True
+            frames, label_dialog(dialog, knowledge, bot.walker.reader, underived=own), strict=True
         ):
             predicted = Turn(frame, bot).to_dict()
             said, labelled = gold.turn, frozenset(gold.turn.labels)

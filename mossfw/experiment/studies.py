@@ -79,7 +79,7 @@ STUDIES = (*_SEEDED, *_ONE_SEED, *CURVES)
 
 
 def study(name: str, seeds: int = 3, settings: Sequence[str] = ()) -> Study:
-    """`settings` apply to every run, after the row's own."""
+    """`settings` apply to every run, unless its row sets them."""
     if name in _SEEDED:
         rows = {r: [evolve(c, seed=s) for s in range(seeds)] for r, c in _SEEDED[name].items()}
     elif name in CURVES:
@@ -89,6 +89,6 @@ def study(name: str, seeds: int = 3, settings: Sequence[str] = ()) -> Study:
     else:
         raise DataError(f"Unknown study {name!r}. Choose: {choices(STUDIES)}.")
     return {
-        row: [evolve(cell, settings=(*cell.settings, *settings)) for cell in cells]
+        row: [evolve(cell, settings=(*settings, *cell.settings)) for cell in cells]
         for row, cells in rows.items()
     }

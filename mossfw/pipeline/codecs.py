@@ -136,15 +136,20 @@ class Belief(Codec):
             tokens = [token for slot in bare for token in write_value(value[slot], frame)]
             value = {slot: held for slot, held in value.items() if slot not in bare}
         said = {mention.value for mention in frame.mentions}
-        if "affirm" in frame.intents:
-            said |= {piece[0] for piece in frame.previous.reply if piece[0] != piece[1]}
+        informed = {i.get("slot") for i in frame.values.get("user_act", ()) if "value" in i}
+        agreed = "affirm" in frame.intents
+        read_back = {piece[0] for piece in frame.previous.reply} if agreed else set()
         for slot in frame.knowledge.domain.slots:
             before, after = old.get(slot.name), value.get(slot.name)
             if after is None:
                 tokens += [] if before is None else [slot.token, UNSET]
             elif before != after and normal(before) != normal(after):
                 tokens += [slot.token, *_write_change(before, after, frame)]
-            elif said and any(key(text) in said for text in strings(after)):
+            elif slot.kind == "flag" and slot.name in informed:
+                tokens += [slot.token, *write_value(after, frame)]
+            elif (heard := said if slot.table else said | read_back) and any(
+                key(text) in heard for text in strings(after)
+            ):
                 # A value said again is written again, so the target depends on the words alone.
                 tokens += [slot.token, *write_value(after, frame)]
         if frame.requests:

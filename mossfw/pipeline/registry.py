@@ -107,6 +107,9 @@ class Registry:
             f"No database back end opens {shown}. Installed: {choices(self.names('database'))}."
         )
 
+    def reads(self, path: Path) -> bool:
+        return path.exists() and self._accepting("reader", path) is not None
+
     def read_corpus(self, path: Path, format: str | None = None) -> Corpus:
         """Read dialogs with the named reader, or with the one that accepts the file.
 

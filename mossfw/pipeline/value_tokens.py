@@ -1,4 +1,8 @@
-"""A slot's value as tokens and back, shared by acts and the state."""
+"""A slot's value as tokens and back, shared by acts and the state.
+
+An operator follows its value, as in `1500 <max>`. By then the decoder has copied the value and
+read the words around it, which is where "under" or "not" stands.
+"""
 
 import re
 from collections.abc import Sequence
@@ -24,11 +28,11 @@ def write_value(value: Value, frame: Frame) -> list[str]:
     tokens = [f"<{value['pick']}>"] if "pick" in value else []
     for name in ("not", "all"):
         for item in value.get(name, ()):
-            tokens += [f"<{name}>", *_write_string(item, frame)]
+            tokens += [*_write_string(item, frame), f"<{name}>"]
     for name in ("min", "max"):
         if name in value:
             typed = (word for word in frame.words if frame.knowledge.number(word) == value[name])
-            tokens += [f"<{name}>", next(typed, str(value[name]))]
+            tokens += [next(typed, str(value[name])), f"<{name}>"]
     return tokens
 
 
@@ -66,7 +70,7 @@ def read_value(tokens: Sequence[str], slot: Slot | None, frame: Frame) -> Value 
         if isinstance(whole, dict):
             condition |= whole if slot and slot.kind == "number" else {}
         elif token in _OPERATORS:
-            parts.append((token, []))
+            parts[-1:] = [(token, parts[-1][1]), ("<or>", [])]
         else:
             parts[-1][1].append(token)
     alternatives: list[str] = []

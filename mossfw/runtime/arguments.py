@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from functools import lru_cache
 from typing import Any
 
 from mossfw.corpus.domain import Slot
@@ -25,7 +26,18 @@ def parse_argument(said: Any, slot: Slot, knowledge: Knowledge) -> Any:
     rules = knowledge.language.get("calendar", {})
     digits = knowledge.number_words
     text = re.sub(r"[^\W\d]+", lambda word: str(digits.get(word[0], word[0])), said.lower())
-    return _date(text, rules) if slot.kind == "date" else _time(text, rules)
+    if _Calendar not in knowledge.memo:
+        knowledge.memo[_Calendar] = _Calendar(rules)
+    return knowledge.memo[_Calendar].read(slot.kind, text, datetime.date.today())
+
+
+class _Calendar:
+    """Parsing takes longer than a whole turn, and a booking asks for it again on each."""
+
+    def __init__(self, rules: dict[str, Any]) -> None:
+        self.read = lru_cache(maxsize=4096)(
+            lambda kind, text, today: _date(text, rules) if kind == "date" else _time(text, rules)
+        )
 
 
 def _parse(text: str, kind: str, rules: dict[str, Any]) -> tuple[datetime.datetime | None, str]:

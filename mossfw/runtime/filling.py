@@ -39,7 +39,8 @@ def fill(template: Template, frame: Frame) -> Reply:
         holder = text[index]
         slot = slots.get(holder)
         if holder in frame.fillers:
-            filler = values[holder] = frame.fillers[holder]
+            filler = frame.fillers[holder]
+            values[holder] = frame.state.get(holder[1:-1], filler)
         elif slot is None:
             filler = _count(knowledge, found.count) if found and holder == COUNT else ""
         else:
@@ -77,7 +78,9 @@ def reply_pieces(template: Template, values: list[Any], knowledge: Knowledge) ->
     pieces = []
     for token, mark, value in zip(template.tokens, template.marks, values, strict=True):
         slot = knowledge.domain.slot_by_token.get(token) if isinstance(value, str) else None
-        if slot and (slot.searchable or slot.kind == "name"):
+        if slot and slot.kind == "flag":  # As a recorded reply has it.
+            pieces += plain([as_flag(value)])
+        elif slot and (slot.searchable or slot.kind == "name"):
             folded = value if value in knowledge.spelling else key(value)
             pieces.append((folded or token, token, value_mark(slot.name), PAD))
         else:

@@ -104,7 +104,11 @@ class Consensus:
     ) -> None:
         """A candidate may use no word but `words`."""
         self._knowledge, self._words = knowledge, words
-        turns = [item for item in turns if item.recorded and "state" in item.frame.values]
+        turns = [
+            item
+            for item in turns
+            if item.recorded and {"state", "system_act"} <= item.frame.values.keys()
+        ]
         by_act: dict[Hashable, list[Labelled]] = {}
         by_situation: dict[Features, list[Labelled]] = {}
         for item in turns:

@@ -1,6 +1,7 @@
 """Derived labels: user acts from the change in state, system acts from the response."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from attrs import define, field
@@ -22,6 +23,8 @@ RAW = "raw"
 CORRECTED = "corrected"
 """A label that lists the fields an operator corrected. They are taught as they stand."""
 
+_OWN_SHARE = 0.1
+
 Derivers = Mapping[str, Callable[[DialogTurn], Any]]
 
 
@@ -36,28 +39,42 @@ class Labelled:
     """What each field's decoder is to learn, where that is not the label; None for nothing."""
 
 
+def own_labels(dialogs: Iterable[Dialog]) -> frozenset[str]:
+    """The fields that a corpus labels itself. Their gaps stay gaps: derived labels would clash."""
+    turns = [turn for dialog in dialogs for turn in dialog.turns]
+    counts = Counter(name for turn in turns if CORRECTED not in turn.labels for name in turn.labels)
+    return frozenset(name for name, count in counts.items() if count >= _OWN_SHARE * len(turns))
+
+
 def label_dialog(
-    dialog: Dialog, knowledge: Knowledge, reader: Reader, derivers: Derivers | None = None
+    dialog: Dialog,
+    knowledge: Knowledge,
+    reader: Reader,
+    derivers: Derivers | None = None,
+    underived: Collection[str] = (),
 ) -> list[Labelled]:
     context = opening_context(dialog, knowledge)
     labelled: list[Labelled] = []
     for turn in dialog.turns:
-        frame = begin_labelled(turn, context, knowledge, reader, derivers, is_first=not labelled)
+        frame = _begin(turn, context, knowledge, reader, derivers, is_first=not labelled)
         values, recorded = frame.values, None
+        for name in underived:
+            if name not in turn.labels and name != "requests":
+                values.pop(name, None)
         context = Context(values, [], "", frame.memory)
         if turn.response is not None:
             context, recorded = after_recorded(frame, turn.response)
             values["response"] = recorded.tokens
             if "response" in turn.labels.get(CORRECTED, ()):  # It is a template already.
                 values["response"] = list(templates(knowledge).of_text(turn.response).tokens)
-            if "system_act" not in turn.labels and "state" in values:
+            if "system_act" not in (*turn.labels, *underived) and "state" in values:
                 template = templates(knowledge).of_tokens(tuple(values["response"]))
                 values["system_act"] = system_act(template, frame)
         labelled.append(Labelled(turn, frame, recorded))
     return labelled
 
 
-def begin_labelled(
+def _begin(
     turn: DialogTurn,
     context: Context,
     knowledge: Knowledge,

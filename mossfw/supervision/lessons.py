@@ -1,6 +1,6 @@
 """From a corpus to what the network is taught: each step that makes labels or dialogs, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from attrs import frozen
 
@@ -25,9 +25,13 @@ class Lesson:
 
 
 def label(
-    dialogs: Sequence[Dialog], knowledge: Knowledge, reader: Reader, derivers: Derivers
+    dialogs: Sequence[Dialog],
+    knowledge: Knowledge,
+    reader: Reader,
+    derivers: Derivers,
+    underived: Collection[str],
 ) -> list[Lesson]:
-    lessons = [Lesson(d, label_dialog(d, knowledge, reader, derivers)) for d in dialogs]
+    lessons = [Lesson(d, label_dialog(d, knowledge, reader, derivers, underived)) for d in dialogs]
     for item in (item for lesson in lessons for item in lesson.turns):
         if GUESSED in item.turn.labels and _contradicted(item):
             item.taught |= {"user_act": None, "state": None}
@@ -77,7 +81,7 @@ def teach_replies(lessons: Sequence[Lesson], consensus: Consensus | None, simula
         settled = CORRECTED in labels or "response" in item.taught
         if settled or (consensus is None and not simulated):
             continue
-        if "state" not in frame.values or item.recorded is None:
+        if not {"state", "system_act"} <= frame.values.keys() or item.recorded is None:
             continue
         parser = templates(frame.knowledge)
         if simulated and fixed_act(frame) is not None:

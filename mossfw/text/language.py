@@ -1,14 +1,21 @@
 """What mossfw knows about a language. All of it is data: see `docs/languages.md`."""
 
 import tomllib
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from mossfw.errors import DataError, choices
+from mossfw.text.tokens import tokenize
 
 Language = dict[str, Any]
 """A language's TOML tables, by name."""
 
+_ENOUGH_WORDS = 50
+_ENGLISH = frozenset(
+    ["the", "you", "it", "and", "for", "have", "what", "with", "that", "my", "thanks", "please"]
+)
 _BUILT_IN = Path(__file__).parent / "languages"
 
 
@@ -25,4 +32,24 @@ def load_language(name: str) -> Language:
             language |= tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
             raise DataError(f"Cannot read the language file {file}: {error}") from error
+    if name != "en":
+        english = tomllib.loads((_BUILT_IN / "en" / "bot.toml").read_text(encoding="utf-8"))
+        # Wordings for one column, such as `inform.food`, would outrank a translated general one.
+        general = {k: v for k, v in english["replies"].items() if not _is_for_a_column(k)}
+        language["replies"] = general | language.get("replies", {})
     return language
+
+
+def _is_for_a_column(reply: str) -> bool:
+    kind, dot, subject = reply.partition(".")
+    return bool(dot) and kind != "value" and subject != "slot"
+
+
+def guess_language(texts: Iterable[str]) -> str:
+    """The built-in language of some messages: `en`, `zh` or `other`."""
+    words = [word for text in islice(texts, 2000) for word in tokenize(text) if word.isalpha()]
+    if len(words) < _ENOUGH_WORDS:
+        return "en"
+    if sum("\u4e00" <= word <= "\u9fff" for word in words) > 0.7 * len(words):
+        return "zh"
+    return "en" if sum(word in _ENGLISH for word in words) > 0.06 * len(words) else "other"

@@ -27,7 +27,8 @@ class Augmenter:
         """By a slot's mark: its values' ids, and whether it meets new and unlisted values."""
         for slot in knowledge.domain.slots:
             known = knowledge.values[slot.name]
-            if value_mark(slot.name) in index and (slot.table or slot.open):
+            # A flag's "no" is also a word, and is seldom what set the flag.
+            if slot.kind != "flag" and (slot.table or slot.open):
                 many = len(known) > _FEW_VALUES or slot.kind != "choice"
                 ids = [index[value] for value in known if value in index]
                 copied = many and slot.open and slot.searchable

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from attrs import evolve, frozen
@@ -17,7 +17,7 @@ from mossfw.runtime.vocabulary import Vocabulary
 from mossfw.runtime.walker import Reader
 from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.consensus import Consensus
-from mossfw.supervision.derive import RAW
+from mossfw.supervision.derive import RAW, own_labels
 from mossfw.supervision.lessons import Lesson, label, teach_no_replies, teach_replies
 from mossfw.supervision.logs import is_unlabelled, with_states
 from mossfw.supervision.selfplay import self_play
@@ -28,8 +28,8 @@ from mossfw.training.recipe import Recipe
 from mossfw.training.tokens import build_vocabulary
 
 # Self-play supplies what the real dialogs leave short of this, and a minimum for each slot.
-_TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 24_000, 2_000, (9_000, 18_000)
-_REAL_TURN_WORTH = 10
+_TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 42_000, 2_000, (9_000, 18_000)
+_REAL_TURN_WORTH = 20
 _PLAYED_DEV_TURNS = 600
 _ENOUGH_DEV_DIALOGS = 20
 
@@ -109,7 +109,7 @@ def prepare(
         recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe
     )
     taught = (lessons["real"], lessons["patch"], lessons["played"])
-    _check_labels([lesson for group in taught for lesson in group], plan)
+    _check_responses(lesson for group in taught for lesson in group)
     vocabulary = build_vocabulary(*taught, knowledge, reader, spelling, base)
     return Material(
         knowledge, reader, vocabulary, *taught, lessons["dev"] + lessons["played_dev"], record
@@ -128,8 +128,10 @@ def _lessons(
         for step in reader.plan.decoders
         if (derive := step.declaration().derive)
     }
+    own = own_labels(recorded["real"])
     lessons = {
-        n: label(group, knowledge, reader, derivers) for n, group in (recorded | played).items()
+        name: label(group, knowledge, reader, derivers, () if name in played else own)
+        for name, group in (recorded | played).items()
     }
     consensus = None
     if recipe.consensus:
@@ -138,7 +140,7 @@ def _lessons(
         sayable = count_words(recorded["real"], private=False) if public else knowledge.common
         consensus = Consensus([i for i in turns if "response" not in i.taught], knowledge, sayable)
     for name, group in lessons.items():
-        if name in played and _mostly_labelled(recorded["real"], "system_act"):
+        if name in played and "system_act" in own:
             teach_no_replies(group)
         else:
             teach_replies(group, consensus, simulated=name in played)
@@ -178,7 +180,7 @@ def _played(
     able = has_phrases(knowledge.language) and any(slot.searchable for slot in domain.slots)
     if not (recipe.self_play and searches and able):
         return [], []
-    changes = not _mostly_labelled(real, "user_act")
+    changes = "user_act" not in own_labels(real)
     shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(dialog.turns) for dialog in real)
     by_slots = _PLAYED_A_SLOT * sum(slot.searchable for slot in domain.slots)
     fewest = min(max(by_slots, _FEWEST_PLAYED[0]), _FEWEST_PLAYED[1])
@@ -189,16 +191,9 @@ def _played(
     )
 
 
-def _mostly_labelled(dialogs: list[Dialog], field: str) -> bool:
-    """Whether the corpus has its own conventions for an act, which self-play must not blur."""
-    return 2 * sum(field in dialog.turns[0].labels for dialog in dialogs) > max(len(dialogs), 50)
-
-
-def _check_labels(lessons: list[Lesson], plan: Plan) -> None:
-    if not any(s.writes in i.frame.values for s in plan.decoders for x in lessons for i in x.turns):
-        raise DataError(
-            "The training dialogs have no responses and no labels for any chosen module."
-        )
+def _check_responses(lessons: Iterable[Lesson]) -> None:
+    if not any("response" in item.frame.values for lesson in lessons for item in lesson.turns):
+        raise DataError("No training dialog has a response, so there is no reply to learn.")
 
 
 def _digest(value: Any) -> str:

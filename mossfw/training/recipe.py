@@ -101,9 +101,16 @@ def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
             or (name in _SHARES and value >= 1)
             or (name in _POSITIVE and not value)
         ):
+            wanted = (
+                "true or false"
+                if kind is bool
+                else "a share from 0 to below 1"
+                if name in _SHARES
+                else "a positive number"
+            )
+            default = json.dumps(getattr(Recipe(), name))
             raise DataError(
-                f"{text!r} is no value for {name}, whose default is "
-                f"{json.dumps(getattr(Recipe(), name))}."
+                f"{text!r} is no value for {name}. Give {wanted}; it is {default} by default."
             )
         recipe = evolve(recipe, **{name: kind(value)})
     return recipe

@@ -18,7 +18,7 @@ from mossfw.training.recipe import Recipe
 Progress = Callable[[dict[str, Any]], None]
 
 # With `epochs` at 0 training makes this many passes, unless it would see too few or many turns.
-_USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (30_000, 110_000), (4, 150)
+_USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (30_000, 120_000), (4, 150)
 _TURNS_A_PLAYED_TURN = 9
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SHORTEST_EPOCH, _PLAYED_EPOCH = 1000, 6000
@@ -50,7 +50,7 @@ class Trainer:
         per_epoch = sum(count for _, count in turns)
         usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
         if real.count:  # They take half of each epoch, and self-play still needs its passes.
-            usual = max(usual, min(_TURNS_A_PLAYED_TURN * played.count, 1.5 * _TURN_RANGE[1]))
+            usual = max(usual, min(_TURNS_A_PLAYED_TURN * played.count, 1.35 * _TURN_RANGE[1]))
         wanted = round((_PATCH_TURNS if patch.count else usual) / per_epoch)
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
         self._rate = _PATCH_RATE if patch.count else 1

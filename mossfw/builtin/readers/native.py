@@ -26,6 +26,7 @@ def _mapping_of(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, dict) and all(map(fits, value.values()))
 
 
+_RESPONSE_NAMES = ("agent", "answer", "assistant", "bot", "reply", "sys", "system")
 _ACT = '[{"intent": "inform", "slot": "food", "value": "thai"}]'
 _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "response": (lambda value: isinstance(value, str), '"Which part of town?"'),
@@ -80,6 +81,8 @@ def _turn(turn: Any, number: int) -> dict[str, Any]:
             fits, example = _SHAPES[name]
             if value is not None and not fits(value):
                 raise DataError(f'"{name}" of turn {number} must look like {example}.')
+        elif name.lower() in _RESPONSE_NAMES and "response" not in turn:
+            raise DataError(f'turn {number} has "{name}". Write "response".')
         elif name != "user" and (meant := get_close_matches(name.lower(), _SHAPES, 1, 0.88)):
             # Any other key is a plugin's label, so a slip would silently lose this one.
             raise DataError(f'turn {number} has "{name}". Write "{meant[0]}".')

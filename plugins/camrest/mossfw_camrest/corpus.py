@@ -31,6 +31,8 @@ def download(url: str = URL, folder: Path | None = None, sha256: str = SHA256) -
 
 
 def load(data: Path | None) -> Corpus:
+    if data is not None and data.is_dir():
+        data /= "CamRest676.zip"
     if data is not None and data.exists() and not accepts(data):
         raise DataError(
             f"{data} is not CamRest676: it must be a zip that holds {', '.join(_FILES)}."

@@ -17,7 +17,7 @@ _GENERAL = {"thank": "thanks"}
 
 
 def load(data: Path | None) -> Corpus:
-    if data is None:
+    if data is None or not (data / "val.json.zip").is_file():
         raise DataError(
             "CrossWOZ needs --data: a folder with val.json.zip, test.json.zip and database/."
         )

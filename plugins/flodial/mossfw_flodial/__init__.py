@@ -22,7 +22,7 @@ Chart = dict[str, Any]
 
 
 def load(data: Path | None) -> Corpus:
-    if data is None:
+    if data is None or not (data / "test_dialogs.json").is_file():
         raise DataError(
             "FloDial needs --data: a folder with test_dialogs.json and knowledge-sources/."
         )
