@@ -67,14 +67,15 @@ def main(work: Path) -> None:
     rows, scripts = demo.stored.rows["restaurants"], made_up_scripts(demo, 1500)
     base = 0.0
     for count, foods in ((100, 0), (100_000, 0), (100_000, 50_000)):
+        table = write_table(work / "table.csv", rows, count, foods)
         began = perf_counter()
-        bot = mossfw.load(table=write_table(work / "table.csv", rows, count, foods))
+        bot = mossfw.load(table=table)
         loading, figures = perf_counter() - began, time_turns(bot, scripts)
         base = base or figures["p50_ms"]
         name = f"A turn, {count:,} rows" + (f", {foods:,} values in a slot" if foods else "")
+        p50, p99 = figures["p50_ms"], figures["p99_ms"]
         show(
-            name,
-            f"{figures['p50_ms']:.2f} ms, {figures['p50_ms'] / base:.1f} times; p99 {figures['p99_ms']:.1f} ms; {loading:.1f} s to write and load",
+            name, f"{p50:.2f} ms, {p50 / base:.1f} times; p99 {p99:.1f} ms; {loading:.1f} s to load"
         )
     said = " ".join(line for script in scripts for line in script)
     for length in (200, 2000):

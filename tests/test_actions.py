@@ -66,6 +66,11 @@ def test_a_correction_is_read_back_again(calls):
     assert [call["time"] for call in calls] == [datetime.time(20)]
 
 
+def test_code_that_does_not_take_the_slots_is_refused_at_once():
+    with pytest.raises(mossfw.PluginError, match="name, people, date, time"):
+        mossfw.load(actions={"book_table": lambda restaurant: None})
+
+
 def test_a_preview_runs_nothing(calls):
     chat, _ = read_back(lambda **a: calls.append(a))
     chat.preview("yes")

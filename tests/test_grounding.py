@@ -86,7 +86,7 @@ def test_replies_are_grounded(state, requests, wording):
             str(len(fitting)),
             *NUMBERS[len(fitting) :][:1],
         )
-    assert bool(re.search(r"\bno\b.* restaurants", text)) == (not fitting)
+    assert bool(re.search(r"\bno (?:\w+ )?restaurant", text)) == (not fitting)
     if denied := re.search(r"no (\w+) restaurants", text):
         assert not [r for r in ROWS if r["food"] == denied[1]]
     if served := re.search(r"serves ([\w ]+) food", text):

@@ -59,6 +59,27 @@ def test_the_cheapest_is_the_cheapest(followed, chat):
     assert f"${lowest}" in turn.text
 
 
+def test_a_colour_that_the_table_lacks_is_answered_as_such(chat):
+    assert chat.say("a pink laptop").matches == 0
+
+
+def test_thousands_may_be_shortened(chat):
+    assert chat.say("a laptop under 1.2k").state == {"Price": {"max": 1200}}
+
+
+def test_an_unknown_product_never_borrows_the_last_ones_answer(chat):
+    name = chat.say("a silver gaming laptop").entity["Name"]
+    turn = chat.say("how much is the Everest Summit?")
+    assert "$" not in turn.text or name in turn.text
+
+
+def test_a_live_table_may_change_its_currency(followed, tmp_path):
+    table = tmp_path / "laptops.csv"
+    table.write_text((DOCS / "examples" / "laptops.csv").read_text().replace("$", "€"))
+    chat = mossfw.load(followed[0] / "exports" / "shop", table=table).conversation()
+    assert "€" in chat.say("what does the cheapest gaming laptop cost?").text
+
+
 def test_a_brand_that_the_table_lacks_is_answered_as_such(chat):
     turn = chat.say("I am looking for a laptop made by Zorvix")
     assert (turn.state, turn.matches, turn.entity) == ({"Brand": "zorvix"}, 0, None)

@@ -37,7 +37,7 @@ def bundle(tmp_path_factory, cli):
             lines = [
                 f"hi, this is {name}, I want a {row['Category']} laptop",
                 f"Hello {name}, the {row['Name']} is a {row['Colour']} {row['Category']} laptop.",
-                "mail me at okonkwo@postbox.example or call 4155550134 about order 88213",
+                "mail me at marisol.okonkwo@postbox.example or call 4155550134 about order 88213",
                 "I will mail okonkwo@postbox.example about order 88213, code 77X4419.",
                 "thanks, bye",
                 f"Goodbye {name}, and happy computing.",

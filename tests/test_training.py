@@ -259,9 +259,9 @@ def test_another_language_with_gaps_in_its_own_acts(tmp_path, cli):
 def test_an_experiment_resumes_and_writes_its_results(folder, cli):
     command = ["experiment", "--domain", "town", "--studies", "table4,figure3", "--jobs", "1"]
     command += ["--set", "epochs=1"]
-    assert "13 runs to do" in cli(*command, cwd=folder).stderr
+    assert "12 runs to do" in cli(*command, cwd=folder).stderr
     results = folder / "experiments" / "town"
     next((results / "cells").iterdir()).unlink()
-    assert "1 runs to do, 12 done" in cli(*command, cwd=folder).stderr
+    assert "1 runs to do, 11 done" in cli(*command, cwd=folder).stderr
     assert "| MOSS w/o NLU | – | " in (results / "results.md").read_text()
     assert (results / "figure3.png").read_bytes().startswith(b"\x89PNG")

@@ -56,8 +56,20 @@ class Table:
             if slot.kind == "number":
                 numbers = [_as_number(row.get(slot.column)) for row in self.rows]
                 self._numbers[slot.name] = np.array(numbers, dtype=float)
+                self._check_numbers(slot)
             elif slot.kind != "text":
                 self._index(slot)
+
+    def _check_numbers(self, slot: Slot) -> None:
+        """A column that can no longer be compared would make every search on it find nothing."""
+        numbers = self._numbers[slot.name]
+        cells = (self.rows[place].get(slot.column) for place in np.flatnonzero(np.isnan(numbers)))
+        odd = [cell for cell in cells if cell_items(cell)]
+        if len(odd) > np.isfinite(numbers).sum():
+            raise DataError(
+                f"Column {slot.column!r} of table {self.name!r} must hold numbers in one unit, but "
+                f"has {choices(map(repr, set(map(str, odd[:50]))))[:200]}."
+            )
 
     def _index(self, slot: Slot) -> None:
         by_spelling: dict[str, list[int]] = {}
@@ -125,7 +137,7 @@ class Table:
 
     def first(self, found: int, state: Mapping[str, Value]) -> int:
         """The position of the row to offer: the one the state picks, else the table's first."""
-        for slot, value in state.items():
+        for slot, value in reversed(list(state.items())):
             if isinstance(value, dict) and "pick" in value and slot in self._numbers:
                 raw = np.frombuffer(found.to_bytes(len(self.rows) // 8 + 1, "little"), np.uint8)
                 positions = np.flatnonzero(np.unpackbits(raw, bitorder="little").view(bool))

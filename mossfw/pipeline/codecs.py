@@ -175,7 +175,10 @@ class Belief(Codec):
             value = read_value(words, slot, frame) if slot.searchable else None
             drops = value == DONTCARE and state.get(slot.name, DONTCARE) != DONTCARE
             if value is not None and not (drops and _is_shrug(slot.name, frame)):
-                state[slot.name] = merge(state.get(slot.name), value)
+                merged = merge(state.get(slot.name), value)
+                if isinstance(value, dict) and "pick" in value:
+                    state.pop(slot.name, None)  # The last superlative in the state counts.
+                state[slot.name] = merged
         if not frame.knowledge.reading.edits:
             words = tokens[: starts[0] if starts else cut]
             for _, _, held, slots, _ in frame.knowledge.lexicon.find(words, words):

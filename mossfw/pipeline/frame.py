@@ -109,6 +109,14 @@ class Frame:
         return {item["intent"] for item in self.values.get("user_act", ())}
 
     @property
+    def has_unknown_word(self) -> bool:
+        common = self.knowledge.common
+        unmarked = (word for _, word, mark, _ in self.pieces if mark == PAD)
+        return bool(common) and any(
+            w.isalpha() and w.isascii() and w not in common for w in unmarked
+        )
+
+    @property
     def is_unclear(self) -> bool:
         """Off topic, garbled or wordless, unless a correction says what it meant."""
         wordless = not any(word[0].isalnum() for word in self.words)

@@ -81,13 +81,28 @@ def read_value(tokens: Sequence[str], slot: Slot | None, frame: Frame) -> Value 
         if name in ("min", "max"):
             number = frame.knowledge.number(words[0])
             if number is not None and (slot is None or slot.kind == "number"):
-                condition[name] = number
+                condition[name] = _in_own_unit(number, words[0], slot, frame)
         elif text := _read_string(words, slot, frame):
             held = alternatives if name == "or" else condition.setdefault(name, [])
             held += [] if text in held else [text]
     if len(alternatives) == 1 and not condition:
         return alternatives[0]
     return condition or alternatives or None
+
+
+def _in_own_unit(number: float, typed: str, slot: Slot | None, frame: Frame) -> float:
+    """`2k` is 2000, and `900 g` is 0.9 for a column in kilograms."""
+    units, words = frame.knowledge.language.get("units", {}), frame.words
+
+    def unit(word: str) -> tuple[str, float]:
+        return units.get(word) or units.get(word.removesuffix("s")) or ("", 1)
+
+    after = words[words.index(typed) + 1 :][:1] if typed in words else []
+    measure, size = unit(after[0] if after else "")
+    own, own_size = unit(key(slot.display.partition("{value}")[2]) if slot else "")
+    if measure and measure in ("times", own):
+        number = round(number * size / (own_size if measure == own else 1), 6)
+    return int(number) if float(number).is_integer() else number
 
 
 def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | None:

@@ -1,6 +1,7 @@
 """The action rule: gathers the slots, reads them back, and runs the action once after a yes."""
 
 import json
+import logging
 import re
 import threading
 from collections.abc import Callable
@@ -82,9 +83,14 @@ def _current(frame: Frame, task: dict[str, Any] | None) -> ActionSpec | None:
     pending = next((a for a in domain.actions if task and a.name == task["name"]), None)
     if not pending and frame.knowledge.has_cue("cancel", frame.words):
         return None  # "Cancel my booking" asks for no booking.
+    # In "a tent for six" the number describes the search, and asks for no action.
+    searches = frame.found and any(
+        old.get(s) != value for s, value in frame.found.constraints.items()
+    )
     for spec in sorted(domain.actions, key=lambda a: (a.name not in intents, a is not pending)):
         own = [name for name in spec.slots if domain.slot[name].table is None]
-        if spec.name in intents or any(n in state and state[n] != old.get(n) for n in own):
+        given = any(n in state and state[n] != old.get(n) for n in own)
+        if spec.name in intents or (given and (spec is pending or not searches)):
             return spec
     if pending and intents & {"unclear", "help", "greet"}:
         # A yes counts only as the direct answer to the read-back.
@@ -154,6 +160,8 @@ def call_action(
             # A plain ValueError is how an action refuses, in words meant for the user.
             # Any other error's message may hold a host name or a password.
             reason = str(error) if type(error) is ValueError else ""
+            if not reason:
+                logging.getLogger("mossfw").error("An action failed: %r", error)
             outcomes.append({"result": None, "error": reason or type(error).__name__})
 
     thread = threading.Thread(target=work, daemon=True)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import logging
 import math
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -57,6 +58,23 @@ class Bot:
             for name, package in packages.items()
             if name not in actions
         } | dict(actions)
+        for spec in self.domain.actions:
+            if run := self._actions.get(spec.name):
+                names = [self.domain.slot[slot].column for slot in spec.slots]
+                signature = inspect.signature(run)
+                try:
+                    signature.bind(
+                        **dict.fromkeys(names + ["tables"] * ("tables" in signature.parameters))
+                    )
+                except TypeError as error:
+                    wanted = f"The action {spec.name!r} must take the keywords {', '.join(names)}"
+                    raise PluginError(f"{wanted}: {error}.") from None
+            else:
+                logging.getLogger("mossfw").warning(
+                    "The action %r has no code, so it will fail. Give it in a plugin, or to "
+                    "mossfw.load(actions=...).",
+                    spec.name,
+                )
 
     def conversation(
         self, saved: str | Mapping[str, Any] | None = None, perform: Perform | None = None

@@ -45,7 +45,12 @@ def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
     sentences = []
     for intent, slots in _sentences(act, domain):
         clauses = [_clause(knowledge, intent, slot, frame, rng) for slot in slots]
+        subject = phrase(knowledge, "subject")
+        for place in range(len(clauses) - 1, 0, -1):
+            if clauses[place - 1].startswith(subject):  # "It serves X and is in Y."
+                clauses[place] = clauses[place].removeprefix(subject)
         about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
+        about = ["named", *about] if frame.found and frame.found.named else about
         names = [f"{intent}.{name}" for name in about if intent != "inform"]
         bare = [] if slots else [f"{intent}_bare"]
         text = put(

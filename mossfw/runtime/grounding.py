@@ -98,6 +98,13 @@ def _with_rows(template: Template, frame: Frame, found: Found, busy: bool) -> It
     for listed, count in template.listed.items():
         if len(options(found, frame.knowledge.domain.slot[listed], count)) < count:
             yield "it lists more options than there are"
+    if found.named and found.changed and found.constraints:
+        # Asked whether a named row has something, a bare offer would read as a yes.
+        asked_of_it = (
+            s for s in found.constraints if frame.state[s] != frame.previous_state.get(s)
+        )
+        if not {slot.name for slot in template.told}.issuperset(asked_of_it):
+            yield "it does not tell what was asked of the row"
     if found.changed and not names_row:
         if found.specific or not (frame.requests or (asked and found.count > 1)):
             yield "it neither offers a row nor narrows the search"

@@ -4,15 +4,28 @@ import threading
 from collections.abc import Hashable, Mapping
 from time import monotonic
 
+from attrs import evolve
+
+from mossfw.corpus.domain import Row, Slot
 from mossfw.corpus.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
 from mossfw.runtime.templates import templates
+from mossfw.text.tokens import key
 
 # A busy table is read again no sooner than this many times as long as reading it took,
 # unless reading is so quick that no one would notice.
 _PATIENCE, _QUICK_SECONDS = 20, 0.05
+
+
+def _with_unit(slot: Slot, rows: Mapping[str, list[Row]]) -> Slot:
+    """A file's cells may have changed their unit or currency since training."""
+    displays = getattr(rows.get(slot.table or ""), "displays", {})
+    shown = next((d for column, d in displays.items() if key(column) == key(slot.column)), "")
+    unit = key(shown.replace("{value}", "")).removesuffix("s")
+    changed = slot.kind == "number" and unit not in key(slot.display.replace("{value}", ""))
+    return evolve(slot, display=shown) if changed else slot
 
 
 class LiveKnowledge:
@@ -41,8 +54,9 @@ class LiveKnowledge:
     def _load(self, stamps: list[Hashable]) -> None:
         began, stored = monotonic(), self._stored
         rows = stored.rows | {name: source.read() for name, source in self._sources.items()}
+        slots = tuple(_with_unit(slot, rows) for slot in stored.domain.slots)
         knowledge = Knowledge(
-            stored.domain,
+            evolve(stored.domain, slots=slots),
             stored.language,
             index_tables(stored.domain, rows),
             stored.manifest.reading,

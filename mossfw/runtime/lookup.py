@@ -25,7 +25,8 @@ def look_up(frame: Frame) -> int:
     rows = table.search(constraints)
     name = _named(table, frame)
     if name is not None:
-        called = table.having(frame.knowledge.domain.name_slot[table.name].name, [name])
+        slot_name = frame.knowledge.domain.name_slot[table.name].name
+        called = table.having(slot_name, [name])
         rows = called & rows or called
     elif held is not None and focus["pinned"] and not moved and not another:
         rows = 1 << held
@@ -45,13 +46,15 @@ def look_up(frame: Frame) -> int:
         found.exhausted = not fresh
     stays = fits and (found.exhausted or not (another or (best and moved)))
     found.position = held if stays else table.first(fresh, constraints)
-    found.told = found.position == held
+    # An unknown word may name something that the table lacks, so "it" must be spelled out.
+    found.told = found.position == held and not (frame.requests and frame.has_unknown_word)
     if name is not None:
         # The user has said the row's name, so an answer about it needs no offer.
-        found.told, found.changed = True, not frame.requests
+        names = sum(mention.slots[0] == slot_name for mention in frame.mentions if mention.value)
+        found.told, found.changed = names < 2, moved or not frame.requests
         remember(frame, table, found.position, pinned=True)
     elif moved and focus:
-        _set_focus(frame, table, focus | {"pinned": False, "offered": []} if found.told else None)
+        _set_focus(frame, table, focus | {"pinned": False, "offered": []} if stays else None)
     return found.count
 
 

@@ -88,14 +88,15 @@ def offer(frame: Frame, found: Found) -> Act:
         for slot in found.table.slots.values()
         if slot.searchable
         and slot.kind in ("choice", "number")
-        and len(cell_items(row.get(slot.column))) == 1
+        and (count := len(cell_items(row.get(slot.column))))
+        and (count == 1 or (found.named and slot.name in found.constraints))
         and slot.name not in frame.requests
     ]
     # What was asked for, then the price or rating that a buyer compares, then the rest.
     ranked = sorted(columns, key=lambda s: (s.name not in found.constraints, s.kind != "number"))
     shown = ranked[: len(found.constraints) if frame.requests else max(4, len(found.constraints))]
     act: Act = [{"intent": "offer", "slot": name.name} if name else {"intent": "offer"}]
-    if found.named and frame.requests:
+    if found.named and not found.changed:
         shown = []
     act += [{"intent": "inform", "slot": slot.name} for slot in columns if slot in shown]
     return act + [item for item in answers(frame) if not name or item["slot"] != name.name]

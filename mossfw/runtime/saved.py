@@ -44,5 +44,6 @@ def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
             if value is not None and not reader.codecs[name].accepts(value, frame):
                 raise ValueError(f"its {name} is malformed")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(f"That is not a saved conversation: {error!r}.") from None
+        problem = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"That is not a saved conversation: {problem}.") from None
     return context

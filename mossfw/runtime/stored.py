@@ -20,7 +20,16 @@ from mossfw.text.language import Language
 FORMAT = 1
 MANIFEST = "manifest.json"
 # The phrase bank is for training only.
-_RUNTIME_LANGUAGE = ("replies", "cues", "numbers", "patterns", "calendar", "spelling", "synonyms")
+_RUNTIME_LANGUAGE = (
+    "replies",
+    "cues",
+    "numbers",
+    "patterns",
+    "units",
+    "calendar",
+    "spelling",
+    "synonyms",
+)
 
 converter = cattrs.Converter(forbid_extra_keys=False, detailed_validation=False)
 
@@ -97,7 +106,9 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
 
 def read_manifest(path: Path) -> Manifest:
     if not (path / MANIFEST).is_file():
-        raise ModelError(f"{path} is not a run or a bundle: it has no {MANIFEST}.")
+        is_domain = (path / "domain.toml").is_file()
+        hint = f" It is a domain: run mossfw train --domain {path} first." if is_domain else ""
+        raise ModelError(f"{path} is not a run or a bundle: it has no {MANIFEST}.{hint}")
     try:
         record = json.loads((path / MANIFEST).read_bytes())
         if record["format"] > FORMAT:

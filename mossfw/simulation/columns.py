@@ -39,8 +39,12 @@ def recognise(slots: Sequence[Slot], language: Language) -> dict[str, str]:
 
 
 def enrich(domain: Domain, language: Language) -> Domain:
-    """Add what people call each column to its slot's words, after the domain's own."""
+    """Add what people call each column to its slot's words, after the domain's own.
+
+    A kind of column whose values everyone knows, such as colours, gains those too.
+    """
     words = {slot.name: slot.words for slot in domain.slots}
+    values = {slot.name: slot.values for slot in domain.slots}
     for table in dict.fromkeys(slot.table for slot in domain.slots):
         slots = domain.columns(table)
         recognised = recognise(slots, language)
@@ -53,12 +57,17 @@ def enrich(domain: Domain, language: Language) -> Domain:
             }
             header = _header(slot, language)
             if slot.name in recognised:
-                usual = _usual_words(header, language["columns"][recognised[slot.name]])
+                usual = _usual_words(header, column := language["columns"][recognised[slot.name]])
+                if slot.kind == "choice" and slot.open:
+                    values[slot.name] = tuple(
+                        dict.fromkeys([*slot.values, *column.get("values", ())])
+                    )
             else:
                 usual = [] if slot.words or header == slot.label else [header]
             free = [word for word in usual if word not in taken]
             words[slot.name] = tuple(dict.fromkeys([*slot.words, *free]))
-    return evolve(domain, slots=tuple(evolve(s, words=words[s.name]) for s in domain.slots))
+    enriched = (evolve(s, words=words[s.name], values=values[s.name]) for s in domain.slots)
+    return evolve(domain, slots=tuple(enriched))
 
 
 def _header(slot: Slot, language: Language) -> str:

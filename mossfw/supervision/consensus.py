@@ -197,6 +197,8 @@ def _serves(template: Template, frame: Frame) -> bool:
     if not frame.found or not frame.found.count:
         return True
     told = {slot.name for slot in template.told}
+    if told and not (frame.found.changed or frame.requests):
+        return False
     offers = any(slot.kind == "name" for slot in template.told)
     if offers and frame.found.changed and len(told) <= _FACTS_IN_AN_OFFER:
         return False

@@ -69,7 +69,7 @@ def learnable_words(
     counts = Counter({w: n for w, n in counts.items() if n >= (2 if public else DIALOGS_PER_WORD)})
     if not public and knowledge.language.get("spelling", {}).get("proper_names"):
         fixed = knowledge.language["spelling"].get("words", {})
-        texts = (text for dialog in real for text in _texts(dialog))
+        texts = (masked(text) for dialog in real for text in _texts(dialog))
         for word, form in spellings(texts, knowledge).items():
             if form.istitle() and word not in fixed:
                 del counts[word]

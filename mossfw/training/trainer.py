@@ -21,7 +21,7 @@ Progress = Callable[[dict[str, Any]], None]
 _USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (30_000, 120_000), (4, 150)
 _TURNS_A_PLAYED_TURN = 9
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
-_SHORTEST_EPOCH, _PLAYED_EPOCH = 1000, 6000
+_PLAYED_EPOCH = 6000
 _FULL_EVERY = 4
 _CHECKS, _WARM_UP = 12, 0.04
 
@@ -40,16 +40,17 @@ class Trainer:
             s.name for s in network.plan.decoders if s.writes in ("system_act", "response")
         )
         self._dev = Feed(material.dev, material)
-        # Self-play gets half of an epoch beside real dialogs, and new dialogs at least a tenth.
-        played_turns = min(
-            played.count, max(real.count, _SHORTEST_EPOCH) if real.count else _PLAYED_EPOCH
-        )
+        # Self-play gets at least half of an epoch, and a patch's dialogs at least a tenth.
+        beside = max(real.count, played.count // 7) if real.count else _PLAYED_EPOCH
+        played_turns = min(played.count, beside)
         patch_turns = patch.count and max(patch.count, _PATCH_SHARE * (real.count + played_turns))
         turns = ((real, real.count), (played, played_turns), (patch, patch_turns))
         self._shares = [(feed, count / feed.count) for feed, count in turns if count]
         per_epoch = sum(count for _, count in turns)
         usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
-        if real.count:  # They take half of each epoch, and self-play still needs its passes.
+        if (
+            real.count > played.count / 12
+        ):  # They take half of each epoch, and self-play still needs its passes.
             usual = max(usual, min(_TURNS_A_PLAYED_TURN * played.count, 1.35 * _TURN_RANGE[1]))
         wanted = round((_PATCH_TURNS if patch.count else usual) / per_epoch)
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
