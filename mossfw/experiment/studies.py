@@ -51,6 +51,7 @@ _TAKEN_AWAY = {
     "value constraints": ("constrain=false",),
     "value swaps": ("value_swap=0",),
     "word dropout and act noise": ("word_dropout=0", "act_noise=0"),
+    "recombined turns": ("recombine=false",),
     "consensus replies": ("consensus=false",),
     "Muon and weight averaging": ("matrix_rate=0", "averaging=false"),
 }

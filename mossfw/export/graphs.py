@@ -62,10 +62,10 @@ def _export(
     for node in list(program.model.graph):
         # Indexing exports with reshapes that change nothing, and each node costs a microsecond.
         source, result = node.inputs[0] if node.inputs else None, node.outputs[0]
-        idle = (
-            node.op_type == "Reshape" and source and source.shape and source.shape == result.shape
+        flat = source is not None and all(
+            v.shape is not None and len(v.shape) == 1 for v in (source, result)
         )
-        if idle and source and not result.is_graph_output():
+        if node.op_type == "Reshape" and source and flat and not result.is_graph_output():
             result.replace_all_uses_with(source)
     onnxscript.optimizer.remove_unused_nodes(program.model)
     model = program.model_proto

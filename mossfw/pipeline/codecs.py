@@ -230,11 +230,19 @@ class Span(Belief):
 
 
 def _is_shrug(slot: str, frame: Frame) -> bool:
-    """A bare "I don't care" drops no constraint that the last reply did not ask about."""
+    """Whether a turn gives no reason to drop a constraint.
+
+    "In that area" and "which area?" keep it, and so does a bare "I don't care" unless the last
+    reply asked about it.
+    """
     knowledge = frame.knowledge
     if not knowledge.reading.constrain or "pointing" not in knowledge.language.get("cues", ()):
         return False
-    if any(slot in m.slots for m in frame.mentions) or knowledge.has_cue("pointing", frame.words):
+    named = [m for m in frame.mentions if slot in m.slots]
+    kept = (knowledge.has_cue("same", frame.words[: m.start][-1:]) for m in named if not m.value)
+    if slot in frame.requests or any(kept):
+        return True
+    if named or knowledge.has_cue("pointing", frame.words):
         return False
     marks, asking = (word_mark(slot), value_mark(slot)), False
     for token, _, mark, _ in reversed(frame.previous.reply):

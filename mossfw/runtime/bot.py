@@ -126,7 +126,9 @@ def load(
 
         names = ["encoder", *(step.name for step in manifest.plan.decoders)]
         graphs = {name: verified(folder, manifest, f"{name}.onnx").read_bytes() for name in names}
-        drafts = Drafts(json.loads(verified(folder, manifest, "drafts.json").read_bytes()))
+        drafts = Drafts(
+            json.loads(verified(folder, manifest, "drafts.json").read_bytes()), stored.vocabulary
+        )
         bot = Bot(stored, OnnxBackend(graphs, stored.vocabulary.limits), drafts, source)
     bot.bind(actions or {})
     return bot

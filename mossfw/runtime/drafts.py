@@ -7,6 +7,7 @@ A wrong guess costs time only.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from mossfw.corpus.values import normal
 from mossfw.pipeline.frame import PAD, Frame
 from mossfw.pipeline.plan import Step
 from mossfw.runtime.vocabulary import Vocabulary
@@ -15,20 +16,26 @@ _MOST_SITUATIONS = 1500
 
 
 class Drafts:
-    def __init__(self, table: dict[str, dict[str, list[str]]]) -> None:
+    def __init__(self, table: dict[str, dict[str, list[str]]], vocabulary: Vocabulary) -> None:
         self.table = table
         """Tokens by module and situation."""
+        self._outputs = {
+            name: {vocabulary.tokens[id] for id in ids} for name, ids in vocabulary.outputs.items()
+        }
 
     def guess(self, step: Step, frame: Frame, condition: list[str]) -> list[str]:
-        known = self.table[step.name]
-        named = _named(frame)
-        for situation in _situations(step, frame, condition, named):
-            if (tokens := known.get(situation)) is not None:
-                if not named:
-                    return tokens
-                values = {mark: token for token, mark in named.items()}
-                return [values.get(token, token) for token in tokens]
-        return []
+        if not _echoes(step):
+            known, named = self.table.get(step.name, {}), _named(frame)
+            for situation in _situations(step, frame, condition, named):
+                if (tokens := known.get(situation)) is not None:
+                    if not named:
+                        return tokens
+                    values = {mark: token for token, mark in named.items()}
+                    return [values.get(token, token) for token in tokens]
+        # Otherwise what it starts from, less the markers that it never writes.
+        own = self._outputs[step.name]
+        lead = frame.tokens.get(step.starts_from)
+        return [t for t in (_mentioned(frame) if lead is None else lead) if t[0] != "<" or t in own]
 
     @classmethod
     def learn(
@@ -37,6 +44,8 @@ class Drafts:
         """Only the vocabulary's tokens are kept, so nothing rare in the dialogs is stored."""
         seen: dict[str, dict[str, Counter[tuple[str, ...]]]] = {}
         for step, frame, condition in turns:
+            if _echoes(step):
+                continue
             named = _named(frame)
             output = tuple(named.get(token, token) for token in frame.tokens[step.writes])
             counts = seen.setdefault(step.name, {})
@@ -49,7 +58,28 @@ class Drafts:
         for name, counts in seen.items():
             common = sorted(counts, key=lambda s: -counts[s].total())[:_MOST_SITUATIONS]
             table[name] = {s: list(counts[s].most_common(1)[0][0]) for s in common}
-        return cls(table)
+        return cls(table, vocabulary)
+
+
+def _echoes(step: Step) -> bool:
+    """Changes to the state are the user's act in other words."""
+    return step.codec == "state" and step.starts_from == "user_act"
+
+
+def _mentioned(frame: Frame) -> list[str]:
+    """The act that the utterance's marks alone suggest."""
+    valued = {m.slots[0]: m.value for m in frame.mentions if m.value}
+    worded = {m.slots[0] for m in frame.mentions} - valued.keys()
+    slots, old = frame.knowledge.domain.slots, frame.previous_state
+    tokens: list[str] = []
+    intent = None
+    for slot in (slot for slot in slots if slot.name in valued):
+        changes = slot.name in old and normal(old[slot.name]) != valued[slot.name]
+        marker = "<change>" if changes else "<inform>"
+        tokens += [marker] * (marker != intent) + [slot.token, valued[slot.name]]
+        intent = marker
+    asked = [slot.token for slot in slots if slot.name in worded and not slot.searchable]
+    return tokens + ["<request>"] * bool(asked) + asked
 
 
 def _named(frame: Frame) -> dict[str, str]:
@@ -74,11 +104,19 @@ def _situations(
     marks = sorted({piece[2] for piece in frame.pieces})
     lead = "\t".join(marks)
     if named:
-        held = [f"[{slot}]" for slot in frame.previous_state if f"<value:{slot}>" in marks]
-        yield "\t".join([lead, "", *held])
-    else:
-        asked = frame.previous.values.get("system_act", ())
-        yield "\t".join(
-            [lead, "", *[f"[{i.get('slot')}]" for i in asked if i["intent"] == "request"]]
-        )
+        old = frame.previous_state
+        kept = [
+            f"[{s}]"
+            for s, value in old.items()
+            if isinstance(value, str) and value.lower() in named
+        ]
+        held = [f"[{slot}]" for slot in old if f"<value:{slot}>" in marks]
+        yield "\t".join([lead, "", *held, "", *kept])
+        return
+    asked = frame.previous.values.get("system_act", ())
+    slots = [f"[{item.get('slot')}]" for item in asked if item["intent"] == "request"]
+    if len(marks) < 2:  # Nothing is marked, so the first and last words are the best clue.
+        words = [piece[1] for piece in frame.pieces if piece[1].isalpha()]
+        yield "\t".join([lead, "", *slots, "", *words[:1], *words[-1:]])
+    yield "\t".join([lead, "", *slots])
     yield lead

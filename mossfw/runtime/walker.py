@@ -71,12 +71,8 @@ class Walker:
     def __init__(
         self, reader: Reader, vocabulary: Vocabulary, backend: Backend, drafts: Drafts | None = None
     ) -> None:
-        self.reader, self.vocabulary, self.backend, self.drafts = (
-            reader,
-            vocabulary,
-            backend,
-            drafts,
-        )
+        self.reader, self.vocabulary = reader, vocabulary
+        self.backend, self.drafts = backend, drafts
         self._encoded_rules = reader.plan.encoded_rules
         self._memories = {step.name: _memory_layout(step) for step in reader.plan.decoders}
 

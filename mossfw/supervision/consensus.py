@@ -16,7 +16,7 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.grounding import objection
 from mossfw.runtime.respond import completed
-from mossfw.runtime.templates import Template, statements, templates
+from mossfw.runtime.templates import COUNT, Template, statements, templates
 from mossfw.supervision.derive import Labelled
 
 # Longer matches are rarer, so one more of them moves BLEU further.
@@ -194,9 +194,14 @@ def _closes(template: Template, knowledge: Knowledge) -> bool:
 
 def _serves(template: Template, frame: Frame) -> bool:
     """It answers every request, tells no ask-only column unasked, and asks nothing idle."""
-    if not frame.found or not frame.found.count:
+    if not frame.found:
         return True
     told = {slot.name for slot in template.told}
+    reports = bool(template.cues) or COUNT in template.tokens
+    if reports and not told and frame.found.changed and frame.found.constraints:
+        return False  # A count or a denial should say what was searched for.
+    if not frame.found.count:
+        return True
     if told and not (frame.found.changed or frame.requests):
         return False
     offers = any(slot.kind == "name" for slot in template.told)

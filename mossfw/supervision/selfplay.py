@@ -2,6 +2,8 @@
 
 import random
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -14,16 +16,30 @@ from mossfw.runtime.actions import advance_action
 from mossfw.runtime.lookup import look_up
 from mossfw.runtime.respond import respond
 from mossfw.simulation.user import Simulator
-from mossfw.supervision.derive import with_changes
+from mossfw.supervision.derive import own_labels, with_changes
 
-_LONGEST_DIALOG = 20
+_LONGEST_DIALOG, _TELLING_STATES = 20, 1000
 
 
-def self_play(knowledge: Knowledge, turns: int, seed: int, changes: bool = True) -> list[Dialog]:
-    """Dialogs with about this many turns in all, labelled with user acts and states.
+class Conventions(NamedTuple):
+    """What a labelled corpus's own labels express. Self-play must not contradict them."""
 
-    `changes` tells a changed value from a new one in the acts, as derived acts do.
-    """
+    changes: bool = True
+    """Whether acts tell a changed value from a new one, as derived acts do."""
+    alternatives: bool = True
+    """Whether "Thai or Greek" is a list. A corpus that never has one labels one of the two."""
+
+    @classmethod
+    def of(cls, dialogs: Sequence[Dialog]) -> "Conventions":
+        states = [t.labels["state"] for d in dialogs for t in d.turns if "state" in t.labels]
+        lists = any(isinstance(value, list) for state in states for value in state.values())
+        return cls("user_act" not in own_labels(dialogs), lists or len(states) < _TELLING_STATES)
+
+
+def self_play(
+    knowledge: Knowledge, turns: int, seed: int, conventions: Conventions
+) -> list[Dialog]:
+    """Dialogs with about this many turns in all, labelled with user acts and states."""
     simulator = Simulator(knowledge.domain, knowledge.tables, knowledge.language)
     rng = random.Random(seed)
     names = {s.name: list(knowledge.values[s.name].values()) for s in _tracked_names(knowledge)}
@@ -32,10 +48,15 @@ def self_play(knowledge: Knowledge, turns: int, seed: int, changes: bool = True)
         user, context, played = simulator.user(rng), Context(), list[DialogTurn]()
         adopted: State = {}
         while len(played) < _LONGEST_DIALOG and (turn := user.say(context.values or None)):
+            listed = any(isinstance(i.get("value"), list) for i in turn.labels["user_act"])
+            if listed and not conventions.alternatives:
+                break
             turn = _adopting(turn, adopted, context, knowledge, names, rng)
             frame = Frame(knowledge, turn.user, context)
             act = turn.labels["user_act"]
-            labels = turn.labels | {"user_act": with_changes(act, frame) if changes else act}
+            labels = turn.labels | {
+                "user_act": with_changes(act, frame) if conventions.changes else act
+            }
             frame.values |= labels
             if knowledge.tables:
                 frame.values["matches"] = look_up(frame)
@@ -43,7 +64,8 @@ def self_play(knowledge: Knowledge, turns: int, seed: int, changes: bool = True)
                 advance_action(frame)
             context = respond(frame, rng)
             played.append(evolve(turn, response=context.text, labels=labels))
-        dialogs.append(Dialog(f"self-play-{len(dialogs)}", tuple(played), "train"))
+        if played:
+            dialogs.append(Dialog(f"self-play-{len(dialogs)}", tuple(played), "train"))
         turns -= max(1, len(played))
     return dialogs
 

@@ -20,7 +20,8 @@ from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import RAW, own_labels
 from mossfw.supervision.lessons import Lesson, label, teach_no_replies, teach_replies
 from mossfw.supervision.logs import is_unlabelled, with_states
-from mossfw.supervision.selfplay import self_play
+from mossfw.supervision.recombine import recombine
+from mossfw.supervision.selfplay import Conventions, self_play
 from mossfw.supervision.synonyms import overrule_synonyms
 from mossfw.supervision.words import count_words, learnable_words, spellings
 from mossfw.text.language import Language
@@ -30,6 +31,7 @@ from mossfw.training.tokens import build_vocabulary
 # Self-play supplies what the real dialogs leave short of this, and a minimum for each slot.
 _TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 42_000, 2_000, (9_000, 18_000)
 _REAL_TURN_WORTH = 20
+_RECOMBINED_TURNS = 4_000
 _PLAYED_DEV_TURNS = 600
 _ENOUGH_DEV_DIALOGS = 20
 
@@ -108,6 +110,13 @@ def prepare(
     lessons = _lessons(
         recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe
     )
+    if recipe.recombine and len(tables) < 2:
+        mixed = label(
+            recombine(lessons["real"], _RECOMBINED_TURNS, seed), knowledge, reader, {}, ()
+        )
+        teach_no_replies(mixed)
+        lessons["played"] += mixed
+        record["steps"] += ["recombined turns"] * bool(mixed)
     taught = (lessons["real"], lessons["patch"], lessons["played"])
     _check_responses(lesson for group in taught for lesson in group)
     vocabulary = build_vocabulary(*taught, knowledge, reader, spelling, base)
@@ -180,14 +189,14 @@ def _played(
     able = has_phrases(knowledge.language) and any(slot.searchable for slot in domain.slots)
     if not (recipe.self_play and searches and able):
         return [], []
-    changes = "user_act" not in own_labels(real)
+    conventions = Conventions.of(real)
     shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(dialog.turns) for dialog in real)
     by_slots = _PLAYED_A_SLOT * sum(slot.searchable for slot in domain.slots)
     fewest = min(max(by_slots, _FEWEST_PLAYED[0]), _FEWEST_PLAYED[1])
     turns = recipe.self_play_turns or max(shortfall, fewest)
     dev_turns = min(turns, _PLAYED_DEV_TURNS) if len(dev) < _ENOUGH_DEV_DIALOGS else 0
-    return self_play(knowledge, turns, seed, changes), self_play(
-        knowledge, dev_turns, seed + 1_000_003, changes
+    return self_play(knowledge, turns, seed, conventions), self_play(
+        knowledge, dev_turns, seed + 1_000_003, conventions
     )
 
 

@@ -134,7 +134,7 @@ class DecoderNetwork(nn.Module):
         mixed = self.mix(torch.cat([states, context], -1)).tanh()
         hidden = self.norm(states + mixed)
         # The first head also points, so that learning where to look teaches what to copy.
-        pointing = scores.reshape(*batch, -1, self.sizes.heads, source.shape[-1])[..., 0, :]
+        pointing = scores[..., :: self.sizes.heads, :]
         copies = self.copy(hidden) @ keys + pointing
         logits = [self.generate(hidden), copies if penalty is None else copies + penalty]
         return states, hidden, torch.cat(logits, -1)

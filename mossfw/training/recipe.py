@@ -36,6 +36,7 @@ class Recipe:
     value_swap: float = 0.5
     word_dropout: float = 0.03
     act_noise: float = 0.5
+    recombine: bool = True
     consensus: bool = True
     self_play: bool = True
     self_play_turns: int = 0
@@ -68,6 +69,7 @@ PRESETS = {
         value_swap=0.0,
         word_dropout=0.0,
         act_noise=0.0,
+        recombine=False,
         consensus=False,
         self_play=False,
         derive_states=False,

@@ -18,10 +18,10 @@ from mossfw.training.recipe import Recipe
 Progress = Callable[[dict[str, Any]], None]
 
 # With `epochs` at 0 training makes this many passes, unless it would see too few or many turns.
-_USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (30_000, 120_000), (4, 150)
+_USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (45_000, 120_000), (4, 150)
 _TURNS_A_PLAYED_TURN = 9
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
-_PLAYED_EPOCH = 6000
+_SMALL_EPOCH, _PLAYED_EPOCH = 1500, 6000
 _FULL_EVERY = 4
 _CHECKS, _WARM_UP = 12, 0.04
 
@@ -47,6 +47,12 @@ class Trainer:
         turns = ((real, real.count), (played, played_turns), (patch, patch_turns))
         self._shares = [(feed, count / feed.count) for feed, count in turns if count]
         per_epoch = sum(count for _, count in turns)
+        # A small corpus needs its steps more than large batches.
+        self._batch_size = (
+            -(-recipe.batch_size // 2)
+            if per_epoch < _SMALL_EPOCH and not recipe.epochs
+            else recipe.batch_size
+        )
         usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
         if (
             real.count > played.count / 12
@@ -84,7 +90,7 @@ class Trainer:
         groups = []
         for feed, share in self._shares:
             feed.predict_missing(network)
-            for index, (part, rows) in enumerate(feed.batches(recipe.batch_size, rng, share)):
+            for index, (part, rows) in enumerate(feed.batches(self._batch_size, rng, share)):
                 # The simple policy is soon learned. Understanding users is not.
                 played = feed is self._played
                 groups.append(
