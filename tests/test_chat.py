@@ -171,6 +171,13 @@ def test_bench_reports_percentiles_modules_and_memory(cli, tmp_path):
     assert figures["memory_mib"] > 0
 
 
+def test_the_docs_python_examples_run(capsys):
+    page = (Path(__file__).parent.parent / "docs" / "chat.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", page, re.S):
+        exec(code, {})
+    assert "Reference: A12." in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_in_the_docs(cli, command):
     reference = (Path(__file__).parent.parent / "docs" / "commands.md").read_text()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mossfw.corpus.dialog import Dialog, DialogTurn, assign_splits
+from mossfw.corpus.dialog import DIALOGS_PER_WORD, Dialog, DialogTurn, assign_splits
 from mossfw.corpus.values import DONTCARE, strings
 from mossfw.sheets.headers import is_verbatim
 from mossfw.text.tokens import key
@@ -14,10 +14,12 @@ def training_dialogs(dialogs: Sequence[Dialog]) -> list[Dialog]:
     return [dialog for dialog in assign_splits(dialogs) if dialog.split == "train"]
 
 
-def stated_values(dialogs: Sequence[Dialog]) -> dict[str, tuple[str, ...]]:
+def stated_values(
+    dialogs: Sequence[Dialog], fewest: int = DIALOGS_PER_WORD
+) -> dict[str, tuple[str, ...]]:
     """For each slot that a training state sets, the values that it takes there.
 
-    Models store these, so a value that only one dialog has, or a contact detail, is left out.
+    Models store these, so a value that fewer dialogs have, or a contact detail, is left out.
     """
     uses: dict[str, Counter[str]] = {}
     spelling: dict[tuple[str, str], str] = {}
@@ -32,7 +34,7 @@ def stated_values(dialogs: Sequence[Dialog]) -> dict[str, tuple[str, ...]]:
         for slot, folded in said:
             uses[slot][folded] += folded not in (DONTCARE, "") and not is_verbatim(slot)
     return {
-        slot: tuple(sorted(spelling[slot, folded] for folded, n in counts.items() if n > 1))
+        slot: tuple(sorted(spelling[slot, folded] for folded, n in counts.items() if n >= fewest))
         for slot, counts in uses.items()
     }
 

@@ -9,6 +9,8 @@ from attrs import evolve, field, frozen
 from mossfw.corpus.domain import Domain, Row
 
 SPLITS = ("train", "dev", "test")
+DIALOGS_PER_WORD = 3
+"""In how many private dialogs a word must occur before a model may store it."""
 
 Act = list[dict[str, Any]]
 """Items with an `intent`, and perhaps a `slot` and a `value`."""

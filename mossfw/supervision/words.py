@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from mossfw.corpus.dialog import Dialog
+from mossfw.corpus.dialog import DIALOGS_PER_WORD, Dialog
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.values import strings
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.text.tokens import SENTENCE_ENDS, is_unspaced, key, split, tokenize
 
-DIALOGS_PER_WORD = 3
 # Email and web addresses, handles, and any code or number with three digits or more.
 _CONTACT = re.compile(
     r"(?<![\w.+-])[\w.+-]*@[\w.-]+|(?:https?://|www\.)\S+"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from mossfw.corpus.dialog import DIALOGS_PER_WORD
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
@@ -12,7 +13,7 @@ from mossfw.runtime.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.runtime.walker import Reader
 from mossfw.supervision.derive import CORRECTED, Labelled
 from mossfw.supervision.lessons import Lesson
-from mossfw.supervision.words import DIALOGS_PER_WORD, masked
+from mossfw.supervision.words import masked
 from mossfw.text.tokens import tokenize
 
 _SHORTEST_LIMIT, _LONGEST_LIMIT = 16, 200

@@ -57,7 +57,7 @@ def read(path: Path) -> Corpus:
             for file, rows in files.items()
             if file.endswith("db.json") and (not several or file == f"{domain}_db.json")
         }
-        stated = stated_values(dialogs)
+        stated = stated_values(dialogs, fewest=2)
         slots = [
             _slot(name, ontology[domain]["slots"][slot], stated.get(name))
             for (domain, slot), name in names.items()
