@@ -32,7 +32,7 @@ def talk(bot, *lines):
     [
         (["ITALAIN FOOD, inexpensive"], {"food": "Italian", "pricerange": "cheap"}),
         (["something in the city center"], {"area": "centre"}),
-        (["thai food", "actually, make that indian"], {"food": "Indian"}),
+        (["thai food", "sorry, I meant indian"], {"food": "Indian"}),
         (["thai food in the north", "any area will do"], {"food": "Thai", "area": "dontcare"}),
         (["a cheap place, but not Chinese"], {"food": {"not": ["Chinese"]}, "pricerange": "cheap"}),
         (["thai food in the north", "start over"], {}),

@@ -81,8 +81,11 @@ def test_slots_come_from_training_labels_that_recur():
     def dialog(split, **state):
         return Dialog("d", (DialogTurn("hi", None, {"state": state, "requests": ["fee"]}),), split)
 
-    dialogs = [dialog("train", food="thai", email="ann@example.org")] * 2
-    dialogs += [dialog("train", food="rare"), *[dialog("test", food="swiss", area="north")] * 2]
+    dialogs = [dialog("train", food="thai", email="ann@example.org")] * 3
+    dialogs += [
+        *[dialog("train", food="rare")] * 2,
+        *[dialog("test", food="swiss", area="north")] * 3,
+    ]
     assert complete(Corpus(tuple(dialogs)), "d").domain.slots == (
         Slot("food", values=("thai",)),
         Slot("email"),

@@ -12,7 +12,7 @@ from mossfw.runtime.templates import templates
 from mossfw.runtime.walker import Reader
 from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.derive import Labelled, label_dialog
-from mossfw.supervision.selfplay import self_play
+from mossfw.supervision.selfplay import Conventions, self_play
 from mossfw.text.language import load_language
 
 _PLAYED_TURNS, _RECORDED_DIALOGS = 120, 20
@@ -30,7 +30,7 @@ def sample_dialogs(corpus: Corpus) -> list[list[Labelled]]:
     knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
     dialogs = list(corpus.dialogs[:_RECORDED_DIALOGS])
     if not dialogs and has_phrases(language) and (domain.tables or domain.actions):
-        dialogs = self_play(knowledge, _PLAYED_TURNS, seed=0)
+        dialogs = self_play(knowledge, _PLAYED_TURNS, 0, Conventions())
     reader = Reader(resolve(DEFAULT_MODULES, domain, from_package("mossfw")))
     return [label_dialog(dialog, knowledge, reader) for dialog in dialogs if dialog.turns]
 

@@ -110,7 +110,8 @@ def prepare(
     lessons = _lessons(
         recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe
     )
-    if recipe.recombine and len(tables) < 2:
+    # Only in a search over one table does a turn mean the same wherever it stands.
+    if recipe.recombine and (len(tables) == 1 or domain.lacks_its_table):
         mixed = label(
             recombine(lessons["real"], _RECOMBINED_TURNS, seed), knowledge, reader, {}, ()
         )
