@@ -21,6 +21,9 @@ class Augmenter:
         index = vocabulary.index
         self._near = index.get(NEAR, PAD_ID)
         self._acts = index.get(segment("system_act"), -1)
+        # With no table to search, the state records where the dialog is, which the text shows too.
+        tracks_place = not (knowledge.tables or knowledge.domain.lacks_its_table)
+        self._places = index.get(segment("state"), -1) if tracks_place else -1
         self._is_word = np.zeros(len(index), dtype=bool)
         self._is_word[[index[word] for word in vocabulary.words]] = True
         self._values: dict[int, tuple[list[int], bool, bool]] = {}
@@ -57,7 +60,21 @@ class Augmenter:
             hit = acts & (rng.random((len(table), 1)) < rate)
             if hit.any():
                 table[hit] = rng.choice(table[acts], hit.sum())
+            self._misplace(arrays, rate, rng)
         return arrays
+
+    def _misplace(self, arrays: Arrays, rate: float, rng: np.random.Generator) -> None:
+        """Garble a summary's values where the turn sets some anew, so that a slip is not kept."""
+        table = arrays.encoded["encoder"]
+        held = table[..., _SEGMENT] == self._places
+        if not held.any():
+            return
+        marks = np.unique(table[held, _MARK])
+        rewrites = np.any([np.isin(tokens, marks).any(1) for tokens in arrays.tokens.values()], 0)
+        chosen = (rewrites & (rng.random(len(table)) < rate))[:, None]
+        for mark in marks:
+            pool = held & (table[..., _MARK] == mark)
+            table[pool & chosen] = rng.choice(table[pool], (pool & chosen).sum())
 
     def _swap_values(self, arrays: Arrays, rng: np.random.Generator) -> None:
         """Replace a named value throughout its turn: by another, a new one or an unlisted one."""

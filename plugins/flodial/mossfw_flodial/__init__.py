@@ -41,9 +41,10 @@ def load(data: Path | None) -> Corpus:
         raise DataError(f"Cannot read FloDial from {data}: {error!r}") from None
     states = [t.labels["state"] for d in dialogs if d.split == "train" for t in d.turns]
     nodes = tuple(sorted({state["node"] for state in states if "node" in state}))
-    slots = (
-        Slot("flowchart", values=FLOWCHARTS, open=False),
-        Slot("node", values=nodes, open=False),
+    # As text, these are not looked for in what is said: "power" is mostly just a word.
+    slots = tuple(
+        Slot(name, "text", searchable=True, open=False, values=values)
+        for name, values in (("flowchart", FLOWCHARTS), ("node", nodes))
     )
     return Corpus(dialogs, Domain("flodial", slots, solution="*:chart-*", public=True))
 
