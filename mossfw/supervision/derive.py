@@ -58,9 +58,8 @@ def label_dialog(
     for turn in dialog.turns:
         frame = _begin(turn, context, knowledge, reader, derivers, is_first=not labelled)
         values, recorded = frame.values, None
-        for name in underived:
-            if name not in turn.labels and name != "requests":
-                values.pop(name, None)
+        if "user_act" in underived and "user_act" not in turn.labels:
+            values.pop("user_act", None)
         context = Context(values, [], "", frame.memory)
         if turn.response is not None:
             context, recorded = after_recorded(frame, turn.response)

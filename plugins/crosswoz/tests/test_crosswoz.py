@@ -45,6 +45,6 @@ def test_it_searches_one_table_after_another(bot):
 
 
 def test_the_metro_action_reads_the_tables(bot):
-    first, second = bot.stored.rows["景点"][:2]
+    first, second = [row for row in bot.stored.rows["景点"] if row["地铁"]][:2]
     outcome = bot.perform("find_metro", {"出发地": first["名称"], "目的地": second["名称"]})
     assert list(outcome["result"].values()) == [first["地铁"], second["地铁"]]
