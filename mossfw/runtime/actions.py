@@ -111,7 +111,8 @@ def _gathered(slot: Slot, spec: ActionSpec, frame: Frame) -> Any:
 def _says_yes(frame: Frame) -> bool:
     """The network and the language's plain words must agree: a wrong yes cannot be undone."""
     knowledge, words = frame.knowledge, frame.words
-    heard = "affirm" in frame.intents or "user_act" not in frame.values
+    # A corpus may have no act for a yes, and then the network hears nothing, or thanks.
+    heard = "affirm" in frame.intents or frame.intents <= {"thanks"}
     stated = re.sub(r"[^,.!?，。！？]*[?？]", "", frame.text)
     plain = knowledge.has_cue("yes", tokenize(stated)) and not knowledge.has_cue("no", words)
     held = {piece[0] for piece in frame.previous.reply}
