@@ -110,8 +110,9 @@ def prepare(
     lessons = _lessons(
         recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe
     )
-    # Only in a search over one table does a turn mean the same wherever it stands.
-    if recipe.recombine and (len(tables) == 1 or domain.lacks_its_table):
+    # Only in a plain search over one table does a turn mean the same wherever it stands.
+    searches = (len(tables) == 1 or domain.lacks_its_table) and not domain.actions
+    if recipe.recombine and searches:
         mixed = label(
             recombine(lessons["real"], _RECOMBINED_TURNS, seed), knowledge, reader, {}, ()
         )
