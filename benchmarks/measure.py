@@ -3,9 +3,13 @@
 import os
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import NamedTuple
+
+import psutil
 
 MOSSFW = (sys.executable, "-m", "mossfw")
 # As after an install, which compiles the package's bytecode.
@@ -30,16 +34,29 @@ def measure(*command: object, cwd: Path | None = None, stdin: str = "") -> Measu
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
+    sizes = [0]
+    watcher = threading.Thread(target=_watch, args=(process.pid, sizes))
+    watcher.start()
     assert process.stdin and process.stdout
     process.stdin.write(stdin)
     process.stdin.close()
     output, first = process.stdout.readline(), perf_counter() - began
     output += process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
+    status, seconds = process.wait(), perf_counter() - began
+    watcher.join()
     if status:
         raise SystemExit(f"{command} failed:\n{output}")
-    return Measured(perf_counter() - began, first, usage.ru_maxrss / 1024, output)
+    return Measured(seconds, first, max(sizes) / 2**20, output)
+
+
+def _watch(pid: int, sizes: list[int]) -> None:
+    """The kernel's own peak starts at the parent's size, so the child's memory is sampled."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        sleep(0.02)
+        while size := process.memory_info().rss:
+            sizes.append(size)
+            sleep(0.005)
 
 
 def show(name: str, figure: str) -> None:
