@@ -242,6 +242,9 @@ def _is_shrug(slot: str, frame: Frame) -> bool:
     kept = (knowledge.has_cue("same", frame.words[: m.start][-1:]) for m in named if not m.value)
     if slot in frame.requests or any(kept):
         return True
+    # A flag is often meant in words of its own: "with or without tables outside".
+    if knowledge.domain.slot[slot].kind == "flag":
+        return False
     if named or knowledge.has_cue("pointing", frame.words):
         return False
     marks, asking = (word_mark(slot), value_mark(slot)), False

@@ -10,7 +10,8 @@ ITALIAN = {"food": "Italian", "area": "north"}
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
-    return train_briefly(tmp_path_factory.mktemp("rules"), ["nlu", "dst", "rules", "nlg"])
+    modules = ["nlu", "dst", "rules", "nlg"]
+    return train_briefly(tmp_path_factory.mktemp("rules"), modules, epochs=6, batch_size=32)
 
 
 @pytest.fixture(scope="module")
