@@ -3,9 +3,14 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import cache
 
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import mossfw
 from mossfw.runtime.bot import DEMO_BUNDLE
@@ -67,11 +72,54 @@ def test_a_missing_plugin_is_named(bundle):
         mossfw.load(bundle)
 
 
-def test_tensors_outside_the_graph_are_refused(bundle, monkeypatch):
-    file = bundle / "encoder.onnx"
+def test_tensors_outside_the_bundle_are_refused(bundle, monkeypatch):
+    file = bundle / "stage.1.onnx"
     onnx.save(onnx.load(file), file, save_as_external_data=True, location="outside.bin")
     digest = hashlib.sha256(file.read_bytes()).hexdigest()
     edit_manifest(bundle, lambda manifest: manifest["files"].update({file.name: digest}))
     monkeypatch.chdir(bundle)
-    with pytest.raises(mossfw.ModelError, match=r"encoder\.onnx"):
+    with pytest.raises(mossfw.ModelError, match=r"stage\.1\.onnx"):
         mossfw.load(bundle)
+
+
+@pytest.mark.parametrize("name", sorted(file.name for file in DEMO_BUNDLE.glob("*.onnx")))
+def test_each_graph_is_valid_onnx_that_opens_without_mossfw(name):
+    onnx.checker.check_model(DEMO_BUNDLE / name)
+    assert onnxruntime.InferenceSession(DEMO_BUNDLE / name).get_outputs()
+
+
+def test_a_loaded_bot_outlives_its_folder(bundle):
+    bot = mossfw.load(bundle)
+    shutil.rmtree(bundle)
+    assert bot.conversation(trace=True).say("thai food").state == {"food": "Thai"}
+
+
+@pytest.mark.parametrize("module", ["nlu", "dst", "dpl", "nlg"])
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(draft=st.lists(st.integers(-2, 200).filter(lambda id: id != 3), max_size=12), data=st.data())
+def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(module, draft, data):
+    session = decoder_session(module)
+    size = session.get_inputs()[2].shape[0]
+    rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
+    context = {
+        "memory": rng.normal(size=(9, size)).astype(np.float32),
+        "source": rng.integers(4, 200, 9),
+        "start": rng.normal(size=size).astype(np.float32),
+        "condition": np.array([1]),
+    }
+
+    def run(draft, forced):
+        return session.run(None, context | {"draft": np.array(draft), "forced": np.array([forced])})
+
+    tokens, hidden, probabilities = run([2, *draft], False)
+    assert tokens.tolist() == run([2], False)[0].tolist()
+    # Forced to each prefix, it makes one pass and no round, and must reach the same state.
+    for length in range(1, len(tokens) + 1):
+        _, states, shares = run(tokens[:length], True)
+        np.testing.assert_allclose(states[-1], hidden[length - 1], atol=1e-4)
+        np.testing.assert_allclose(shares[-1], probabilities[length - 1], atol=1e-4)
+
+
+@cache
+def decoder_session(module):
+    return onnxruntime.InferenceSession(DEMO_BUNDLE / f"{module}.onnx")

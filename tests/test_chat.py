@@ -116,11 +116,13 @@ def test_threads_share_a_bot(bot):
         assert list(pool.map(texts, foods)) == list(map(texts, foods))
 
 
-def test_drafts_change_no_output(bot):
-    plain = mossfw.load()
-    plain.walker.drafts = None
-    lines = ["cheap thai food", "in the north", "what about greek?", "phone and address", "bye"]
-    assert [t.outputs for t in talk(plain, *lines)] == [t.outputs for t in talk(bot, *lines)]
+def test_tracing_times_each_module_and_changes_no_output(bot):
+    plain, traced = bot.conversation(), bot.conversation(trace=True)
+    for line in ("cheap thai food", "in the north", "what about greek?", "phone, address", "bye"):
+        joined, apart = plain.say(line), traced.say(line)
+        assert (joined.outputs, joined.to_dict()) == (apart.outputs, apart.to_dict())
+    assert " ".join(apart.seconds) == "encoder nlu dst lookup actions dpl nlg grounding"
+    assert " ".join(joined.seconds) == "encoder+nlu+dst lookup actions dpl+nlg grounding"
 
 
 def test_a_live_table_gains_and_loses_rows(tmp_path):

@@ -9,7 +9,7 @@ import onnx
 import pytest
 from safetensors import safe_open
 
-from mossfw.pipeline.registry import from_package, installed
+from mossfw.pipeline.registry import declared_by, from_package, installed
 from mossfw.testing import ConformanceError, chat_without, check_module, check_package
 
 GUIDE = Path(__file__).parent.parent / "docs" / "plugins.md"
@@ -37,6 +37,7 @@ def install(tmp_path, monkeypatch):
         invalidate_caches()
         installed.cache_clear()
         from_package.cache_clear()
+        declared_by.cache_clear()
 
     yield write
     forget()

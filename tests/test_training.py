@@ -88,7 +88,8 @@ def test_each_instance_of_the_framework_trains_exports_and_chats(train, cli, mod
     run = train(modules, "--plugins", modules)
     bundle = run.with_name(f"{modules}-bundle")
     cli("export", "onnx", run, "--out", bundle)
-    assert {file.stem for file in bundle.glob("*.onnx")} == {"encoder", *modules.split(",")}
+    graphs = {file.stem for file in bundle.glob("*.onnx")}
+    assert graphs == {"encoder", *modules.split(","), "stage.1", "stage.2"}
     assert finds_the_phone(bundle)
 
 

@@ -1,5 +1,6 @@
 """The `mossfw` command. Each command has a file, and imports what is heavy inside its function."""
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -24,7 +25,7 @@ COMMANDS = (
 _EXTRAS = {
     "serve": ("fastapi", "prometheus_client", "redis", "starlette", "uvicorn"),
     "train": (
-        *("jinja2", "joblib", "matplotlib", "onnx", "onnxscript", "pooch", "psutil"),
+        *("jinja2", "joblib", "matplotlib", "onnx", "onnx_ir", "onnxscript", "pooch", "psutil"),
         *("sacrebleu", "safetensors", "tomlkit", "torch"),
     ),
 }
@@ -49,8 +50,10 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
-    # Imports and corpora make many objects and few cycles, so the usual collections only cost time.
+    # Imports and corpora make many objects and few cycles, so collections only cost time,
+    # the one at exit too.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     asked = tuple(name for name in COMMANDS if sys.argv[1:2] == [name])
     try:
         build(asked or COMMANDS)()

@@ -37,6 +37,7 @@ def command(
         scripts = [[turn.user for turn in dialog.turns] for dialog in dialogs]
     # A bot of its own, so that nothing is warm from making the scripts.
     figures = time_turns(load(path), scripts) | {"memory_mib": round(memory, 1)}
+    figures["modules_p50_ms"] = time_turns(load(path), scripts, trace=True)["modules_p50_ms"]
     if source := _run_of(bot.stored.manifest.report.get("weights_sha256")):
         eager = time_turns(load(source), scripts[:_EAGER_DIALOGS])["p50_ms"]
         figures |= {"eager_p50_ms": eager, "speedup": round(eager / figures["p50_ms"], 1)}

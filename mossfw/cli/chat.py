@@ -24,7 +24,7 @@ def command(
     from mossfw.runtime.bot import load
 
     bot = load(choose_model(model), table_sources(tables))
-    chat = bot.conversation()
+    chat = bot.conversation(trace=trace)
     interactive = sys.stdin.isatty() and sys.stderr.isatty()
     for line in _typed() if interactive else _piped():
         if line.strip() in ("/quit", "/exit"):

@@ -11,7 +11,8 @@ from mossfw.errors import DataError, choices
 from mossfw.text.tokens import key, parse_number
 
 # A value in fewer rows than this keeps a list of them: its bit set would mostly hold zeros.
-_DENSE = 64
+# In a small table that costs nothing.
+_DENSE, _SMALL_TABLE = 64, 2000
 _YES = frozenset(["yes", "y", "true", "t", "1", "x"])
 
 
@@ -84,8 +85,9 @@ class Table:
             folded = key(text)
             spellings.setdefault(folded, text)
             by_key.setdefault(folded, []).extend(positions)
+        fewest = _DENSE if len(self.rows) > _SMALL_TABLE else 0
         self._rows_with[slot.name] = {
-            folded: self._bits(positions) if len(positions) >= _DENSE else positions
+            folded: self._bits(positions) if len(positions) >= fewest else positions
             for folded, positions in by_key.items()
         }
 

@@ -8,13 +8,12 @@ from mossfw.errors import DataError
 from mossfw.evaluation.scores import Evaluation, Score, score
 from mossfw.pipeline.declarations import Metric
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
+from mossfw.runtime.actions import skip_action
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.judging import grounded, state_is_right
 from mossfw.simulation.columns import has_phrases
 from mossfw.simulation.user import Simulator
 from mossfw.text.language import load_language
-
-_LONGEST_DIALOG = 20
 
 
 def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
@@ -35,10 +34,8 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
     for number in range(count):
         user, turns = simulator.user(rng), list[ReplayedTurn]()
         # Simulated users must not make real bookings.
-        chat = bot.conversation(perform=lambda name, arguments: {"result": None, "error": None})
-        while len(turns) < _LONGEST_DIALOG and (
-            said := user.say(turns[-1].predicted if turns else None)
-        ):
+        chat = bot.conversation(perform=skip_action)
+        while said := user.say(turns[-1].predicted if turns else None):
             turns.append(ReplayedTurn(said.user, None, chat.say(said.user).to_dict(), said.labels))
         replays.append(Replay(f"simulated-{number}", turns, knowledge, fields))
     outcomes = [

@@ -9,6 +9,7 @@ import numpy as np
 
 from mossfw.errors import DataError
 from mossfw.evaluation.simulated import simulate_users
+from mossfw.runtime.actions import skip_action
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import MAX_CHARACTERS
 
@@ -29,12 +30,12 @@ def made_up_scripts(bot: Bot, turns: int) -> list[Script]:
     return [[turn.user for turn in replay.turns] for replay in replays]
 
 
-def time_turns(bot: Bot, scripts: Sequence[Script]) -> dict[str, Any]:
+def time_turns(bot: Bot, scripts: Sequence[Script], trace: bool = False) -> dict[str, Any]:
     """In milliseconds. The first twentieth of the conversations warms up and does not count."""
     totals: list[float] = []
     parts: dict[str, list[float]] = {}
     for index, script in enumerate(scripts):
-        chat = bot.conversation(perform=lambda name, arguments: {"result": None, "error": None})
+        chat = bot.conversation(perform=skip_action, trace=trace)
         for line in script:
             text = line[:MAX_CHARACTERS]
             began = perf_counter()

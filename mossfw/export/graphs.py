@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import onnx
-import onnxscript.optimizer
 import torch
 from torch import Tensor, nn
 
 from mossfw.errors import ModelError
+from mossfw.export.fragments import OPSET
+from mossfw.export.simplify import simplified
 from mossfw.training.modules import DecoderNetwork
 
-OPSET, IR_VERSION = 18, 9
 STEP_INPUTS = ("block", "state", "memory", "source", "condition")
 STEP_OUTPUTS = ("states", "outputs", "best", "shares")
 
@@ -55,28 +55,7 @@ def _export(
     except torch.onnx.OnnxExporterError as error:
         raise ModelError(f"PyTorch cannot export {name!r}: {error.__cause__ or error}") from None
     assert program is not None
-    # The limits let whole weight matrices be folded, which the defaults do not.
-    onnxscript.optimizer.optimize(
-        program.model, input_size_limit=1 << 24, output_size_limit=1 << 24
-    )
-    for node in list(program.model.graph):
-        # Indexing exports with reshapes that change nothing, and each node costs a microsecond.
-        source, result = node.inputs[0] if node.inputs else None, node.outputs[0]
-        flat = source is not None and all(
-            v.shape is not None and len(v.shape) == 1 for v in (source, result)
-        )
-        if node.op_type == "Reshape" and source and flat and not result.is_graph_output():
-            result.replace_all_uses_with(source)
-    onnxscript.optimizer.remove_unused_nodes(program.model)
-    model = program.model_proto
-    # The exporter notes source paths and stack traces on everything.
-    graph = model.graph
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
-    for part in parts:
-        del part.metadata_props[:]
-    del graph.value_info[:]
-    model.ir_version = IR_VERSION
-    return model
+    return simplified(program.model)
 
 
 def export_encoder(encoder: nn.Module) -> onnx.ModelProto:

@@ -1,124 +1,136 @@
 """Wraps a decoder's exported pass in ONNX's Loop, to decode greedily inside the graph.
 
-Each round reads a block: the last accepted token and a guess at the next ones. It keeps the guess
-as far as the decoder agrees with it, and the decoder's own token after that, which is exactly what
-decoding a token at a time gives. The caller supplies the first guess. Later ones come from a table
-of what usually follows the last two tokens.
+One pass reads a guess at the whole output, and if the decoder agrees with all of it, that is all.
+Otherwise the guess is kept as far as the decoder agrees, and each round of the loop reads the
+decoder's own next token with a new guess at what follows. The result is exactly that of decoding a
+token at a time.
 """
-
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
-import onnx
-from onnx import numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto
 
-from mossfw.export.graphs import IR_VERSION, OPSET
-from mossfw.runtime.vocabulary import END_ID, PAD_ID, START_ID
+from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
+from mossfw.export.graphs import STEP_INPUTS, STEP_OUTPUTS
+from mossfw.export.guesses import Guesses
+from mossfw.runtime.vocabulary import END_ID
 
-_MULTIPLIER = 7919
-_GUESS_RANGE = (2, 12)
-
-_GRAPH = """
-<ir_version: {ir}, opset_import: ["" : {opset}]>
-decoder (
+_SIGNATURE = """decoder (
     float[S, {H}] memory, int64[S] source, float[{H}] start, int64[C] condition,
     int64[D] draft, bool[1] forced
-) => (int64[N] tokens, float[N, {H}] hidden, float[N] probabilities)
-<int64[1] single = {{1}}, int64[1] most = {{{rounds}}}, bool go = {{1}}, int64[1] none = {{0}},
- int64[1] everything = {{1000000}}>
-{{
-    rounds = Where(forced, single, most)
-    least = Where(forced, everything, none)
-    last_block, last_state, tokens, hidden, probabilities = Loop(
-        rounds, go, draft, start, no_tokens, no_hidden, no_shares
-    ) <body = round (
-        int64 number, bool going, int64[T] block, float[{H}] state,
-        int64[A] kept_tokens, float[A, {H}] kept_hidden, float[A] kept_shares
-    ) => (
-        bool more, int64[U] next_block, float[{H}] next_state,
-        int64[B] all_tokens, float[B, {H}] all_hidden, float[B] all_shares
+) => (int64[N] tokens, float[N, {H}] hidden, float[N] probabilities)"""
+
+# Guess, Follow, Pass and Keep are not operators: each marks where a fragment goes. The outer Loop
+# makes one round or none. An If in its place would run a branch either way, which costs more.
+_DECODE = """
+guess, ranks = If(forced) <
+    then_branch = given () => (taken, no_ranks) {
+        taken = Identity(draft)
+        no_ranks = Identity(nothing)
+    },
+    else_branch = free () => (guessed, ranked) { guessed, ranked = Guess() }
+>
+states, outputs, best, shares = Pass(guess, start)
+tail = Slice(guess, one, far)
+hoped = Concat<axis = 0>(tail, end)
+gaps = Sub(best, hoped)
+gap = ReduceL1(gaps)
+wrong = Cast<to = 9>(gap)
+repairs = Where(forced, zero, one)
+tokens, hidden, probabilities = Loop(repairs, wrong, guess, outputs, shares) <body = repair (
+    int64 once, bool[1] needed, int64[?] read0, float[?, ?] outputs0, float[?] shares0
+) => (bool[1] still, int64[?] cut_tokens, float[?, ?] cut_hidden, float[?] cut_shares) {
+    still = Identity(needed)
+    more1, before1, last1, state1, tokens1, hidden1, shares1 = Keep(
+        read0, states, outputs0, best, shares0
     )
-    <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] far = {{1000000}},
-     int64[1] never = {{-1000000}}, int64 end = {{{end}}}, int64 multiplier = {{{multiplier}}},
-     int64 buckets = {{{buckets}}}>
-    {{
-        guessed = Slice(block, one, far)
-        expected = Concat<axis = 0>(guessed, never)
-        agrees = Equal(best, expected)
-        agreement = Cast<to = 6>(agrees)
-        place = ArgMin<keepdims = 0>(agreement)
-        agreed = Add(place, one)
-        count = Max(agreed, least)
-        new_tokens = Slice(best, zero, count)
-        new_hidden = Slice(outputs, zero, count)
-        new_shares = Slice(shares, zero, count)
-        all_tokens = Concat<axis = 0>(kept_tokens, new_tokens)
-        all_hidden = Concat<axis = 0>(kept_hidden, new_hidden)
-        all_shares = Concat<axis = 0>(kept_shares, new_shares)
-        next_state = Gather(states, place)
-        last = Gather(best, place)
-        before = Gather(block, place)
-        ended = Equal(last, end)
-        more = Not(ended)
-        scaled = Mul(before, multiplier)
-        pair = Add(scaled, last)
-        bucket = Mod(pair, buckets)
-        stored = Gather(follow, bucket)
-        guess = Cast<to = 7>(stored)
-        head = Unsqueeze(last, zero)
-        next_block = Concat<axis = 0>(head, guess)
-    }}>
-}}
+    before5, last5, state5, tokens5, hidden5, shares5 = Loop(
+        longest, more1, before1, last1, state1, tokens1, hidden1, shares1
+    ) <body = round (
+        int64 number, bool[1] going, int64[1] before, int64[1] last, float[?] state,
+        int64[?] tokens2, float[?, ?] hidden2, float[?] shares2
+    ) => (
+        bool[1] more3, int64[1] before3, int64[1] last3, float[?] state3,
+        int64[?] tokens4, float[?, ?] hidden4, float[?] shares4
+    ) {
+        block = Follow(before, last, ranks)
+        new_states, new_outputs, new_best, new_shares = Pass(block, state)
+        more3, before3, last3, state3, tokens3, hidden3, shares3 = Keep(
+            block, new_states, new_outputs, new_best, new_shares
+        )
+        tokens4 = Concat<axis = 0>(tokens2, tokens3)
+        hidden4 = Concat<axis = 0>(hidden2, hidden3)
+        shares4 = Concat<axis = 0>(shares2, shares3)
+    }>
+    cut_tokens = Slice(tokens5, zero, longest)
+    cut_hidden = Slice(hidden5, zero, longest)
+    cut_shares = Slice(shares5, zero, longest)
+}>
 """
 
+# The part of a block that the decoder agrees with, and where to go on from.
+_KEEP = """
+tail = Slice(block, one, far)
+expected = Concat<axis = 0>(tail, far)
+agrees = Equal(best, expected)
+agreement = Cast<to = 6>(agrees)
+place = ArgMin<keepdims = 0>(agreement)
+count = Add(place, one)
+kept_block = Slice(block, zero, count)
+kept_outputs = Slice(outputs, zero, count)
+kept_shares = Slice(shares, zero, count)
+state = Gather(states, place)
+before = Slice(kept_block, back, far)
+up_to = Slice(best, zero, count)
+last = Slice(up_to, back, far)
+ended = Equal(last, end)
+more = Not(ended)
+"""
+_KEEP_NAMES = (
+    *("block", "states", "outputs", "best", "shares"),
+    *("more", "before", "last", "state", "kept_block", "kept_outputs", "kept_shares"),
+)
 
-def follow_table(outputs: Sequence[Sequence[int]]) -> np.ndarray:
-    """[buckets, K]: the commonest continuation after each pair of tokens, by the pair's hash."""
-    usual = round(float(np.mean([len(output) for output in outputs] or [0])) * 0.6)
-    width = min(max(usual, _GUESS_RANGE[0]), _GUESS_RANGE[1])
-    pairs = {pair for output in outputs for pair in pairwise([START_ID, *output])}
-    buckets = min(2 * len(pairs), 8000) | 1
-    seen: dict[int, Counter[tuple[int, ...]]] = {}
-    for output in outputs:
-        padded = [*output, *[PAD_ID] * width]
-        for place, (before, last) in enumerate(pairwise([START_ID, *output])):
-            bucket = (before * _MULTIPLIER + last) % buckets
-            seen.setdefault(bucket, Counter())[tuple(padded[place + 1 : place + 1 + width])] += 1
-    table = np.full((buckets, width), PAD_ID, dtype=np.int32)
-    for bucket, continuations in seen.items():
-        table[bucket] = continuations.most_common(1)[0][0]
-    return table
+
+def with_loop(step: ModelProto, guesses: Guesses, hidden: int, limit: int) -> ModelProto:
+    """`step` is the exported pass. The guesses may use the constants that are named here."""
+    constants = {"zero": [0], "one": [1], "back": [-1], "far": [1 << 40], "end": [END_ID]}
+    decode = fragment(_DECODE, **constants, longest=[limit + 1], nothing=np.zeros(0, np.float32))
+    shared, varying = _split(step.graph)
+    fragments = {
+        "Guess": (guesses.first, ("guessed", "ranked")),
+        "Follow": (guesses.following, ("before", "last", "ranks", "block")),
+        "Pass": (varying, (*STEP_INPUTS[:2], *STEP_OUTPUTS)),
+        "Keep": (fragment(_KEEP), _KEEP_NAMES),
+    }
+    # Inner graphs first, since replacing a graph's nodes copies the graphs that they hold.
+    for index, graph in reversed(list(enumerate(subgraphs(decode)))):
+        nodes: list[NodeProto] = []
+        for node in graph.node:
+            piece = fragments.get(node.op_type)
+            nodes += _instance(*piece, node, f"{node.op_type}{index}/") if piece else [node]
+        del graph.node[:]
+        graph.node.extend(nodes)
+    decode.initializer.extend([*guesses.first.initializer, *guesses.following.initializer])
+    return assemble(_SIGNATURE.format(H=hidden), shared, decode)
 
 
-def with_loop(
-    step: onnx.ModelProto, follow: np.ndarray, hidden: int, limit: int
-) -> onnx.ModelProto:
-    text = _GRAPH.format(
-        ir=IR_VERSION,
-        opset=OPSET,
-        H=hidden,
-        rounds=limit + 1,
-        end=END_ID,
-        multiplier=_MULTIPLIER,
-        buckets=len(follow),
-    )
-    model = onnx.parser.parse_model(text)
-    for name, empty in (
-        ("no_tokens", np.zeros(0, np.int64)),
-        ("no_hidden", np.zeros((0, hidden), np.float32)),
-        ("no_shares", np.zeros(0, np.float32)),
-    ):
-        model.graph.initializer.append(numpy_helper.from_array(empty, name))
-    body = model.graph.node[-1].attribute[0].g
-    # The text above uses the pass's inputs and outputs by name. Its other names must not clash.
-    inner = onnx.compose.add_prefix_graph(
-        step.graph, "pass/", rename_inputs=False, rename_outputs=False
-    )
-    control = list(body.node)
-    del body.node[:]
-    body.node.extend([*inner.node, *control])
-    body.initializer.extend([*inner.initializer, numpy_helper.from_array(follow, "follow")])
-    onnx.checker.check_model(model)
-    return model
+def _split(step: GraphProto) -> tuple[GraphProto, GraphProto]:
+    """The weights and what the memory alone decides, which all rounds share; and the rest."""
+    public = {*STEP_INPUTS, *STEP_OUTPUTS}
+    step = renamed(step, lambda name: name if name in public else f"net/{name}")
+    shared, varying = GraphProto(initializer=step.initializer), GraphProto()
+    changing = set(STEP_INPUTS[:2])
+    for node in step.node:
+        varies = not changing.isdisjoint(node.input)
+        changing.update(node.output if varies else ())
+        (varying if varies else shared).node.append(node)
+    return shared, varying
+
+
+def _instance(
+    piece: GraphProto, formal: tuple[str, ...], call: NodeProto, prefix: str
+) -> list[NodeProto]:
+    """A fragment's nodes, with the call's inputs and outputs in place of the `formal` names."""
+    names = {name: prefix + name for node in piece.node for name in node.output}
+    names |= zip(formal, (*call.input, *call.output), strict=True)
+    return list(renamed(piece, lambda name: names.get(name, name)).node)

@@ -1,19 +1,66 @@
 """Checks, call by call, that onnxruntime computes what PyTorch does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from mossfw.corpus.dialog import Dialog, DialogTurn
 from mossfw.errors import ModelError
+from mossfw.pipeline.frame import Frame
 from mossfw.runtime.backend import Backend, Decoded, Request
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.drafts import Drafts
+from mossfw.runtime.onnx_backend import OnnxBackend, open_stages
+from mossfw.runtime.replay import replay
+from mossfw.runtime.stages import Joined
 from mossfw.runtime.vocabulary import END_ID
+from mossfw.runtime.walker import Walker
 from mossfw.training.torch_backend import TorchBackend
 
+_CHECKED_DIALOGS = 60
 TOLERANCE = 1e-3
 """The most that a hidden state or a probability may differ by."""
 
 
-class Compared:
+def check_parity(
+    bot: Bot,
+    reference: TorchBackend,
+    files: Mapping[str, bytes],
+    drafts: Drafts,
+    samples: Sequence[Dialog],
+) -> dict[str, float]:
+    """Each module's graph must match PyTorch, and the joined graphs must match those."""
+    reader, vocabulary, knowledge = bot.walker.reader, bot.stored.vocabulary, bot.knowledge.latest
+    usual = samples[:: max(1, len(samples) // _CHECKED_DIALOGS)]
+    compared = _Compared(reference, OnnxBackend(files))
+
+    def frames(joined: Sequence[Joined]) -> list[Frame]:
+        walker = Walker(reader, vocabulary, compared, drafts, joined)
+        dialogs = replay(walker, knowledge, usual) + replay(walker, knowledge, _odd(usual), True)
+        return [frame for dialog in dialogs for frame in dialog]
+
+    apart = frames(())
+    for expected, actual in zip(apart, frames(open_stages(bot.plan, files)), strict=True):
+        for step in bot.plan.decoders:
+            same = expected.tokens[step.writes] == actual.tokens[step.writes]
+            score = actual.scores[step.writes] if same else np.inf
+            compared.close(step.name, expected.scores[step.writes], score)
+    gaps = {"largest_gap": compared.largest_gap, "ties": compared.ties}
+    return {"turns": len(apart), **gaps, "tolerance": TOLERANCE}
+
+
+def _odd(dialogs: Sequence[Dialog]) -> list[Dialog]:
+    """Unseen words, empty and one-token turns, and a very long one."""
+    said = [turn.user for dialog in dialogs[:8] for turn in dialog.turns]
+    backwards = [
+        " ".join(word[::-1] if i % 3 == 2 else word for i, word in enumerate(s.split()))
+        for s in said
+    ]
+    scripts = (["", "?", said[0], "ß 你好 🙂", ""], [" ".join(said * 3), said[-1]], backwards[:8])
+    return [Dialog("odd", tuple(map(DialogTurn, script))) for script in scripts]
+
+
+class _Compared:
     """A back end that runs two, and raises if they disagree. Both get the same inputs."""
 
     def __init__(self, reference: TorchBackend, candidate: Backend) -> None:
@@ -21,7 +68,7 @@ class Compared:
         self.largest_gap = 0.0
         self.ties = 0
 
-    def _close(self, module: str, expected: np.ndarray | float, actual: np.ndarray | float) -> None:
+    def close(self, module: str, expected: np.ndarray | float, actual: np.ndarray | float) -> None:
         same_shape = np.shape(expected) == np.shape(actual)
         gap = float(np.abs(np.subtract(expected, actual)).max()) if same_shape else np.inf
         if not gap <= TOLERANCE:
@@ -34,23 +81,22 @@ class Compared:
     def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:
         results = self._candidate.encode(features)
         for expected, actual in zip(self._reference.encode(features), results, strict=True):
-            self._close("encoder", expected, actual)
+            self.close("encoder", expected, actual)
         return results
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
         results = self._candidate.decode(module, requests)
         references = self._reference.decode(module, requests)
         for request, expected, actual in zip(requests, references, results, strict=True):
-            if expected.ids == actual.ids:
-                self._close(module, expected.hidden, actual.hidden)
-                self._close(module, expected.probability, actual.probability)
+            wanted, written = ([*r.tokens.tolist()[1:], END_ID] for r in (expected, actual))
+            if wanted == written:
+                self.close(module, expected.hidden, actual.hidden)
+                self.close(module, expected.probabilities, actual.probabilities)
                 continue
             # Different tokens are allowed only where PyTorch itself finds them equally likely.
-            pairs = enumerate(zip([*expected.ids, END_ID], [*actual.ids, END_ID], strict=False))
+            pairs = enumerate(zip(wanted, written, strict=False))
             place, tokens = next((place, pair) for place, pair in pairs if pair[0] != pair[1])
-            shares = [
-                self._reference.share(module, request, [*actual.ids[:place], t]) for t in tokens
-            ]
-            self._close(module, *shares)
+            shares = [self._reference.share(module, request, [*written[:place], t]) for t in tokens]
+            self.close(module, *shares)
             self.ties += 1
         return results

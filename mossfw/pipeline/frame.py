@@ -1,6 +1,7 @@
 """One turn in progress: what was said, what the last turn left, and what modules have written."""
 
 from collections.abc import Callable, Mapping
+from datetime import date
 from typing import Any, NamedTuple
 
 from attrs import define, field
@@ -66,6 +67,8 @@ class Frame:
     """Values that replace what their modules would write: labels, or an operator's correction."""
     perform: Perform | None = None
     """None in a replay, where no action may run."""
+    today: date | None = None
+    """The day that "tomorrow" counts from, if it is not the real one."""
     values: dict[str, Any] = field(factory=dict)
     tokens: dict[str, list[str]] = field(factory=dict)
     """Each field as the network wrote or read it."""
@@ -79,12 +82,14 @@ class Frame:
     """Texts that a rule supplies for the directive's placeholders."""
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
+    previous_state: State = field(init=False)
     words: list[str] = field(init=False)
     mentions: list[Mention] = field(init=False)
     pieces: list[Piece] = field(init=False)
 
     def __attrs_post_init__(self) -> None:
         self.memory = dict(self.previous.memory)
+        self.previous_state = self.previous.values.get("state", {})
         self.words = tokenize(self.text)
         lexicon = self.knowledge.lexicon
         respelled = list(map(lexicon.respell, self.words))
@@ -95,10 +100,6 @@ class Frame:
     @property
     def state(self) -> State:
         return self.values.get("state", {})
-
-    @property
-    def previous_state(self) -> State:
-        return self.previous.values.get("state", {})
 
     @property
     def requests(self) -> list[str]:
@@ -119,8 +120,12 @@ class Frame:
     @property
     def is_unclear(self) -> bool:
         """Off topic, garbled or wordless, unless a correction says what it meant."""
-        wordless = not any(word[0].isalnum() for word in self.words)
-        return "state" not in self.given and (wordless or self.intents == {"unclear"})
+        if "state" in self.given:
+            return False
+        for word in self.words:
+            if word[0].isalnum():
+                return self.intents == {"unclear"}
+        return True
 
 
 def plain(tokens: list[str]) -> list[Piece]:

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from mossfw.errors import PluginError
 from mossfw.pipeline.codecs import CODECS, Codec
-from mossfw.pipeline.registry import from_package
+from mossfw.pipeline.registry import declared_by
 
 
 @frozen
@@ -30,7 +30,7 @@ class Step:
         return self.is_rule or self.codec is None
 
     def declaration(self) -> Any:
-        return _declared(self.package, self.name)
+        return _module(self.package, self.name)
 
     def load_codec(self) -> Codec:
         return CODECS[self.codec] if self.codec else self.declaration().writes.codec
@@ -58,11 +58,11 @@ class Plan:
         return sorted({step.package for step in self.steps if step.runs_plugin_code})
 
     def encoder_network(self) -> Callable[..., Any] | None:
-        return _declared(*self.encoder).network if self.encoder else None
+        return _module(*self.encoder).network if self.encoder else None
 
 
-def _declared(package: str, name: str) -> Any:
+def _module(package: str, name: str) -> Any:
     try:
-        return from_package(package).get("module", name)
+        return declared_by(package, "module", name)
     except PluginError as error:
         raise PluginError(f"This model needs the module {name!r} of {package}. {error}") from None

@@ -132,13 +132,28 @@ def installed() -> Registry:
 
 @cache
 def from_package(package: str) -> Registry:
-    """One package's plugins: a stored model loads no more than it names."""
+    """One package's plugins."""
     registry = Registry()
+    registry.load(_entry_points(package), package)
+    return registry
+
+
+@cache
+def declared_by(package: str, kind: str, name: str) -> Any:
+    """One declaration of a package. A stored model loads no more plugins than it needs."""
+    registry = Registry()
+    # An entry point that is called after the kind, as `modules` is, most likely has it.
+    for point in sorted(_entry_points(package), key=lambda point: point.name != f"{kind}s"):
+        registry.load([point], package)
+        if name in registry.names(kind):
+            break
+    return registry.get(kind, name)
+
+
+def _entry_points(package: str) -> metadata.EntryPoints:
     try:
-        points = metadata.distribution(package).entry_points.select(group="mossfw")
+        return metadata.distribution(package).entry_points.select(group="mossfw")
     except metadata.PackageNotFoundError:
         raise PluginError(
             f"This model runs code from the package {package}, which is not installed. Install it."
         ) from None
-    registry.load(points, package)
-    return registry

@@ -54,7 +54,7 @@ def advance_action(frame: Frame) -> dict[str, Any] | None:
     arguments: dict[str, Any] = {}
     for slot in slots:
         said = _gathered(slot, spec, frame)
-        parsed = None if said is None else parse_argument(said, slot, frame.knowledge)
+        parsed = None if said is None else parse_argument(said, slot, frame.knowledge, frame.today)
         if parsed is None:
             again = [] if said is None else [{"intent": "invalid", "slot": slot.name}]
             frame.directive = [*lead, *again, {"intent": "request", "slot": slot.name}]
@@ -146,6 +146,11 @@ def _report(outcome: dict[str, Any], frame: Frame) -> Act:
 
 def _as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=str))
+
+
+def skip_action(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A `Perform` that runs nothing and reports success."""
+    return {"result": None, "error": None}
 
 
 def call_action(

@@ -11,7 +11,9 @@ from mossfw.runtime.filling import show
 from mossfw.text.tokens import tokenize
 
 
-def parse_argument(said: Any, slot: Slot, knowledge: Knowledge) -> Any:
+def parse_argument(
+    said: Any, slot: Slot, knowledge: Knowledge, today: datetime.date | None = None
+) -> Any:
     """None if what was said is not one value of the slot's kind."""
     if slot.table is not None:
         return said
@@ -28,7 +30,7 @@ def parse_argument(said: Any, slot: Slot, knowledge: Knowledge) -> Any:
     text = re.sub(r"[^\W\d]+", lambda word: str(digits.get(word[0], word[0])), said.lower())
     if _Calendar not in knowledge.memo:
         knowledge.memo[_Calendar] = _Calendar(rules)
-    return knowledge.memo[_Calendar].read(slot.kind, text, datetime.date.today())
+    return knowledge.memo[_Calendar].read(slot.kind, text, today or datetime.date.today())
 
 
 class _Calendar:
@@ -36,47 +38,49 @@ class _Calendar:
 
     def __init__(self, rules: dict[str, Any]) -> None:
         self.read = lru_cache(maxsize=4096)(
-            lambda kind, text, today: _date(text, rules) if kind == "date" else _time(text, rules)
+            lambda kind, text, today: (_date if kind == "date" else _time)(text, rules, today)
         )
 
 
-def _parse(text: str, kind: str, rules: dict[str, Any]) -> tuple[datetime.datetime | None, str]:
+def _parse(
+    text: str, kind: str, rules: dict[str, Any], today: datetime.date
+) -> tuple[datetime.datetime | None, str]:
     """The moment, and the finest unit that the text gave."""
     import dateparser  # Slow to import, and only a booking needs it.
 
     for pattern, replacement in rules.get(kind, ()):
         text = re.sub(pattern, replacement, text.strip())
-    settings: Any = {"PREFER_DATES_FROM": "future", "RETURN_TIME_AS_PERIOD": True}
+    settings: Any = {
+        "PREFER_DATES_FROM": "future",
+        "RETURN_TIME_AS_PERIOD": True,
+        "RELATIVE_BASE": datetime.datetime.combine(today, datetime.time(12)),
+    }
     parser = dateparser.DateDataParser(languages=[rules.get("language", "en")], settings=settings)
     parsed = parser.get_date_data(text)
     return parsed.date_obj, parsed.period
 
 
-def _date(text: str, rules: dict[str, Any]) -> datetime.date | None:
+def _date(text: str, rules: dict[str, Any], today: datetime.date) -> datetime.date | None:
     if "day_of_month" in rules and (match := re.fullmatch(rules["day_of_month"], text)):
-        today = datetime.date.today()
         days = (today + datetime.timedelta(ahead) for ahead in range(62))
         fitting = (
             d for d in days if d.day == int(match[1]) and not (match[2] and d.month == today.month)
         )
         return next(fitting, None)
-    moment, unit = _parse(text, "date", rules)
+    moment, unit = _parse(text, "date", rules, today)
     if moment is None or unit != "day":
         return None
     # Preferring the future, dateparser takes today's day and month for next year's.
-    today = datetime.date.today()
-    is_today = (moment.month, moment.day) == (today.month, today.day) and str(
-        moment.year
-    ) not in text
-    return today if is_today else moment.date()
+    is_today = (moment.month, moment.day) == (today.month, today.day)
+    return today if is_today and str(moment.year) not in text else moment.date()
 
 
-def _time(text: str, rules: dict[str, Any]) -> datetime.time | None:
+def _time(text: str, rules: dict[str, Any], today: datetime.date) -> datetime.time | None:
     earlier = 0
     for words, minutes in rules.get("minutes_before", {}).items():
         if words in text:
             text, earlier = text.replace(words + " ", ""), minutes
-    moment, unit = _parse(text, "time", rules)
+    moment, unit = _parse(text, "time", rules, today)
     if moment is None or unit != "time":
         return None
     return (moment - datetime.timedelta(minutes=earlier)).time().replace(second=0, microsecond=0)

@@ -11,22 +11,24 @@ class Request(NamedTuple):
 
     memory: np.ndarray
     """[S, H]"""
-    source: list[int]
+    source: np.ndarray
     """[S], the id that copying each position gives."""
     start: np.ndarray
     """[H]"""
-    condition: list[int]
-    draft: list[int]
-    """A guess at the output. It changes how soon the result comes, never the result."""
+    condition: np.ndarray
+    draft: np.ndarray
+    """`<start>` and a hint at the output. It changes when the result comes, never the result."""
     forced: bool
     """Take the draft as the output, and only compute its hidden states."""
 
 
 class Decoded(NamedTuple):
-    ids: list[int]
+    tokens: np.ndarray
+    """[N], `<start>` and the output."""
     hidden: np.ndarray
-    """[len(ids) + 1, H]"""
-    probability: float
+    """[N, H], after each of those."""
+    probabilities: np.ndarray
+    """[N], of the token that follows each. The last is that of `<end>`."""
 
 
 class Backend(Protocol):

@@ -4,21 +4,23 @@ import inspect
 import json
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mossfw.errors import PluginError, choices
 from mossfw.pipeline.frame import Frame, Perform
-from mossfw.pipeline.registry import from_package
+from mossfw.pipeline.registry import declared_by
 from mossfw.runtime.actions import call_action
 from mossfw.runtime.backend import Backend
 from mossfw.runtime.conversation import Conversation
-from mossfw.runtime.drafts import Drafts
+from mossfw.runtime.drafts import DRAFTS, Drafts
 from mossfw.runtime.live import LiveKnowledge
-from mossfw.runtime.stored import Stored, read_stored, verified
-from mossfw.runtime.walker import Reader, Walker
+from mossfw.runtime.reader import Reader
+from mossfw.runtime.stages import Joined
+from mossfw.runtime.stored import Stored, read_stored, read_verified
+from mossfw.runtime.walker import Walker
 
 DEMO_BUNDLE = Path(__file__).parent.parent / "builtin" / "demo" / "bundle"
 
@@ -33,10 +35,11 @@ class Bot:
         stored: Stored,
         backend: Backend,
         drafts: Drafts | None = None,
+        joined: Sequence[Joined] = (),
         table: str | Mapping[str, str] | None = None,
     ) -> None:
         self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
-        self.walker = Walker(Reader(self.plan), stored.vocabulary, backend, drafts)
+        self.walker = Walker(Reader(self.plan), stored.vocabulary, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
         codecs = self.walker.reader.codecs
@@ -54,7 +57,7 @@ class Bot:
             raise PluginError(f"The domain has no action {unknown!r}. It has: {choices(declared)}.")
         packages = self.stored.manifest.action_packages
         self._actions = {
-            name: from_package(package).get("action", name).run
+            name: declared_by(package, "action", name).run
             for name, package in packages.items()
             if name not in actions
         } | dict(actions)
@@ -77,13 +80,17 @@ class Bot:
                 )
 
     def conversation(
-        self, saved: str | Mapping[str, Any] | None = None, perform: Perform | None = None
+        self,
+        saved: str | Mapping[str, Any] | None = None,
+        perform: Perform | None = None,
+        trace: bool = False,
     ) -> Conversation:
         """A new conversation, or the one that `to_json` or `to_dict` saved.
 
-        `perform` is called in place of `Bot.perform` when an action is due.
+        `perform` is called in place of `Bot.perform` when an action is due. With `trace`, modules
+        run one by one, so that `Turn.seconds` has each one's own time.
         """
-        return Conversation(self, perform or self.perform, saved)
+        return Conversation(self, perform or self.perform, saved, trace)
 
     def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if name not in self._actions:
@@ -122,13 +129,11 @@ def load(
 
         bot = Bot(stored, load_backend(folder, stored), table=source)
     else:
-        from mossfw.runtime.onnx_backend import OnnxBackend
+        from mossfw.runtime.onnx_backend import OnnxBackend, open_stages
 
-        names = ["encoder", *(step.name for step in manifest.plan.decoders)]
-        graphs = {name: verified(folder, manifest, f"{name}.onnx").read_bytes() for name in names}
-        drafts = Drafts(
-            json.loads(verified(folder, manifest, "drafts.json").read_bytes()), stored.vocabulary
-        )
-        bot = Bot(stored, OnnxBackend(graphs, stored.vocabulary.limits), drafts, source)
+        graphs = (name for name in manifest.files if name.endswith(".onnx"))
+        files = {name: read_verified(folder, manifest, name) for name in graphs}
+        drafts = Drafts(json.loads(read_verified(folder, manifest, DRAFTS)), stored.vocabulary)
+        bot = Bot(stored, OnnxBackend(files), drafts, open_stages(manifest.plan, files), source)
     bot.bind(actions or {})
     return bot

@@ -37,7 +37,7 @@ class Turn:
         self._frame, self._bot = frame, bot
         self.text: str = frame.values["text"]
         self.seconds = frame.seconds
-        """The time taken by the encoder, each module and grounding."""
+        """The time of each stage, rule and grounding; if traced, of each module by itself."""
         self.probabilities = frame.scores
         """Each decoder's own probability of its output, by field."""
         self.refused: str | None = frame.values["refused"]
@@ -82,8 +82,10 @@ def _copy(value: Any) -> Any:
 
 
 class Conversation:
-    def __init__(self, bot: "Bot", perform: Perform, saved: str | Mapping[str, Any] | None) -> None:
-        self._bot, self._perform = bot, perform
+    def __init__(
+        self, bot: "Bot", perform: Perform, saved: str | Mapping[str, Any] | None, trace: bool
+    ) -> None:
+        self._bot, self._perform, self._trace = bot, perform, trace
         self._context = Context() if saved is None else restore_context(saved, bot)
 
     def say(self, text: str) -> Turn:
@@ -111,7 +113,7 @@ class Conversation:
         frame = Frame(bot.knowledge.current(), text, self._context, perform=perform)
         if corrections:
             frame.given = self._checked(corrections, frame)
-        bot.walker.walk([frame])
+        bot.walker.walk([frame], self._trace)
         began = perf_counter()
         context = respond(frame)
         frame.seconds["grounding"] = perf_counter() - began

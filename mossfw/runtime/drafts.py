@@ -1,17 +1,19 @@
-"""Guesses at a decoder's output. The graph checks a guess in one pass and keeps what is right.
+"""Guesses at what a user meant, for the decoder that first writes it down.
 
-A guess is the commonest output in a like situation, with the values that the user named put in.
-A wrong guess costs time only.
+A draft is the commonest output for an utterance with the same marks, with the values that the user
+named put in. The graph checks it in one pass, so a wrong one costs time only.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from mossfw.corpus.values import normal
 from mossfw.pipeline.frame import PAD, Frame
 from mossfw.pipeline.plan import Step
 from mossfw.runtime.vocabulary import Vocabulary
 
+DRAFTS = "drafts.json"
 _MOST_SITUATIONS = 1500
 
 
@@ -19,37 +21,29 @@ class Drafts:
     def __init__(self, table: dict[str, dict[str, list[str]]], vocabulary: Vocabulary) -> None:
         self.table = table
         """Tokens by module and situation."""
-        self._outputs = {
-            name: {vocabulary.tokens[id] for id in ids} for name, ids in vocabulary.outputs.items()
-        }
+        self._vocabulary = vocabulary
 
-    def guess(self, step: Step, frame: Frame, condition: list[str]) -> list[str]:
-        if not _echoes(step):
-            known, named = self.table.get(step.name, {}), _named(frame)
-            for situation in _situations(step, frame, condition, named):
-                if (tokens := known.get(situation)) is not None:
-                    if not named:
-                        return tokens
-                    values = {mark: token for token, mark in named.items()}
-                    return [values.get(token, token) for token in tokens]
-        # Otherwise what it starts from, less the markers that it never writes.
-        own = self._outputs[step.name]
-        lead = frame.tokens.get(step.starts_from)
-        return [t for t in (_mentioned(frame) if lead is None else lead) if t[0] != "<" or t in own]
+    def guess(self, step: Step, frame: Frame) -> list[str]:
+        known, named = self.table.get(step.name, {}), _named(frame)
+        for situation in _situations(frame, named):
+            if (tokens := known.get(situation)) is not None:
+                if not named:
+                    return tokens
+                values = {mark: token for token, mark in named.items()}
+                return [values.get(token, token) for token in tokens]
+        return [t for t in _mentioned(frame) if self._vocabulary.can_write(step.name, t)]
 
     @classmethod
     def learn(
-        cls, turns: Iterable[tuple[Step, Frame, list[str]]], vocabulary: Vocabulary
+        cls, steps: Iterable[Step], frames: Iterable[Frame], vocabulary: Vocabulary
     ) -> "Drafts":
         """Only the vocabulary's tokens are kept, so nothing rare in the dialogs is stored."""
         seen: dict[str, dict[str, Counter[tuple[str, ...]]]] = {}
-        for step, frame, condition in turns:
-            if _echoes(step):
-                continue
+        for step, frame in product(steps, frames):
             named = _named(frame)
             output = tuple(named.get(token, token) for token in frame.tokens[step.writes])
             counts = seen.setdefault(step.name, {})
-            for situation in _situations(step, frame, condition, named):
+            for situation in _situations(frame, named):
                 if all(
                     t in vocabulary.index for t in (*output, *filter(None, situation.split("\t")))
                 ):
@@ -59,11 +53,6 @@ class Drafts:
             common = sorted(counts, key=lambda s: -counts[s].total())[:_MOST_SITUATIONS]
             table[name] = {s: list(counts[s].most_common(1)[0][0]) for s in common}
         return cls(table, vocabulary)
-
-
-def _echoes(step: Step) -> bool:
-    """Changes to the state are the user's act in other words."""
-    return step.codec == "state" and step.starts_from == "user_act"
 
 
 def _mentioned(frame: Frame) -> list[str]:
@@ -78,8 +67,11 @@ def _mentioned(frame: Frame) -> list[str]:
         marker = "<change>" if changes else "<inform>"
         tokens += [marker] * (marker != intent) + [slot.token, valued[slot.name]]
         intent = marker
-    asked = [slot.token for slot in slots if slot.name in worded and not slot.searchable]
-    return tokens + ["<request>"] * bool(asked) + asked
+    # Beside a plain request, the word for a searchable slot is one too: "address and area".
+    asked = [slot for slot in slots if slot.name in worded]
+    if all(slot.searchable for slot in asked):
+        return tokens
+    return [*tokens, "<request>", *(slot.token for slot in asked)]
 
 
 def _named(frame: Frame) -> dict[str, str]:
@@ -87,20 +79,8 @@ def _named(frame: Frame) -> dict[str, str]:
     return {p[0]: p[2] for p in frame.pieces if p[2] != PAD and not p[2].startswith("<word:")}
 
 
-def _situations(
-    step: Step, frame: Frame, condition: list[str], named: dict[str, str]
-) -> Iterator[str]:
+def _situations(frame: Frame, named: dict[str, str]) -> Iterator[str]:
     """From the most to the least specific."""
-    if step.starts_from in frame.tokens:
-        lead = "\t".join([named.get(token, token) for token in frame.tokens[step.starts_from]])
-        if condition:
-            first = next(iter(frame.tokens.values()))
-            heard = "\t".join([token for token in first if token[0] == "<"])
-            given = "\t".join(condition)
-            yield f"{lead}\t\t{given}\t\t{heard}"
-            yield f"{lead}\t\t{given}"
-        yield lead
-        return
     marks = sorted({piece[2] for piece in frame.pieces})
     lead = "\t".join(marks)
     if named:

@@ -18,7 +18,8 @@ def look_up(frame: Frame) -> int:
     table = _active_table(frame)
     frame.memory["table"] = table.name
     constraints = _constraints(table, frame.state, frame)
-    moved = constraints != _constraints(table, frame.previous_state, frame)
+    edited = frame.state != frame.previous_state
+    moved = edited and constraints != _constraints(table, frame.previous_state, frame)
     another = "alternative" in intents and not moved
     focus = frame.memory.get("focus", {}).get(table.name)
     held = _position(table, focus, frame) if focus else None
@@ -31,10 +32,10 @@ def look_up(frame: Frame) -> int:
     elif held is not None and focus["pinned"] and not moved and not another:
         rows = 1 << held
     found = frame.found = Found(table, constraints, rows, rows.bit_count())
-    informed = bool(intents & {"inform", "change", "find"}) or frame.state != frame.previous_state
-    best = any(isinstance(value, dict) and "pick" in value for value in constraints.values())
+    informed = edited or not intents.isdisjoint(("inform", "change", "find"))
+    best = moved and any(isinstance(v, dict) and "pick" in v for v in constraints.values())
     found.changed = informed or another or name is not None
-    found.specific = another or name is not None or (best and moved)
+    found.specific = another or name is not None or best
     found.named = name is not None
     if not rows:
         return 0
@@ -44,7 +45,7 @@ def look_up(frame: Frame) -> int:
         offered: set[int] = {*focus["offered"], held or 0}
         fresh &= ~sum(1 << position for position in offered)
         found.exhausted = not fresh
-    stays = fits and (found.exhausted or not (another or (best and moved)))
+    stays = fits and (found.exhausted or not (another or best))
     found.position = held if stays else table.first(fresh, constraints)
     # An unknown word may name something that the table lacks, so "it" must be spelled out.
     found.told = found.position == held and not (frame.requests and frame.has_unknown_word)
@@ -102,7 +103,8 @@ def _named(table: Table, frame: Frame) -> str | None:
     name = frame.state.get(slot.name)
     if name is None or name == frame.previous_state.get(slot.name):
         items = frame.values.get("user_act", ())
-        name = next((item.get("value") for item in items if item.get("slot") == slot.name), None)
+        named = [item.get("value") for item in items if item.get("slot") == slot.name]
+        name = named[0] if named else None
     return name if isinstance(name, str) and name != DONTCARE else None
 
 

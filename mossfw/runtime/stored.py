@@ -1,5 +1,6 @@
 """What runs and bundles share on disk: a manifest, and the JSON files that it vouches for."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,8 @@ _RUNTIME_LANGUAGE = (
     "synonyms",
 )
 
-converter = cattrs.Converter(forbid_extra_keys=False, detailed_validation=False)
+# The base converter compiles no code, which for one manifest takes longer than reading it.
+converter = cattrs.BaseConverter(detailed_validation=False)
 
 
 @frozen
@@ -123,21 +125,22 @@ def read_manifest(path: Path) -> Manifest:
         ) from None
 
 
-def verified(path: Path, manifest: Manifest, name: str) -> Path:
+def read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
     """A file of the model, if it is the one that the manifest lists."""
     file = path / name
-    if Path(name).name != name or not file.is_file() or sha256(file) != manifest.files.get(name):
+    content = file.read_bytes() if Path(name).name == name and file.is_file() else None
+    if content is None or hashlib.sha256(content).hexdigest() != manifest.files.get(name):
         raise ModelError(
             f"{file} is missing, truncated or changed: it does not match the manifest. "
             f"Copy the {manifest.kind} again, or make it anew."
         )
-    return file
+    return content
 
 
 def read_stored(path: Path) -> Stored:
     manifest = read_manifest(path)
     domain, language, vocabulary, rows = (
-        json.loads(verified(path, manifest, f"{name}.json").read_bytes())
+        json.loads(read_verified(path, manifest, f"{name}.json"))
         for name in ("domain", "language", "vocabulary", "tables")
     )
     return Stored(

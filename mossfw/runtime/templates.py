@@ -2,16 +2,16 @@
 
 import re
 import zlib
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from attrs import frozen
 
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.frame import PAD, word_mark
-from mossfw.text.lexicon import Mention
 from mossfw.text.tokens import SENTENCE_ENDS, join, tokenize
 
 COUNT = "<count>"
@@ -44,8 +44,21 @@ class Template:
         return "".join(self.parts)
 
 
+class _Sentence(NamedTuple):
+    """What one sentence adds to the fields of a `Template`."""
+
+    marks: list[str]
+    told: list[Slot]
+    listed: dict[str, int]
+    asked: list[Slot]
+    spoken: list[Slot]
+    cues: list[str]
+    literal: bool
+    broken: bool
+
+
 class Templates:
-    """Parses each distinct template once."""
+    """Parses each distinct template once, and each sentence: a new reply is mostly old ones."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
@@ -60,6 +73,7 @@ class Templates:
         self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
+        self._sentence = lru_cache(maxsize=4096)(self._read_sentence)
 
     def _is_fluent(self, tokens: tuple[str, ...]) -> bool:
         return not self.attested or all(trigram in self.attested for trigram in trigrams(tokens))
@@ -88,50 +102,54 @@ class Templates:
         return self._analyse(tuple(self._splitter.split(join(words))), tokens)
 
     def _analyse(self, parts: tuple[str, ...], tokens: tuple[str, ...]) -> Template:
-        knowledge, slots = self._knowledge, self._knowledge.domain.slot
+        read = [self._sentence(sentence) for sentence in _sentences(tokens)]
+        return Template(
+            parts,
+            tokens,
+            tuple([mark for sentence in read for mark in sentence.marks]),
+            _distinct([slot for sentence in read for slot in sentence.told]),
+            {name: count for sentence in read for name, count in sentence.listed.items()},
+            _distinct([slot for sentence in read for slot in sentence.asked]),
+            _distinct([slot for sentence in read for slot in sentence.spoken]),
+            frozenset([cue for sentence in read for cue in sentence.cues]),
+            "?" in tokens,
+            any(sentence.literal for sentence in read),
+            not tokens or any(sentence.broken for sentence in read),
+        )
+
+    def _read_sentence(self, tokens: tuple[str, ...]) -> _Sentence:
+        knowledge, question = self._knowledge, tokens[-1] == "?"
         told: list[Slot] = []
         asked: list[Slot] = []
         spoken: list[Slot] = []
         listed: dict[str, int] = {}
-        statements: list[str] = []
-        marks: list[str] = []
-        literal = any(t[0].isdigit() or knowledge.number_words.get(t, 0) > 1 for t in tokens)
-        broken = not tokens or any(_is_stray(t) for t in tokens if t not in self._holders)
-        for sentence in _sentences(tokens):
-            question = sentence[-1] == "?"
-            statements += [] if question else sentence
-            counts = Counter(token for token in sentence if token in self._slots)
-            for token, count in counts.items():
-                slot = self._slots[token]
+        literal = broken = False
+        for token in dict.fromkeys(tokens):
+            if slot := self._slots.get(token):
+                count = tokens.count(token)
                 if count > 1 and question and slot.kind == "choice":
                     listed[slot.name] = count
                     asked.append(slot)
                 else:
                     told.append(slot)
                     broken |= count > 1
-            words = [knowledge.lexicon.respell(token) for token in sentence]
-            mentions = knowledge.lexicon.find(sentence, words)
-            marks += word_marks(len(sentence), mentions)
-            for mention in mentions:
-                named = [slots[name] for name in mention.slots]
-                if mention.value:
-                    # A row called "Ask" does not make the verb a fact.
-                    literal |= named[0].kind != "name" or mention.end - mention.start > 1
-                elif not any(slot.token in counts for slot in named):
-                    (asked if question else spoken).extend(named)
-        return Template(
-            parts,
-            tokens,
-            tuple(marks),
-            _distinct(told),
-            listed,
-            _distinct(asked),
-            _distinct(spoken),
-            frozenset(cue for cue in _CUES if knowledge.has_cue(cue, statements)),
-            "?" in tokens,
-            literal,
-            broken,
-        )
+            elif token[0].isdigit() or knowledge.number_words.get(token, 0) > 1:
+                literal = True
+            elif token[0] in "<>[]" and token not in self._holders:
+                broken = True
+        mentions = knowledge.lexicon.find(tokens, tuple(map(knowledge.lexicon.respell, tokens)))
+        marks = [PAD] * len(tokens)
+        for start, end, value, names, _ in mentions:
+            named = [knowledge.domain.slot[name] for name in names]
+            if value:
+                # A row called "Ask" does not make the verb a fact.
+                literal |= named[0].kind != "name" or end - start > 1
+                continue
+            marks[start:end] = [word_mark(names[0])] * (end - start)
+            if not any(slot.token in tokens for slot in named):
+                (asked if question else spoken).extend(named)
+        cues = [] if question else [cue for cue in _CUES if knowledge.has_cue(cue, tokens)]
+        return _Sentence(marks, told, listed, asked, spoken, cues, literal, broken)
 
 
 def templates(knowledge: Knowledge) -> Templates:
@@ -148,14 +166,6 @@ def trigrams(tokens: Sequence[str]) -> Iterator[int]:
             yield zlib.crc32(" ".join(padded[start : start + 3]).encode(errors="replace"))
 
 
-def word_marks(length: int, mentions: list[Mention]) -> list[str]:
-    marks = [PAD] * length
-    for start, end, value, slots, _ in mentions:
-        if not value:
-            marks[start:end] = [word_mark(slots[0])] * (end - start)
-    return marks
-
-
 def statements(template: Template) -> tuple[str, ...]:
     """The template's tokens without its closing questions. "How about [name]?" is an offer."""
     sentences = _sentences(template.tokens)
@@ -169,14 +179,6 @@ def _distinct(slots: list[Slot]) -> tuple[Slot, ...]:
     return tuple({slot.name: slot for slot in slots}.values())
 
 
-def _is_stray(token: str) -> bool:
-    return token[0] in "<>[]"
-
-
-def _sentences(tokens: tuple[str, ...]) -> list[list[str]]:
-    sentences: list[list[str]] = [[]]
-    for token in tokens:
-        sentences[-1].append(token)
-        if token in SENTENCE_ENDS:
-            sentences.append([])
-    return [sentence for sentence in sentences if sentence]
+def _sentences(tokens: tuple[str, ...]) -> list[tuple[str, ...]]:
+    ends = [place for place, token in enumerate(tokens, 1) if token in SENTENCE_ENDS]
+    return [tokens[start:end] for start, end in pairwise([0, *ends, len(tokens)]) if start < end]

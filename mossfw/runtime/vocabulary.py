@@ -39,6 +39,14 @@ class Vocabulary:
         return {token: position for position, token in enumerate(self.tokens)}
 
     @cached_property
+    def _own(self) -> dict[str, set[str]]:
+        return {name: {self.tokens[id] for id in ids} for name, ids in self.outputs.items()}
+
+    def can_write(self, module: str, token: str) -> bool:
+        """A decoder can copy any word, but writes only its own markers."""
+        return token[0] != "<" or token in self._own[module]
+
+    @cached_property
     def has_disguised(self) -> bool:
         return any(token.startswith("<#") for token in self.tokens)
 

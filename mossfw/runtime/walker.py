@@ -1,161 +1,177 @@
 """Walks the Plan. Chat, evaluation, training on missing labels and the export check all use it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import END, Frame, Piece, plain
-from mossfw.pipeline.plan import Plan, Step
+from mossfw.pipeline.frame import Frame
+from mossfw.pipeline.plan import Step
 from mossfw.runtime.backend import Backend, Request
 from mossfw.runtime.drafts import Drafts
+from mossfw.runtime.reader import Reader
+from mossfw.runtime.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
 from mossfw.runtime.vocabulary import PAD_ID, START_ID, TurnIds, Vocabulary
 
-_END = plain([END])
+_ID = np.dtype(np.int64)
 
 
-class Reader:
-    """A turn as the network sees it."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.codecs = {step.writes: step.load_codec() for step in plan.steps}
-        self.rules = {step.name: step.declaration().run for step in plan.steps if step.is_rule}
-        self.carried = [step.writes for step in plan.steps if step.carried]
-
-    def inputs(self, frame: Frame) -> list[tuple[str, list[Piece]]]:
-        """[B(t-1); R(t-1); U(t)]: each carried field, the previous response and the utterance."""
-        previous = frame.previous.values
-        summary = [
-            (name, self.codecs[name].summarize(previous[name], frame))
-            for name in self.carried
-            if name in previous
-        ]
-        return [
-            *summary,
-            ("previous_response", frame.previous.reply + _END),
-            ("utterance", frame.pieces + _END),
-        ]
-
-    def tokens(self, name: str, frame: Frame) -> list[str]:
-        if name not in frame.tokens:
-            frame.tokens[name] = self.codecs[name].encode(frame.values[name], frame)
-        return frame.tokens[name]
-
-    def condition(self, step: Step, frame: Frame) -> list[str]:
-        return [token for name in step.conditioned_on for token in self.tokens(name, frame)]
-
-    def take(self, name: str, frame: Frame) -> None:
-        """Use the given value of a field, and of the keys that go with it."""
-        for key in (name, *self.codecs[name].companions):
-            if key in frame.given:
-                frame.values[key] = frame.given[key]
+def _ids(ids: list[int]) -> np.ndarray:
+    return np.array(ids, _ID)
 
 
-class _Pass:
-    """The hidden states of one turn, with the id behind each, by input or field."""
+_NO_CONDITION, _NO_DRAFT = _ids([PAD_ID]), _ids([START_ID])
 
-    __slots__ = ("bounds", "encoded", "hidden", "ids", "source", "sources")
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.ids = TurnIds(vocabulary)
-        self.source: list[int] = []
-        self.bounds: list[int] = []
-        self.encoded: np.ndarray
-        self.hidden: dict[str, np.ndarray] = {}
-        self.sources: dict[str, list[int]] = {}
+class _Turn:
+    """What the network has made of one turn so far."""
+
+    __slots__ = ("arrays", "frame", "ids")
+
+    def __init__(self, frame: Frame, reader: Reader, vocabulary: Vocabulary) -> None:
+        self.frame, self.ids = frame, TurnIds(vocabulary)
+        source: list[int] = []
+        features: list[int] = []
+        bounds = [0]
+        for name, pieces in reader.inputs(frame):
+            if name in INPUTS:
+                bounds.append(len(source))
+            self.ids.read(pieces, name, source, features)
+        bounds.append(len(source))
+        self.arrays: Arrays = {
+            "features": _ids(features).reshape(-1, 4),
+            "encoder/tokens": _ids(source),
+            "bounds": _ids(bounds)[:, None],
+            NO_CONDITION: _NO_CONDITION,
+            NO_DRAFT: _NO_DRAFT,
+        }
+
+
+_Job = tuple[str, Callable[[list[_Turn]], None]]
 
 
 class Walker:
     def __init__(
-        self, reader: Reader, vocabulary: Vocabulary, backend: Backend, drafts: Drafts | None = None
+        self,
+        reader: Reader,
+        vocabulary: Vocabulary,
+        backend: Backend,
+        drafts: Drafts | None = None,
+        joined: Sequence[Joined] = (),
     ) -> None:
         self.reader, self.vocabulary = reader, vocabulary
         self.backend, self.drafts = backend, drafts
-        self._encoded_rules = reader.plan.encoded_rules
-        self._memories = {step.name: _memory_layout(step) for step in reader.plan.decoders}
+        plan, runs = reader.plan, stages(reader.plan)
+        self._encoded_rules = plan.encoded_rules
+        rules: dict[str, _Job] = {
+            s.name: (s.name, partial(self._run_rule, s)) for s in plan.steps if s.is_rule
+        }
+        apart, together = dict(rules), dict(rules)
+        for index, stage in enumerate(runs):
+            names = [wired.step.name for wired in stage]
+            for name, wired in zip(names, stage, strict=True):
+                apart[name] = (name, partial(self._run_decoder, wired))
+            if joined:
+                label = "+".join(names if index else ["encoder", *names])
+                together[names[0]] = (label, partial(self._run_stage, stage, joined[index]))
+        self._apart = [("encoder", self._encode), *(apart[step.name] for step in plan.steps)]
+        in_order = [together[step.name] for step in plan.steps if step.name in together]
+        self._together = in_order if joined else self._apart
 
-    def walk(self, frames: Sequence[Frame]) -> None:
-        """Fill in every field of each frame. Times are noted on the first frame."""
-        seconds, began = frames[0].seconds, perf_counter()
-        passes = [_Pass(self.vocabulary) for _ in frames]
-        features = [self._read(frame, turn) for frame, turn in zip(frames, passes, strict=True)]
-        for turn, encoded in zip(passes, self.backend.encode(features), strict=True):
-            turn.encoded = turn.hidden["encoder"] = encoded
-        now = perf_counter()
-        seconds["encoder"] = now - began
-        for step in self.reader.plan.steps:
-            (self._run_rule if step.is_rule else self._run_decoder)(step, frames, passes)
+    def walk(self, frames: Sequence[Frame], apart: bool = False) -> None:
+        """Fill in every field of each frame. Times are noted on the first frame.
+
+        A stage runs as one graph, unless its modules are wanted `apart` or a value is given.
+        """
+        seconds, now = frames[0].seconds, perf_counter()
+        turns = []
+        for frame in frames:
+            turns.append(_Turn(frame, self.reader, self.vocabulary))
+            apart = apart or bool(frame.given)
+        for name, run in self._apart if apart else self._together:
+            run(turns)
             began, now = now, perf_counter()
-            seconds[step.name] = now - began
+            seconds[name] = now - began
 
-    def _read(self, frame: Frame, turn: _Pass) -> np.ndarray:
-        features: list[int] = []
-        for name, pieces in self.reader.inputs(frame):
-            if name in INPUTS:
-                turn.bounds.append(len(turn.source))
-            turn.ids.read(pieces, name, turn.source, features)
-        turn.bounds = [0, *turn.bounds, len(turn.source)]
-        return np.array(features, dtype=np.int64).reshape(-1, 4)
+    def _encode(self, turns: list[_Turn]) -> None:
+        encoded = self.backend.encode([turn.arrays["features"] for turn in turns])
+        for turn, hidden in zip(turns, encoded, strict=True):
+            turn.arrays["encoder/hidden"] = hidden
 
-    def _run_rule(self, step: Step, frames: Sequence[Frame], passes: list[_Pass]) -> None:
+    def _run_rule(self, step: Step, turns: list[_Turn]) -> None:
         name, features = step.writes, []
-        for frame, turn in zip(frames, passes, strict=True):
+        for turn in turns:
+            frame = turn.frame
             frame.values[name] = self.reader.rules[step.name](frame)
             if frame.given:
                 self.reader.take(name, frame)
             if name in self._encoded_rules:
+                source: list[int] = []
                 flat: list[int] = []
-                pieces = plain(self.reader.tokens(name, frame)) + _END
-                turn.ids.read(pieces, name, turn.sources.setdefault(name, []), flat)
-                features.append(np.array(flat, dtype=np.int64).reshape(-1, 4))
+                turn.ids.read(self.reader.rule_input(name, frame), name, source, flat)
+                turn.arrays[f"{name}/tokens"] = _ids(source)
+                features.append(_ids(flat).reshape(-1, 4))
         if features:
-            for turn, encoded in zip(passes, self.backend.encode(features), strict=True):
-                turn.hidden[name] = encoded
+            for turn, hidden in zip(turns, self.backend.encode(features), strict=True):
+                turn.arrays[f"{name}/hidden"] = hidden
 
-    def _run_decoder(self, step: Step, frames: Sequence[Frame], passes: list[_Pass]) -> None:
-        name, codec = step.writes, self.reader.codecs[step.writes]
-        requests = [self._request(step, f, turn) for f, turn in zip(frames, passes, strict=True)]
-        results = self.backend.decode(step.name, requests)
-        for frame, turn, decoded in zip(frames, passes, results, strict=True):
-            turn.hidden[name], turn.sources[name] = decoded.hidden, [START_ID, *decoded.ids]
-            frame.scores[name] = decoded.probability
-            if name not in frame.given:
-                frame.tokens[name] = tokens = turn.ids.tokens(decoded.ids)
-                frame.values[name] = codec.decode(tokens, frame)
+    def _run_stage(self, stage: list[Wiring], run: Joined, turns: list[_Turn]) -> None:
+        for turn in turns:
+            for wired in stage:
+                self._prepare(wired, turn)
+            run(turn.arrays)
+            for wired in stage:
+                self._accept(wired, turn)
 
-    def _request(self, step: Step, frame: Frame, turn: _Pass) -> Request:
-        spans, fields = self._memories[step.name]
+    def _run_decoder(self, wired: Wiring, turns: list[_Turn]) -> None:
+        results = self.backend.decode(wired.step.name, [self._request(wired, t) for t in turns])
+        for turn, decoded in zip(turns, results, strict=True):
+            turn.arrays.update(zip(wired.outputs, decoded, strict=True))
+            self._accept(wired, turn)
+
+    def _prepare(self, wired: Wiring, turn: _Turn) -> None:
+        """Add the inputs that are not another module's outputs."""
+        arrays, step = turn.arrays, wired.step
+        if wired.condition not in arrays:
+            condition = turn.ids.known(self.reader.condition(step, turn.frame))
+            arrays[wired.condition] = _ids(condition or [PAD_ID])
+        if wired.draft.endswith("/draft"):
+            draft = self.drafts.guess(step, turn.frame) if self.drafts else []
+            arrays[wired.draft] = self._draft(step, draft, turn)
+
+    def _draft(self, step: Step, tokens: list[str], turn: _Turn) -> np.ndarray:
+        return _ids([START_ID, *turn.ids.of(tokens[: self.vocabulary.limits[step.name]])])
+
+    def _request(self, wired: Wiring, turn: _Turn) -> Request:
+        self._prepare(wired, turn)
+        arrays, step, frame = turn.arrays, wired.step, turn.frame
         memory, source = [], []
-        for first, last in spans:
-            start, end = turn.bounds[first], turn.bounds[last]
-            memory.append(turn.encoded[start:end])
-            source += turn.source[start:end]
-        for name in fields:
-            memory.append(turn.hidden[name])
-            source += turn.sources[name]
-        condition = self.reader.condition(step, frame)
+        for first, last in wired.spans:
+            span = slice(arrays["bounds"].item(first), arrays["bounds"].item(last))
+            memory.append(arrays["encoder/hidden"][span])
+            source.append(arrays["encoder/tokens"][span])
+        for hidden, tokens in wired.fields:
+            memory.append(arrays[hidden])
+            source.append(arrays[tokens])
+        draft = arrays[wired.draft]
         if forced := step.writes in frame.given:
             self.reader.take(step.writes, frame)
-            draft = self.reader.tokens(step.writes, frame)[: self.vocabulary.limits[step.name]]
-        else:
-            draft = self.drafts.guess(step, frame, condition) if self.drafts else []
-        return Request(
-            memory[0] if len(memory) == 1 else np.concatenate(memory),
-            source,
-            turn.hidden[step.starts_from][-1],
-            turn.ids.known(condition) or [PAD_ID],
-            turn.ids.of(draft),
-            forced,
-        )
+            draft = self._draft(step, self.reader.tokens(step.writes, frame), turn)
+        start, condition = arrays[wired.start][-1], arrays[wired.condition]
+        return Request(_end_to_end(memory), _end_to_end(source), start, condition, draft, forced)
+
+    def _accept(self, wired: Wiring, turn: _Turn) -> None:
+        frame, name, (tokens, _, probabilities) = turn.frame, wired.step.writes, wired.outputs
+        if name in frame.given:
+            frame.scores[name] = 1.0
+            return
+        frame.scores[name] = math.prod(turn.arrays[probabilities].tolist())
+        frame.tokens[name] = written = turn.ids.tokens(turn.arrays[tokens].tolist()[1:])
+        frame.values[name] = self.reader.codecs[name].decode(written, frame)
 
 
-def _memory_layout(step: Step) -> tuple[list[tuple[int, int]], list[str]]:
-    """The runs of encoder segments that a decoder attends to, and the other fields."""
-    spans: list[tuple[int, int]] = []
-    for index, name in enumerate(INPUTS):
-        if name in step.attends:
-            joined = spans and spans[-1][1] == index
-            spans.append((spans.pop()[0] if joined else index, index + 1))
-    return spans, [name for name in step.attends if name not in INPUTS]
+def _end_to_end(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from mossfw.errors import InputError
+from mossfw.runtime.actions import skip_action
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving.conversations import Branch, Conversations, Message
@@ -134,7 +135,7 @@ async def _branch(conversations: Conversations, owner: tuple[bool, str], past: H
 
 def _replay(bot: Bot, texts: list[str]) -> dict[str, Any]:
     """The context after some messages. Their actions are taken as done, and do not run."""
-    chat = bot.conversation(perform=lambda name, arguments: {"result": None, "error": None})
+    chat = bot.conversation(perform=skip_action)
     for text in texts:
         if len(text) <= MAX_CHARACTERS:  # A longer one was refused when it was new.
             chat.say(text)

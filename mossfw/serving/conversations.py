@@ -149,7 +149,7 @@ class Conversations:
         else:
             before = from_json(head.context) if head.context else None
             parent, number = None, head.turns
-        chat = self.bot.conversation(before, perform)
+        chat = self.bot.conversation(before, perform, trace=True)
         record = describe(chat.say(message.text))
         record.update(conversation=message.conversation, number=number, parent=parent)
         record.update(user=message.text, before=before, time=time(), format=FORMAT)

@@ -12,9 +12,9 @@ from mossfw.corpus.values import normal
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.delexicalize import Recorded
+from mossfw.runtime.reader import Reader
 from mossfw.runtime.replay import after_recorded, opening_context
 from mossfw.runtime.templates import COUNT, Template, templates
-from mossfw.runtime.walker import Reader
 from mossfw.text.tokens import key
 
 RAW = "raw"

@@ -9,8 +9,8 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.runtime.compose import compose
 from mossfw.runtime.grounding import objection
 from mossfw.runtime.policy import decide, fixed_act
+from mossfw.runtime.reader import Reader
 from mossfw.runtime.templates import templates
-from mossfw.runtime.walker import Reader
 from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import CORRECTED, Derivers, Labelled, label_dialog, system_act
 

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 
 from attrs import evolve
@@ -18,7 +19,9 @@ from mossfw.runtime.respond import respond
 from mossfw.simulation.user import Simulator
 from mossfw.supervision.derive import own_labels, with_changes
 
-_LONGEST_DIALOG, _TELLING_STATES = 20, 1000
+_TELLING_STATES = 1000
+# Read-backs spell dates out. With the real day, a seed would give other dialogs tomorrow.
+_TODAY = date(2025, 3, 12)
 
 
 class Conventions(NamedTuple):
@@ -47,12 +50,12 @@ def self_play(
     while turns > 0:
         user, context, played = simulator.user(rng), Context(), list[DialogTurn]()
         adopted: State = {}
-        while len(played) < _LONGEST_DIALOG and (turn := user.say(context.values or None)):
+        while turn := user.say(context.values or None):
             listed = any(isinstance(i.get("value"), list) for i in turn.labels["user_act"])
             if listed and not conventions.alternatives:
                 break
             turn = _adopting(turn, adopted, context, knowledge, names, rng)
-            frame = Frame(knowledge, turn.user, context)
+            frame = Frame(knowledge, turn.user, context, today=_TODAY)
             act = turn.labels["user_act"]
             labels = turn.labels | {
                 "user_act": with_changes(act, frame) if conventions.changes else act

@@ -1,6 +1,5 @@
 """What mossfw knows about a language. All of it is data: see `docs/languages.md`."""
 
-import tomllib
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -21,6 +20,8 @@ _BUILT_IN = Path(__file__).parent / "languages"
 
 def load_language(name: str) -> Language:
     """Read a built-in language by its code, or a user's by the path of its TOML file."""
+    import tomllib  # A bundle has its language as JSON, and starts sooner without this.
+
     if name.endswith(".toml"):
         files = [Path(name)]
     elif not (files := sorted((_BUILT_IN / name).glob("*.toml"))):

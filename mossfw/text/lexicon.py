@@ -1,12 +1,10 @@
 """Finds known values, and the words for slots, in what a user wrote."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
-
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 
 class Mention(NamedTuple):
@@ -40,16 +38,11 @@ class Lexicon:
             lengths.setdefault(words[0], set()).add(len(words))
             self._words.update(words)
         self._lengths = {word: sorted(found, reverse=True) for word, found in lengths.items()}
-        self.respell: Callable[[str], str] = lru_cache(maxsize=20_000)(self._respell)
-
-    @cached_property
-    def _by_shape(self) -> dict[tuple[str, int], list[str]]:
+        self._by_shape: dict[tuple[str, int], list[str]] = defaultdict(list)
         """Known words by first letter and length, the values' words first."""
-        shapes: dict[tuple[str, int], list[str]] = {}
-        for word in [*sorted(self._words), *self._common]:
-            if word.isalpha():
-                shapes.setdefault((word[0], len(word)), []).append(word)
-        return shapes
+        for word in filter(str.isalpha, [*sorted(self._words), *common] if common else ()):
+            self._by_shape[word[0], len(word)].append(word)
+        self.respell: Callable[[str], str] = lru_cache(maxsize=20_000)(self._respell)
 
     def _respell(self, token: str) -> str:
         """The known word that a token inflects or misspells, else the token."""
@@ -61,6 +54,10 @@ class Lexicon:
                 return stem
         if not self._common or token in self._common or len(token) < 4 or not token.isalpha():
             return token
+        # Imported at the first unknown word, since it is a fortieth of the start-up.
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
         size = len(token)
         shapes = [self._by_shape.get((token[0], n), []) for n in (size + 1, size, size - 1)]
         if size == 4:

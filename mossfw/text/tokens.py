@@ -60,8 +60,7 @@ def join(tokens: Iterable[str]) -> str:
             or last in _NO_SPACE_AFTER
             or closes_quote
             or (quoted and last == '"')
-            or is_unspaced(token)
-            or is_unspaced(last[-1])
+            or (not (token + last).isascii() and (is_unspaced(token) or is_unspaced(last[-1])))
         )
         parts.append(token if tight else " " + token)
         quoted ^= token == '"'

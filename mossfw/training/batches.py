@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import END, Frame, plain
+from mossfw.pipeline.frame import Frame
+from mossfw.runtime.reader import Reader
 from mossfw.runtime.vocabulary import PAD_ID, TurnIds, Vocabulary
-from mossfw.runtime.walker import Reader
 
 # Longer inputs are cut for training, so that one pasted page does not slow a whole batch.
 _LONGEST_SEGMENT = 250
@@ -41,7 +41,7 @@ def example(
     ids, plan = TurnIds(vocabulary), reader.plan
     inputs = {"encoder": reader.inputs(frame)}
     for name in plan.encoded_rules:
-        inputs[name] = [(name, plain([*reader.tokens(name, frame), END]))]
+        inputs[name] = [(name, reader.rule_input(name, frame))]
     encoded = {}
     for key, segments in inputs.items():
         source: list[int] = []

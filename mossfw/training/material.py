@@ -12,9 +12,9 @@ from mossfw.corpus.dialog import Corpus, Dialog, DialogTurn, assign_splits
 from mossfw.corpus.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError
 from mossfw.pipeline.plan import Plan
+from mossfw.runtime.reader import Reader
 from mossfw.runtime.templates import templates
 from mossfw.runtime.vocabulary import Vocabulary
-from mossfw.runtime.walker import Reader
 from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import RAW, own_labels

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 
 from mossfw.corpus.dialog import Dialog
 from mossfw.errors import ModelError
-from mossfw.runtime.stored import Stored, read_stored, verified, writing
+from mossfw.runtime.stored import Stored, read_stored, read_verified, writing
 from mossfw.training.modules import Sizes
 from mossfw.training.network import Network
 from mossfw.training.recipe import from_settings
@@ -35,7 +35,7 @@ def read_run(path: Path) -> Stored:
 
 
 def read_weights(path: Path, stored: Stored) -> dict[str, torch.Tensor]:
-    return load_file(verified(path, stored.manifest, WEIGHTS))
+    return load(read_verified(path, stored.manifest, WEIGHTS))
 
 
 def load_backend(path: Path, stored: Stored) -> TorchBackend:
@@ -47,8 +47,8 @@ def load_backend(path: Path, stored: Stored) -> TorchBackend:
 
 
 def read_dialogs(path: Path, stored: Stored, name: str = DIALOGS) -> list[Dialog]:
-    with verified(path, stored.manifest, name).open(encoding="utf-8") as lines:
-        return [Dialog.from_dict(json.loads(line)) for line in lines]
+    lines = read_verified(path, stored.manifest, name).splitlines()
+    return [Dialog.from_dict(json.loads(line)) for line in lines]
 
 
 def write_run(

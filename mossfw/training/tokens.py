@@ -8,9 +8,9 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import DIGITS, NEAR, value_mark, word_mark
+from mossfw.runtime.reader import Reader
 from mossfw.runtime.templates import trigrams
 from mossfw.runtime.vocabulary import SPECIAL, Vocabulary, disguise, segment
-from mossfw.runtime.walker import Reader
 from mossfw.supervision.derive import CORRECTED, Labelled
 from mossfw.supervision.lessons import Lesson
 from mossfw.supervision.words import masked

@@ -38,9 +38,9 @@ class TorchBackend:
         condition = self._pad([request.condition for request in requests], PAD_ID)
         state = self._pad([request.start for request in requests], 0)
         hiding = penalty(source != PAD_ID) if len(requests) > 1 else None
-        ids: list[list[int]] = [[] for _ in requests]
+        ids = [[START_ID] for _ in requests]
         hidden: list[list[np.ndarray]] = [[] for _ in requests]
-        scores = [1.0] * len(requests)
+        scores: list[list[float]] = [[] for _ in requests]
         active, previous = list(range(len(requests))), [START_ID] * len(requests)
         while active:
             last = torch.tensor(previous, device=self._device)[:, None]
@@ -51,11 +51,10 @@ class TorchBackend:
             for place, (index, (token,), (share,), (output,)) in enumerate(step):
                 request, written = requests[index], ids[index]
                 hidden[index].append(output)
+                scores[index].append(share)
                 if request.forced:
-                    token = [*request.draft, END_ID][len(written)]
-                else:
-                    scores[index] *= share
-                if token != END_ID and len(written) < limit:
+                    token = [*request.draft.tolist(), END_ID][len(written)]
+                if token != END_ID and len(written) <= limit:
                     written.append(token)
                     going.append(place)
                     previous.append(token)
@@ -65,7 +64,7 @@ class TorchBackend:
                 )
                 hiding = None if hiding is None else hiding[going]
             active = [active[place] for place in going]
-        return [Decoded(i, np.stack(h), s) for i, h, s in zip(ids, hidden, scores, strict=True)]
+        return [Decoded(*map(np.array, parts)) for parts in zip(ids, hidden, scores, strict=True)]
 
     @torch.inference_mode()
     def share(self, module: str, request: Request, ids: list[int]) -> float:

@@ -5,7 +5,6 @@ read the words around it, which is where "under" or "not" stands.
 """
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from mossfw.corpus.domain import Slot
@@ -60,8 +59,10 @@ def _was_said(token: str, frame: Frame) -> bool:
     return any(p[0] == token for pieces in (frame.pieces, frame.previous.reply) for p in pieces)
 
 
-def read_value(tokens: Sequence[str], slot: Slot | None, frame: Frame) -> Value | None:
+def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | None:
     """The value that the tokens spell, or None if nothing valid is left of them."""
+    if len(tokens) == 1 and tokens[0] not in VALUE_MARKERS:
+        return _read_string(tokens, slot, frame) or None
     parts: list[tuple[str, list[str]]] = [("<or>", [])]
     condition: dict[str, Any] = {}
     for token in tokens:

@@ -1,0 +1,67 @@
+"""Dialog acts as tokens and back."""
+
+from typing import Any
+
+from mossfw.corpus.dialog import Act
+from mossfw.corpus.values import is_value
+from mossfw.pipeline.codecs.simple import Codec
+from mossfw.pipeline.codecs.values import VALUE_MARKERS, read_value, write_value
+from mossfw.pipeline.frame import PAD, START, Frame, Piece
+
+
+class Acts(Codec):
+    """`<inform> [food] thai [area] north <request> [phone]`"""
+
+    def encode(self, value: Act, frame: Frame) -> list[str]:
+        tokens, intent = [], None
+        for item in value:
+            if item["intent"] != intent or not item.get("slot"):
+                intent = item["intent"]
+                tokens.append(f"<{intent}>")
+            if item.get("slot"):
+                tokens.append(f"[{item['slot']}]")
+            if item.get("value") not in (None, ""):
+                tokens += write_value(item["value"], frame)
+        return tokens
+
+    def decode(self, tokens: list[str], frame: Frame) -> Act:
+        groups: list[tuple[dict[str, Any], list[str]]] = []
+        for token in tokens:
+            # A value's key has spaces around any bracket, as in "< 5 >".
+            brackets = token[0] + token[-1] if len(token) > 2 and token[1] != " " else ""
+            if brackets == "<>" and token not in VALUE_MARKERS:
+                groups.append(({"intent": token[1:-1]}, []))
+            elif groups and brackets == "[]":
+                item, words = groups[-1]
+                if "slot" in item or words:
+                    groups.append(({"intent": item["intent"]}, []))
+                groups[-1][0]["slot"] = token[1:-1]
+            elif groups:
+                groups[-1][1].append(token)
+        act: Act = []
+        slots = frame.knowledge.domain.slot
+        for item, words in groups:
+            if words:
+                item["value"] = read_value(words, slots.get(item.get("slot", "")), frame)
+            if item.get("value", "") is not None and item not in act:
+                act.append(item)
+        return act
+
+    def summarize(self, value: Act, frame: Frame) -> list[Piece]:
+        if not frame.knowledge.reading.marks:
+            return super().summarize(value, frame)
+        # One position an item. What was told is in the previous response already.
+        return [
+            (START, f"<{item['intent']}>", f"[{item.get('slot')}]", PAD)
+            for item in value
+            if item["intent"] != "inform"
+        ]
+
+    def accepts(self, value: Any, frame: Frame) -> bool:
+        return isinstance(value, list) and all(
+            isinstance(item, dict)
+            and isinstance(item.get("intent"), str)
+            and isinstance(item.get("slot", ""), str)
+            and is_value(item.get("value", ""))
+            for item in value
+        )

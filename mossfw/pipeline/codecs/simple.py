@@ -1,0 +1,58 @@
+"""The base codec, and those of fields that hold no slot values."""
+
+from itertools import compress
+from typing import Any
+
+from mossfw.pipeline.frame import Frame, Piece, plain
+
+MATCH_DEGREES = 6
+_PROGRESS = ("<told>", "<changed>", "<specific>")
+
+
+class Codec:
+    """A field whose value is one label out of a few. Subclass it for other shapes."""
+
+    companions: tuple[str, ...] = ()
+    """Further keys of `frame.values` that the tokens also stand for."""
+
+    def encode(self, value: Any, frame: Frame) -> list[str]:
+        return [] if value is None else [f"<={value}>"]
+
+    def decode(self, tokens: list[str], frame: Frame) -> Any:
+        return next((token[2:-1] for token in tokens if token.startswith("<=")), None)
+
+    def summarize(self, value: Any, frame: Frame) -> list[Piece]:
+        """The last turn's value, as this turn's summary holds it."""
+        return plain(self.encode(value, frame))
+
+    def accepts(self, value: Any, frame: Frame) -> bool:
+        """Whether a value from outside, such as a correction, has the right shape."""
+        return isinstance(value, str)
+
+
+class Words(Codec):
+    """A list of tokens: the response, with placeholders."""
+
+    def encode(self, value: list[str], frame: Frame) -> list[str]:
+        return list(value)
+
+    def decode(self, tokens: list[str], frame: Frame) -> list[str]:
+        return tokens
+
+    def accepts(self, value: Any, frame: Frame) -> bool:
+        return isinstance(value, list) and all(isinstance(token, str) for token in value)
+
+
+class Count(Codec):
+    """The paper's k_t: no match, one, two, three, four, or five and more."""
+
+    def encode(self, value: int, frame: Frame) -> list[str]:
+        tokens, found = [f"<count:{min(value, MATCH_DEGREES - 1)}>"], frame.found
+        if found and frame.knowledge.reading.edits:
+            # Changes alone do not show how far the search has come.
+            tokens += compress(_PROGRESS, (found.told, found.changed, found.specific))
+            tokens += [f"<has:{slot}>" for slot in found.constraints]
+        return tokens
+
+    def accepts(self, value: Any, frame: Frame) -> bool:
+        return isinstance(value, int) and value >= 0
