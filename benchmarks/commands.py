@@ -5,12 +5,11 @@
 The run and the bundle stay in WORK_FOLDER, for latency.py.
 """
 
-import re
 import statistics
 import sys
 from pathlib import Path
 
-from measure import MOSSFW, measure, show
+from measure import CORPORA, MOSSFW, epoch_seconds, measure, show
 
 _STARTS = 15
 _BOTS = """
@@ -26,17 +25,13 @@ print((size() - before) / 10)
 
 def main(data: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    corpus = ("--data", data / "camrest" / "CamRest676.zip")
+    corpus = ("--data", data / CORPORA["camrest"])
     train = (*MOSSFW, "train", "--domain", "camrest", *corpus)
     paper = measure(*train, "--preset", "paper", "--out", "runs/paper", cwd=work).output
-    epochs = [float(seconds) for seconds in re.findall(r"([\d.]+) s  loss", paper)]
-    show("An epoch at `--preset paper`", f"{statistics.median(epochs):.1f} s")
+    show("An epoch at `--preset paper`", f"{statistics.median(epoch_seconds(paper)):.1f} s")
     show("Default training", f"{measure(*train, cwd=work).seconds:.0f} s")
     show("`export onnx`", f"{measure(*MOSSFW, 'export', 'onnx', cwd=work).seconds:.0f} s")
     bundle = work / "exports" / "camrest"
-    show("`evaluate`", f"{measure(*MOSSFW, 'evaluate', bundle, *corpus).seconds:.1f} s")
-    report = measure(*MOSSFW, "evaluate", bundle, *corpus, "--report", work / "report.html")
-    show("`evaluate --report`", f"{report.seconds:.1f} s")
     show("`--help`", f"{min(measure(*MOSSFW, '--help').seconds for _ in range(5)):.2f} s")
     pairs = [
         (

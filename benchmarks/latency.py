@@ -2,11 +2,10 @@
 
     python benchmarks/latency.py DATA_FOLDER WORK_FOLDER
 
-WORK_FOLDER holds runs/camrest and exports/camrest, as commands.py leaves them. Bundles of other
-domains in its exports/ are timed too. The chart goes to docs/latency.png.
+WORK_FOLDER holds runs/camrest and exports/camrest, as commands.py leaves them. The chart goes to
+docs/latency.png.
 """
 
-import math
 import statistics
 import sys
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from measure import show
+from measure import CORPORA, show
 
 import mossfw
 from mossfw.evaluation.dialogs import held_out
@@ -25,14 +24,7 @@ from mossfw.runtime.onnx_backend import open_session
 from mossfw.runtime.vocabulary import END_ID, START_ID
 from mossfw.training.run import load_backend
 
-_ROUNDS = 5
-CORPORA = {
-    "camrest": "camrest/CamRest676.zip",
-    "crosswoz": "crosswoz",
-    "flodial": "flodial",
-    "woz": "convlab/woz.zip",
-    "sgd": "sgd#Restaurants_1",
-}
+_ROUNDS = 7
 
 
 class Stepped:
@@ -42,48 +34,40 @@ class Stepped:
         stored = mossfw.load(run).stored
         network, self._limits = load_backend(run, stored).network, stored.vocabulary.limits
         self.encode = bundle.encode
-        self._sessions = {
-            name: open_session(
-                name,
-                export_pass(name, network.decoder(name), network.sizes.hidden).SerializeToString(),
-            )
+        passes = {
+            name: export_pass(name, network.decoder(name), network.sizes.hidden).SerializeToString()
             for name in self._limits
         }
+        self._sessions = {name: open_session(name, passes) for name in passes}
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
         ((memory, source, state, condition, _, _),) = requests
-        fixed = (memory, np.array(source), np.array(condition))
-        ids, hidden, shares, token = [], [], [], np.array([START_ID])
+        tokens, hidden, shares = [np.array([START_ID])], [], []
         while True:
-            feed = dict(zip(STEP_INPUTS, (token, state, *fixed), strict=True))
-            (state,), output, token, (share,) = self._sessions[module].run(None, feed)
+            feed = zip(STEP_INPUTS, (tokens[-1], state, memory, source, condition), strict=True)
+            (state,), output, token, share = self._sessions[module].run(None, dict(feed))
             hidden.append(output)
             shares.append(share)
-            if token[0] == END_ID or len(ids) == self._limits[module]:
-                return [Decoded(ids, np.concatenate(hidden), math.prod(shares))]
-            ids.append(int(token[0]))
+            if token[0] == END_ID or len(tokens) > self._limits[module]:
+                return [Decoded(*map(np.concatenate, (tokens, hidden, shares)))]
+            tokens.append(token)
 
 
 def main(data: Path, work: Path) -> None:
-    def scripts(name: str) -> list[list[str]]:
-        dialogs = held_out(name, data / CORPORA[name], "test")
-        return [[turn.user for turn in dialog.turns] for dialog in dialogs[:140]]
-
+    dialogs = held_out("camrest", data / CORPORA["camrest"], "test")
+    scripts = [[turn.user for turn in dialog.turns] for dialog in dialogs]
     run, bundle = work / "runs" / "camrest", work / "exports" / "camrest"
     stored, backend = mossfw.load(bundle).stored, Stepped(run, mossfw.load(bundle).walker.backend)
-    others = [name for name in CORPORA if name != "camrest" and (work / "exports" / name).exists()]
-    said = {name: scripts(name) for name in ("camrest", *others)}
     ways = {
-        "Eager PyTorch": ("camrest", lambda: mossfw.load(run)),
-        "onnxruntime, stepped from Python": ("camrest", lambda: mossfw.Bot(stored, backend)),
-        "mossfw bundle": ("camrest", lambda: mossfw.load(bundle)),
-        **{n: (n, lambda n=n: mossfw.load(work / "exports" / n)) for n in others},
+        "Eager PyTorch": lambda: time_turns(mossfw.load(run), scripts),
+        "onnxruntime, stepped from Python": lambda: time_turns(
+            mossfw.Bot(stored, backend), scripts
+        ),
+        "mossfw bundle": lambda: time_turns(mossfw.load(bundle), scripts),
+        "mossfw bundle, traced": lambda: time_turns(mossfw.load(bundle), scripts, trace=True),
     }
     # A fresh bot each round, and the ways by turns, so that drift in the machine hits them alike.
-    rounds = [
-        {way: time_turns(load(), said[n]) for way, (n, load) in ways.items()}
-        for _ in range(_ROUNDS)
-    ]
+    rounds = [{way: time() for way, time in ways.items()} for _ in range(_ROUNDS)]
     p50, p99 = (
         {way: statistics.median(r[way][name] for r in rounds) for way in ways}
         for name in ("p50_ms", "p99_ms")
@@ -93,7 +77,7 @@ def main(data: Path, work: Path) -> None:
         show(
             way, f"{p50[way]:.2f} ms | {p99[way]:.2f} ms | {p99[way] / p50[way]:.1f} | {ratio:.1f}"
         )
-    print(rounds[-1]["mossfw bundle"]["modules_p50_ms"])
+    print(rounds[-1]["mossfw bundle, traced"]["modules_p50_ms"])
     figure = Figure(figsize=(7, 1.9), layout="constrained")
     axes, names = figure.subplots(), list(ways)[2::-1]
     bars = axes.barh(names, [p50[way] for way in names], color=["#2f7d4f", "#999", "#999"])

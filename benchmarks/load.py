@@ -6,22 +6,14 @@ so that a slow or busy machine moves both. It exits with 1 if a target is missed
 
 import argparse
 import asyncio
-import json
-import re
-import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
 from statistics import median
-from time import perf_counter, process_time, sleep
+from time import perf_counter, process_time
 from typing import Any, NamedTuple
-from urllib.request import ProxyHandler, build_opener
 
-import psutil
 from rich.console import Console
 from rich.table import Table
+from server import Server, names, serving
 
 import mossfw
 from mossfw.runtime.bot import DEMO_BUNDLE
@@ -41,8 +33,6 @@ CLIENTS, CROWD = 8, 64
 FLAT_MIB, AS_QUICK = 5, 1.2
 """How much growth in memory, and what ratio of times, still count as none."""
 
-_names = map("load-{}".format, count())
-
 
 class Sizes(NamedTuple):
     rounds: int
@@ -57,78 +47,6 @@ class Row(NamedTuple):
     result: str
     target: str = ""
     met: bool = True
-
-
-class Client:
-    """A bare keep-alive client. A full one would cost more than the turn that it measures."""
-
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self.reader, self.writer, self.errors = reader, writer, 0
-
-    async def say(self, conversation: str, text: str) -> float:
-        body, began = json.dumps({"text": text}).encode(), perf_counter()
-        self.writer.write(
-            b"POST /v1/conversations/%s/messages HTTP/1.1\r\nHost: localhost\r\n"
-            b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
-            % (conversation.encode(), len(body), body)
-        )
-        head = await self.reader.readuntil(b"\r\n\r\n")
-        await self.reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-        self.errors += not head.startswith(b"HTTP/1.1 200")
-        return perf_counter() - began
-
-    async def talk(self, dialogs: int) -> list[float]:
-        names = [next(_names) for _ in range(dialogs)]
-        return [await self.say(name, text) for name in names for text in SCRIPT]
-
-
-class Server:
-    def __init__(self, pid: int, port: int) -> None:
-        self.process, self.port, self.errors = psutil.Process(pid), port, 0
-
-    async def connect(self) -> Client:
-        return Client(*await asyncio.open_connection("127.0.0.1", self.port))
-
-    async def load(self, clients: int, dialogs: int) -> list[float]:
-        """The time that each turn took."""
-        crowd = [await self.connect() for _ in range(clients)]
-        times = await asyncio.gather(*(client.talk(dialogs) for client in crowd))
-        for client in crowd:
-            self.errors += client.errors
-            client.writer.close()
-        return [took for each in times for took in each]
-
-    def cpu_seconds(self) -> float:
-        return sum(self.process.cpu_times()[:2])
-
-    def mib(self) -> float:
-        return self.process.memory_info().rss / 2**20
-
-
-@contextmanager
-def serving(bundle: str, store: str) -> Iterator[Server]:
-    with tempfile.TemporaryDirectory() as folder:
-        url = store if store == "memory" else f"{folder}/load.sqlite3"
-        command = [sys.executable, "-m", "mossfw", "serve", bundle, "--port", "0", "--store", url]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stderr is not None
-                line = process.stderr.readline()
-                if not (found := re.search(r"127\.0\.0\.1:(\d+)", line)):
-                    sys.exit(line)
-                _wait_for(f"http://{found[0]}/healthz")
-                yield Server(process.pid, int(found[1]))
-            finally:
-                process.terminate()
-
-
-def _wait_for(url: str) -> None:
-    for _ in range(600):
-        try:
-            return build_opener(ProxyHandler({})).open(url).close()
-        except OSError:
-            sleep(0.1)
-    sys.exit(f"{url} did not answer within a minute.")
 
 
 def in_process(bot: Any, dialogs: int) -> None:
@@ -147,9 +65,10 @@ async def throughput(bot: Any, server: Server, store: str, sizes: Sizes) -> list
         own.append(turns / (perf_counter() - began))
         own_cpu += process_time() - cpu
         began = perf_counter()
-        await server.load(CLIENTS, sizes.dialogs)
+        await server.load(CLIENTS, [SCRIPT] * sizes.dialogs)
         served.append(turns / (perf_counter() - began))
     share = median(a / b for a, b in zip(served, own, strict=True))
+    alone = median(await server.load(1, [SCRIPT] * sizes.dialogs))
     costs = [1e3 * s / turns / sizes.rounds for s in (server.cpu_seconds() - server_cpu, own_cpu)]
     return [
         Row(
@@ -159,7 +78,7 @@ async def throughput(bot: Any, server: Server, store: str, sizes: Sizes) -> list
             share >= LEAST_SHARE[store],
         ),
         Row("CPU time a turn", "{:.2f} ms; in process {:.2f} ms".format(*costs)),
-        Row("Turn, one client", f"p50 {1e3 * median(await server.load(1, sizes.dialogs)):.2f} ms"),
+        Row("Turn, one client", f"p50 {1e3 * alone:.2f} ms"),
     ]
 
 
@@ -168,7 +87,7 @@ async def soak(server: Server, sizes: Sizes) -> list[Row]:
     dialogs = -(-sizes.soak // (5 * CROWD * len(SCRIPT)))
     times, used = [], []
     for _ in range(5):
-        times += await server.load(CROWD, dialogs)
+        times += await server.load(CROWD, [SCRIPT] * dialogs)
         used.append(server.mib())
     p50, p99 = (1e3 * sorted(times)[int(share * len(times))] for share in (0.5, 0.99))
     return [
@@ -189,12 +108,12 @@ async def soak(server: Server, sizes: Sizes) -> list[Row]:
 
 async def depth(server: Server, sizes: Sizes) -> list[Row]:
     """One turn's time is noise, so this pairs many late turns with the same text said tenth."""
-    client, long = await server.connect(), next(_names)
+    client, long = await server.connect(), next(names)
     for number in range(sizes.depth):
         await client.say(long, SCRIPT[number % len(SCRIPT)])
     early, late = [], []
     for _ in range(10 * sizes.rounds):
-        short = next(_names)
+        short = next(names)
         early.append([await client.say(short, text) for text in SCRIPT * 2][9])
         late.append([await client.say(long, text) for text in SCRIPT * 2][9])
     client.writer.close()
@@ -211,7 +130,7 @@ async def depth(server: Server, sizes: Sizes) -> list[Row]:
 
 async def measure(bot: Any, server: Server, store: str, sizes: Sizes) -> list[Row]:
     in_process(bot, CLIENTS)
-    await server.load(CLIENTS, 1)
+    await server.load(CLIENTS, [SCRIPT])
     rows = await throughput(bot, server, store, sizes)
     return rows + await soak(server, sizes) + await depth(server, sizes)
 

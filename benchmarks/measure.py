@@ -1,6 +1,7 @@
 """Times a command, and reads its peak memory."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,6 +13,14 @@ from typing import NamedTuple
 import psutil
 
 MOSSFW = (sys.executable, "-m", "mossfw")
+CORPORA = {
+    "camrest": "camrest/CamRest676.zip",
+    "woz": "convlab/woz.zip",
+    "flodial": "flodial",
+    "sgd": "sgd#Restaurants_1",
+    "crosswoz": "crosswoz",
+}
+"""Where each lies in the data folder."""
 # As after an install, which compiles the package's bytecode.
 _ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 
@@ -57,6 +66,11 @@ def _watch(pid: int, sizes: list[int]) -> None:
         while size := process.memory_info().rss:
             sizes.append(size)
             sleep(0.005)
+
+
+def epoch_seconds(output: str) -> list[float]:
+    """From what `mossfw train` printed."""
+    return [float(seconds) for seconds in re.findall(r"([\d.]+) s  loss", output)]
 
 
 def show(name: str, figure: str) -> None:

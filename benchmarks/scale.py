@@ -7,12 +7,11 @@ It needs no corpus: the tables and logs are made up, and the bot is the packaged
 
 import csv
 import random
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from measure import MOSSFW, measure, show
+from measure import MOSSFW, epoch_seconds, measure, show
 
 import mossfw
 from mossfw.evaluation.timing import made_up_scripts, time_turns
@@ -93,9 +92,7 @@ def main(work: Path) -> None:
         }
         for step, arguments in steps.items():
             done = measure(*MOSSFW, *arguments, cwd=work)
-            epoch = "".join(
-                f"; the epoch {s} s" for s in re.findall(r"([\d.]+) s  loss", done.output)
-            )
+            epoch = "".join(f"; the epoch {s} s" for s in epoch_seconds(done.output))
             show(
                 f"{step}, {dialogs:,} dialogs",
                 f"{done.seconds:.1f} s, {done.mebibytes:.0f} MiB{epoch}",

@@ -1,0 +1,91 @@
+"""Starts `mossfw serve` on loopback, and talks to it."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from time import perf_counter, sleep
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
+
+Script = Sequence[str]
+
+names = map("load-{}".format, count())
+
+
+class Client:
+    """A bare keep-alive client. A full one would cost more than the turn that it measures."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.reader, self.writer, self.errors = reader, writer, 0
+
+    async def say(self, conversation: str, text: str) -> float:
+        body, began = json.dumps({"text": text}).encode(), perf_counter()
+        self.writer.write(
+            b"POST /v1/conversations/%s/messages HTTP/1.1\r\nHost: localhost\r\n"
+            b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+            % (conversation.encode(), len(body), body)
+        )
+        head = await self.reader.readuntil(b"\r\n\r\n")
+        await self.reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
+        self.errors += not head.startswith(b"HTTP/1.1 200")
+        return perf_counter() - began
+
+    async def talk(self, scripts: Sequence[Script]) -> list[float]:
+        named = [(next(names), script) for script in scripts]
+        return [await self.say(name, text) for name, script in named for text in script]
+
+
+class Server:
+    def __init__(self, pid: int, port: int) -> None:
+        self.process, self.port, self.errors = psutil.Process(pid), port, 0
+
+    async def connect(self) -> Client:
+        return Client(*await asyncio.open_connection("127.0.0.1", self.port))
+
+    async def load(self, clients: int, scripts: Sequence[Script]) -> list[float]:
+        """The time that each turn took. Every client says every script."""
+        crowd = [await self.connect() for _ in range(clients)]
+        times = await asyncio.gather(*(client.talk(scripts) for client in crowd))
+        for client in crowd:
+            self.errors += client.errors
+            client.writer.close()
+        return [took for each in times for took in each]
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+    def mib(self) -> float:
+        return self.process.memory_info().rss / 2**20
+
+
+@contextmanager
+def serving(bundle: str, store: str) -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
+        url = store if store == "memory" else f"{folder}/load.sqlite3"
+        command = [sys.executable, "-m", "mossfw", "serve", bundle, "--port", "0", "--store", url]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stderr is not None
+                line = process.stderr.readline()
+                if not (found := re.search(r"127\.0\.0\.1:(\d+)", line)):
+                    sys.exit(line)
+                _wait_for(f"http://{found[0]}/healthz")
+                yield Server(process.pid, int(found[1]))
+            finally:
+                process.terminate()
+
+
+def _wait_for(url: str) -> None:
+    for _ in range(3000):
+        try:
+            return build_opener(ProxyHandler({})).open(url).close()
+        except OSError:
+            sleep(0.02)
+    sys.exit(f"{url} did not answer within a minute.")
