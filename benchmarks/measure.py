@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from time import perf_counter, sleep
 from typing import NamedTuple
 
@@ -33,22 +34,24 @@ class Measured(NamedTuple):
 
 
 def measure(*command: object, cwd: Path | None = None, stdin: str = "") -> Measured:
-    began = perf_counter()
-    process = subprocess.Popen(
-        [str(word) for word in command],
-        cwd=cwd,
-        env=_ENVIRONMENT,
-        text=True,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
+    # A file, since a pipe that is full would stop this from reading the other one.
+    with TemporaryFile() as said:
+        said.write(stdin.encode())
+        said.seek(0)
+        began = perf_counter()
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            cwd=cwd,
+            env=_ENVIRONMENT,
+            text=True,
+            stdin=said,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
     sizes = [0]
     watcher = threading.Thread(target=_watch, args=(process.pid, sizes))
     watcher.start()
-    assert process.stdin and process.stdout
-    process.stdin.write(stdin)
-    process.stdin.close()
+    assert process.stdout
     output, first = process.stdout.readline(), perf_counter() - began
     output += process.stdout.read()
     status, seconds = process.wait(), perf_counter() - began

@@ -73,9 +73,9 @@ def serving(bundle: str, store: str) -> Iterator[Server]:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stderr is not None
-                line = process.stderr.readline()
-                if not (found := re.search(r"127\.0\.0\.1:(\d+)", line)):
-                    sys.exit(line)
+                said = ""
+                while not (found := re.search(r"127\.0\.0\.1:(\d+)", said)):
+                    said += process.stderr.readline() or sys.exit(said)
                 _wait_for(f"http://{found[0]}/healthz")
                 yield Server(process.pid, int(found[1]))
             finally:

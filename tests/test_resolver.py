@@ -73,6 +73,7 @@ def test_a_chosen_module_displaces_an_automatic_rule():
         ("dst nlg a", [Decoder("a", Field("x", "lable"))], "codec 'lable'. Choose: .*label"),
         ("dst nlg a", [Decoder("a", Field("x"), ())], "'a' attends to nothing"),
         ("dst nlg ../a", [Decoder("../a", Field("x"))], "'../a' cannot name a module"),
+        ("dst nlg a", [Decoder("a", Field("x:y"))], "'x:y' cannot name a field"),
         ("dst nlg a b", [Encoder("a", object), Encoder("b", object)], "one of the encoders a, b"),
     ],
 )

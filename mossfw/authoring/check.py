@@ -83,6 +83,8 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
         return str(folder.document.error(keys, message))
 
     for slot in domain.slots:
+        if slot.kind != "number" and not slot.synonyms:
+            continue
         section = "columns" if slot.table else "slots"
         rows = tables.get(slot.table or "", [])
         header = next((h for row in rows for h in row if key(h) == key(slot.column)), "")

@@ -28,7 +28,7 @@ _SECTIONS = dict.fromkeys(("tables", "columns", "slots", "actions"), dict[str, A
 _TOP = _keys_of(Domain) | _SECTIONS | {"format": int, "dialogs": tuple[str, ...]}
 _TABLE = _keys_of(TableSpec, "name", "url") | {"source": str}
 _COLUMN = _keys_of(Slot, "name") | {"table": str}
-_SLOT = _keys_of(Slot, "name", "table", "column")
+_SLOT = _keys_of(Slot, "name", "table")
 _ACTION = _keys_of(ActionSpec, "name")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from attrs import evolve
 
@@ -39,7 +40,7 @@ def infer_domain(
         if not rows:
             raise DataError(f"Table {table!r} has no rows. Add some below its header.")
         prefix = f"{table}." if len(tables) > 1 else ""
-        columns = _columns(rows)
+        columns = [Column(header, rows) for header in _headers(rows)]
         specs.append(_spec(table, columns))
         kept = [c for c in columns if not c.why_left_out() or squash(prefix + c.header) in unplaced]
         # Something must identify a row, if only its id.
@@ -62,12 +63,12 @@ def infer_domain(
 def left_out(domain: Domain, table: str, rows: Sequence[Row]) -> dict[str, str]:
     """The columns that the domain does not use, each with the likely reason."""
     used = {key(slot.column) for slot in domain.columns(table)}
-    unused = [column for column in _columns(rows) if key(column.header) not in used]
+    unused = [Column(header, rows) for header in _headers(rows) if key(header) not in used]
     return {column.header: column.why_left_out() or "not in the labels" for column in unused}
 
 
-def _columns(rows: Sequence[Row]) -> list[Column]:
-    return [Column(header, rows) for header in dict.fromkeys(h for row in rows for h in row)]
+def _headers(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(rows)))
 
 
 def _slot(table: str, prefix: str, column: Column, is_name: bool, displays: dict[str, str]) -> Slot:

@@ -1,6 +1,7 @@
 """Guesses what each column of a table is, from its name and its cells."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,12 +31,19 @@ class Column:
         self.header = header
         self.words = header_words(header)
         self.height = len(rows)
-        self.items = [item for row in rows for item in cell_items(row.get(header))]
-        self.distinct = set(self.items)
-        self.has_lists = any(isinstance(row.get(header), list) for row in rows)
+        cells = [row.get(header) for row in rows]
+        self.has_lists = any(type(cell) is list for cell in cells)
+        self.items = [item for cell in cells for item in cell_items(cell)]
+        self._counts = Counter(self.items)
+        self.distinct = self._counts.keys()
 
     def _mostly(self, test: Callable[[Any], object]) -> bool:
-        return 5 * sum(1 for item in self.items if test(item)) >= 4 * len(self.items)
+        """Whether four items in five pass."""
+        spare = len(self.items) // 5
+        for item, count in self._counts.items():
+            if not test(item) and (spare := spare - count) < 0:
+                return False
+        return True
 
     def why_left_out(self) -> str:
         if not self.items:

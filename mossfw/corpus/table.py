@@ -1,5 +1,6 @@
 """A table indexed for search. A set of rows is one integer, with a bit for each row."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -73,15 +74,15 @@ class Table:
             )
 
     def _index(self, slot: Slot) -> None:
-        by_spelling: dict[str, list[int]] = {}
-        for position, row in enumerate(self.rows):
-            for item in cell_items(row.get(slot.column)):
-                text = as_flag(item) if slot.kind == "flag" else str(item)
-                by_spelling.setdefault(text, []).append(position)
+        by_spelling: dict[str, list[int]] = defaultdict(list)
+        for position, cell in enumerate([row.get(slot.column) for row in self.rows]):
+            for item in (cell,) if cell and type(cell) is str else cell_items(cell):
+                by_spelling[str(item)].append(position)
         self._filled[slot.name] = self._bits([p for held in by_spelling.values() for p in held])
         by_key: dict[str, list[int]] = {}
         spellings = self.values[slot.name] = {}
         for text, positions in by_spelling.items():
+            text = as_flag(text) if slot.kind == "flag" else text
             folded = key(text)
             spellings.setdefault(folded, text)
             by_key.setdefault(folded, []).extend(positions)
@@ -141,23 +142,23 @@ class Table:
         """The position of the row to offer: the one the state picks, else the table's first."""
         for slot, value in reversed(list(state.items())):
             if isinstance(value, dict) and "pick" in value and slot in self._numbers:
-                raw = np.frombuffer(found.to_bytes(len(self.rows) // 8 + 1, "little"), np.uint8)
-                positions = np.flatnonzero(np.unpackbits(raw, bitorder="little").view(bool))
+                positions = self._positions(found)
                 numbers = self._numbers[slot][positions]
                 best = numbers.argmin() if value["pick"] == "lowest" else numbers.argmax()
                 return int(positions[best])
         return (found & -found).bit_length() - 1
 
+    def _positions(self, found: int) -> np.ndarray:
+        raw = np.frombuffer(found.to_bytes(len(self.rows) // 8 + 1, "little"), np.uint8)
+        return np.flatnonzero(np.unpackbits(raw, bitorder="little").view(bool))
+
     def each(self, found: int) -> Iterator[Row]:
-        while found:
-            lowest = found & -found
-            yield self.rows[lowest.bit_length() - 1]
-            found ^= lowest
+        return map(self.rows.__getitem__, self._positions(found))
 
 
 def _under_own_names(table: str, slots: Sequence[Slot], rows: Sequence[Row]) -> list[Row]:
     """Keep the domain's columns only, whatever the letter case of the file's header."""
-    headers = {key(header): header for header in {header for row in rows for header in row}}
+    headers = {key(header): header for header in set().union(*rows)}
     missing = [slot.column for slot in slots if key(slot.column) not in headers]
     if rows and missing:
         raise DataError(

@@ -15,7 +15,7 @@ from mossfw.export.simplify import simplified
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.plan import Plan
 from mossfw.runtime.backend import Decoded
-from mossfw.runtime.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_file, stages
+from mossfw.runtime.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_files, stages
 from mossfw.runtime.vocabulary import PAD_ID, START_ID
 
 # Shapes and indices must stay in the graph, where onnxruntime's shape inference reads them.
@@ -43,7 +43,7 @@ def joined_graphs(plan: Plan, files: Mapping[str, bytes]) -> Iterator[tuple[str,
         later = [wired for run in runs[index + 1 :] for wired in run]
         model = simplified(ir.from_proto(assemble(_signature(parts, later), *parts)))
         _point_to_files(model.graph, files)
-        yield stage_file(index), model.SerializeToString()
+        yield stage_files(plan)[index], model.SerializeToString()
 
 
 def _module(name: str, files: Mapping[str, bytes], names: Mapping[str, str]) -> GraphProto:

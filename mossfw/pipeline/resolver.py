@@ -47,6 +47,8 @@ def _writers(entries: list[Entry]) -> dict[str, Entry]:
         field = entry.declaration.writes
         if not re.fullmatch(r"[\w-]+", entry.name) or entry.name == "encoder":
             raise PlanError(f"{entry.name!r} cannot name a module: its graph's file is named so.")
+        if not re.fullmatch(r"[\w-]+", field.name):
+            raise PlanError(f"{field.name!r} cannot name a field. Use letters, digits, _ and -.")
         if field.name in _RESERVED:
             raise PlanError(f"{entry.name!r} writes {field.name!r}, a reserved name. Rename it.")
         if isinstance(field.codec, str) and field.codec not in CODECS:

@@ -18,7 +18,7 @@ from mossfw.runtime.conversation import Conversation
 from mossfw.runtime.drafts import DRAFTS, Drafts
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.reader import Reader
-from mossfw.runtime.stages import Joined
+from mossfw.runtime.stages import Joined, stage_files
 from mossfw.runtime.stored import Stored, read_stored, read_verified
 from mossfw.runtime.walker import Walker
 
@@ -131,7 +131,8 @@ def load(
     else:
         from mossfw.runtime.onnx_backend import OnnxBackend, open_stages
 
-        graphs = (name for name in manifest.files if name.endswith(".onnx"))
+        graphs = [f"{name}.onnx" for name in ("encoder", *(s.name for s in manifest.plan.decoders))]
+        graphs += stage_files(manifest.plan)
         files = {name: read_verified(folder, manifest, name) for name in graphs}
         drafts = Drafts(json.loads(read_verified(folder, manifest, DRAFTS)), stored.vocabulary)
         bot = Bot(stored, OnnxBackend(files), drafts, open_stages(manifest.plan, files), source)

@@ -32,7 +32,7 @@ def put(text: str, **parts: Any) -> str:
 
 
 def listing(knowledge: Knowledge, items: list[str], last: str = "and") -> str:
-    head = phrase(knowledge, "comma").join(items[:-1])
+    head = phrase(knowledge, "comma").join(items[:-1]) if len(items) > 1 else ""
     return head + phrase(knowledge, last) + items[-1] if head else "".join(items)
 
 
@@ -40,7 +40,6 @@ def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
     """A template for the act: items of one intent share a sentence."""
     knowledge, domain = frame.knowledge, frame.knowledge.domain
     table = frame.found.table.name if frame.found else None
-    spec = next((spec for spec in domain.tables if spec.name == table), TableSpec(""))
     task = frame.fillers.get("task", "")
     sentences = []
     for intent, slots in _sentences(act, domain):
@@ -53,17 +52,16 @@ def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
         about = ["named", *about] if frame.found and frame.found.named else about
         names = [f"{intent}.{name}" for name in about if intent != "inform"]
         bare = [] if slots else [f"{intent}_bare"]
-        text = put(
-            phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng),
-            clauses=listing(knowledge, clauses, "comma" if intent == "confirm" else "and"),
-            label=listing(knowledge, [slot.label for slot in slots], "or"),
-            value=slots[0].token if slots else "",
-            noun=spec.noun,
-            plural=spec.plural,
-            task=next((action.label for action in domain.actions if action.name == task), ""),
-            searchable=_labels(knowledge, table, searchable=True),
-            told=_labels(knowledge, table, searchable=False),
-        )
+        text = phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng)
+        if "{" in text:
+            text = put(
+                text,
+                clauses=listing(knowledge, clauses, "comma" if intent == "confirm" else "and"),
+                label=listing(knowledge, [slot.label for slot in slots], "or"),
+                value=slots[0].token if slots else "",
+            )
+        if "{" in text:
+            text = put(text, **_about_domain(knowledge, table, task))
         sentences.append(text[:1].upper() + text[1:])
     return join(sentences)
 
@@ -92,6 +90,18 @@ def _clause(
     names = [*(_names([slot]) if simple else ()), slot.kind, "slot"]
     text = phrase(knowledge, *(f"{kind}.{name}" for name in names), rng=rng)
     return put(text, label=slot.label, value=slot.token)
+
+
+def _about_domain(knowledge: Knowledge, table: str | None, task: str) -> dict[str, str]:
+    domain = knowledge.domain
+    spec = next((spec for spec in domain.tables if spec.name == table), TableSpec(""))
+    return {
+        "noun": spec.noun,
+        "plural": spec.plural,
+        "task": next((action.label for action in domain.actions if action.name == task), ""),
+        "searchable": _labels(knowledge, table, searchable=True),
+        "told": _labels(knowledge, table, searchable=False),
+    }
 
 
 def _labels(knowledge: Knowledge, table: str | None, searchable: bool) -> str:

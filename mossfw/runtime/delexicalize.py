@@ -13,6 +13,8 @@ from mossfw.text.tokens import key, tokenize
 
 # Long cells, such as addresses, are also found by their first words.
 _SHORTEST_PREFIX, _LONGEST_CELL = 3, 60
+_SHORTEST_CELL = 4
+"""In characters; the others are in words."""
 _SEPARATORS = (",", "、")
 
 
@@ -41,19 +43,24 @@ class _Cells:
         words = words[:_LONGEST_CELL]
         for end in range(min(_SHORTEST_PREFIX, len(words)), len(words) + 1):
             squashed = "".join(words[:end])
-            if len(squashed) >= (4 if end == len(words) else 10):
-                self.starts.add(squashed[0])
+            if len(squashed) >= (_SHORTEST_CELL if end == len(words) else 10):
+                self.starts.add(squashed[:_SHORTEST_CELL])
                 if slot not in (held := self.slots.setdefault(squashed, [])):
                     held.append(slot)
 
     def longest(self, tokens: list[str], start: int) -> tuple[int, list[Slot]] | None:
         found, squashed = None, ""
-        if tokens[start][0] in self.starts:
-            for end in range(start, min(len(tokens), start + _LONGEST_CELL)):
-                if tokens[end][0].isalnum():
-                    squashed += tokens[end]
-                    if squashed in self.slots:
-                        found = (end + 1, self.slots[squashed])
+        for end in range(start, min(len(tokens), start + _LONGEST_CELL)):
+            if tokens[end][0].isalnum():
+                squashed += tokens[end]
+                if squashed in self.slots:
+                    found = (end + 1, self.slots[squashed])
+                elif (
+                    len(squashed) >= _SHORTEST_CELL and squashed[:_SHORTEST_CELL] not in self.starts
+                ):
+                    break
+            elif not squashed:
+                break
         return found
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Sequence
 
 from mossfw.corpus.dialog import Act
+from mossfw.corpus.domain import Row
 from mossfw.corpus.knowledge import Knowledge
-from mossfw.corpus.table import cell_items
+from mossfw.corpus.table import Table, cell_items
 from mossfw.corpus.values import DONTCARE, normal
 from mossfw.pipeline.replayed import ReplayedTurn
 from mossfw.runtime.filling import show
@@ -41,6 +42,13 @@ def field_is_right(field: str, turn: ReplayedTurn) -> bool:
     return normal(predicted[field]) == normal(gold[field])
 
 
+def _is_among(row: Row | None, table: Table, rows: int, knowledge: Knowledge) -> bool:
+    name = knowledge.domain.name_slot.get(table.name)
+    if name and row and isinstance(called := row.get(name.column), str):
+        rows &= table.having(name.name, [called])
+    return row in table.each(rows)
+
+
 def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
     """Each attribute asked for is in the reply, with the value of a row that fits the gold state.
 
@@ -56,7 +64,7 @@ def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
         if not fitting:
             if entity is not None:
                 return False
-        elif entity not in table.each(fitting):
+        elif not _is_among(entity, table, fitting, knowledge):
             return False
         else:
             cell = entity.get(slot.column)

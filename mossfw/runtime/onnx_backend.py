@@ -9,7 +9,7 @@ import onnxruntime
 from mossfw.errors import ModelError
 from mossfw.pipeline.plan import Plan
 from mossfw.runtime.backend import Decoded, Request
-from mossfw.runtime.stages import Arrays, Joined, stage_file, stages
+from mossfw.runtime.stages import Arrays, Joined, stage_files
 
 _FORCED = {True: np.array([True]), False: np.array([False])}
 _DECODED = list(Decoded._fields)
@@ -39,7 +39,7 @@ def open_session(name: str, files: Mapping[str, bytes]) -> onnxruntime.Inference
 
 
 def open_stages(plan: Plan, files: Mapping[str, bytes]) -> list[Joined]:
-    return [_joined(stage_file(index), files) for index in range(len(stages(plan)))]
+    return [_joined(name, files) for name in stage_files(plan)]
 
 
 def _joined(name: str, files: Mapping[str, bytes]) -> Joined:

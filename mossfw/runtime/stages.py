@@ -75,5 +75,5 @@ def stages(plan: Plan) -> list[list[Wiring]]:
     return [run for run in runs if run]
 
 
-def stage_file(index: int) -> str:
-    return f"stage.{index + 1}.onnx"
+def stage_files(plan: Plan) -> list[str]:
+    return [f"stage.{number}.onnx" for number, _ in enumerate(stages(plan), 1)]

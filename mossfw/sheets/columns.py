@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -39,7 +40,7 @@ class Rows(list[dict[str, Any]]):
 def typed_rows(sheet: Sheet) -> Rows:
     """Cells become strings, numbers, lists of strings or None. Each column is judged whole."""
     columns = {
-        name: [_plain(cells[position]) for _, cells in sheet.lines]
+        name: _each(_plain, [cells[position] for _, cells in sheet.lines])
         for position, name in enumerate(sheet.header)
     }
     numeric = {
@@ -59,7 +60,16 @@ def typed_rows(sheet: Sheet) -> Rows:
     return rows
 
 
+def _each(read: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
+    """Reads each distinct text once. Other cells cannot be keys: 1 and True are equal."""
+    texts = {cell: read(cell) for cell in {cell for cell in cells if type(cell) is str}}
+    return [texts[cell] if type(cell) is str else read(cell) for cell in cells]
+
+
 def _plain(cell: Any) -> Any:
+    if isinstance(cell, str):
+        text = " ".join(cell.split())
+        return None if text.lower() in _MISSING else text
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, int):
@@ -74,8 +84,7 @@ def _plain(cell: Any) -> Any:
         return [str(item) for item in map(_plain, cell) if item is not None] or None
     if cell is None or isinstance(cell, bytes | memoryview):
         return None
-    text = " ".join(str(cell).split())
-    return None if text.lower() in _MISSING else text
+    return _plain(str(cell))
 
 
 def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
@@ -83,20 +92,22 @@ def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
 
     A few other cells, such as "on request", do not stop it being one.
     """
+    if any(type(cell) is list for cell in cells):
+        return None
     amounts: dict[str, Amount] = {}
     numbers = words = 0
-    for cell in cells:
-        if isinstance(cell, list):
-            return None
-        if not isinstance(cell, str) or cell in amounts:
-            numbers += cell is not None
+    for cell, count in Counter(cells).items():
+        if not isinstance(cell, str):
+            numbers += count * (cell is not None)
         elif is_code(cell):
             return None
         elif amount := parse_amount(cell):
             amounts[cell] = amount
-            numbers += 1
-        else:
-            words += cell.lower() not in _NO_NUMBER
+            numbers += count
+        elif cell.lower() not in _NO_NUMBER:
+            words += count
+            if 5 * words > len(cells):
+                return None
     return amounts if numbers >= max(1, 4 * words) and shared_display(amounts.values()) else None
 
 
@@ -116,16 +127,14 @@ def _numbers(
             f"{re.sub('[.,]', '', digits)} throughout, or as {digits}0 if it is a fraction."
         )
     values = {text: amount.value(mark) for text, amount in amounts.items()}
-    return [None if str(cell).lower() in _NO_NUMBER else values.get(cell, cell) for cell in cells]
+    return _each(lambda c: None if str(c).lower() in _NO_NUMBER else values.get(c, c), cells)
 
 
 def _texts(name: str, cells: list[Any]) -> list[Any]:
-    cells = [
-        cell if cell is None or isinstance(cell, list) else _unguarded(str(cell)) for cell in cells
-    ]
-    distinct = {cell for cell in cells if isinstance(cell, str)}
-    if any(isinstance(cell, list) for cell in cells):
+    cells = _each(_unguarded, cells)
+    if any(type(cell) is list for cell in cells):
         return cells
+    distinct = set(cells) - {None}
     if distinct and all(text.lower() in _FLAGS for text in distinct):
         ticks = {text.lower() for text in distinct} <= {"x", "✓"}
         return [_FLAGS[cell.lower()] if cell else "no" if ticks else None for cell in cells]
@@ -136,8 +145,10 @@ def _texts(name: str, cells: list[Any]) -> list[Any]:
     return cells
 
 
-def _unguarded(text: str) -> str:
-    match = _GUARDED.fullmatch(text)
+def _unguarded(cell: Any) -> Any:
+    if cell is None or isinstance(cell, list):
+        return cell
+    match = _GUARDED.fullmatch(text := str(cell))
     return match[match.lastindex or 0] if match else text
 
 

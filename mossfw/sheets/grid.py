@@ -54,7 +54,7 @@ def read_sheet(path: Path, name: str = "") -> Sheet:
         separator = _separator(text)
         raw = _csv_lines(path, text, separator)
     stripped = ((n, [c.strip() if isinstance(c, str) else c for c in cells]) for n, cells in raw)
-    lines = list(islice((line for line in stripped if _filled(line[1])), MAX_ROWS + _SAMPLE))
+    lines = list(islice((line for line in stripped if _has_cells(line)), MAX_ROWS + _SAMPLE))
     if not lines:
         raise DataError(f"{path} is empty. It needs a header row, with rows below it.")
     start = _header_position(lines[:_SAMPLE])
@@ -63,6 +63,10 @@ def read_sheet(path: Path, name: str = "") -> Sheet:
     names = _names(path, lines[start])
     body = _without_footer([line for line in lines[start + 1 :] if line[1] != lines[start][1]])
     return _aligned(path, names, body, separator)
+
+
+def _has_cells(line: Line) -> bool:
+    return line[1].count("") < len(line[1])
 
 
 def _filled(cells: list[Any]) -> list[int]:
@@ -173,9 +177,10 @@ def _aligned(path: Path, names: list[str], body: list[Line], separator: str) -> 
                 f"Put quotes around a cell that holds {separator!r}."
             )
         cells.extend([""] * (len(names) - len(cells)))
-        cells[:] = [cells[position] for position in kept]
+        if len(kept) < len(cells):
+            cells[:] = [cells[position] for position in kept]
     header = [names[position] for position in kept]
-    body = [line for line in body if _filled(line[1])]
+    body = list(filter(_has_cells, body))
     if len(body) > 1 and _is_units(body[0][1], body[1][1]):
         units = {name: unit.strip("()[]-") for name, unit in zip(header, body[0][1], strict=True)}
         return Sheet(str(path), header, body[1:], separator, units)

@@ -90,6 +90,7 @@ class _Pool:
             held = [ids[gram] for reply in replies for gram in _ngrams(reply) if gram in ids]
             gains = np.bincount(np.array(held, dtype=int), minlength=len(ids)) * weights
             self._overlap[row] = np.add.reduceat(gains[flat], starts)
+        self._overlap = self._overlap.astype(float)
         self.sizes = np.array([len(group) for group in groups])
         self._lengths = np.array([len(candidate.tokens) for candidate in candidates])
 
