@@ -112,6 +112,7 @@ def test_an_action_that_hangs_is_reported_as_uncertain():
         ("time", "11 am", "11:00"),
         ("time", "noon", "12:00"),
         ("time", "19.15", "19:15"),
+        ("time", "in 2 hours", "couldn't make out the time"),
         ("date", "next friday", "Friday"),
         ("date", "the 3rd", " 3 "),
         ("date", "march 5th", "5 March"),

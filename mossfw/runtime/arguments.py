@@ -55,6 +55,8 @@ def _parse(
         "RETURN_TIME_AS_PERIOD": True,
         "RELATIVE_BASE": datetime.datetime.combine(today, datetime.time(12)),
     }
+    if kind == "time":  # A reading is kept all day, so it cannot be of "in two hours".
+        settings["PARSERS"] = ["absolute-time"]
     parser = dateparser.DateDataParser(languages=[rules.get("language", "en")], settings=settings)
     parsed = parser.get_date_data(text)
     return parsed.date_obj, parsed.period

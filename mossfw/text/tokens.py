@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Han, kana and Thai.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
@@ -18,6 +19,7 @@ _NO_SPACE_AFTER = frozenset("([{-/$£€¥#“‘¿¡")
 SENTENCE_ENDS = frozenset(".!?。")
 
 
+@lru_cache(maxsize=10_000)
 def fold(word: str) -> str:
     """The form under which a token is compared: lower case, full-width forms made plain."""
     plain = unicodedata.normalize("NFKC", word).lower().replace("’", "'")
