@@ -7,7 +7,7 @@ from mossfw.corpus.knowledge import Reading, index_tables
 from mossfw.evaluation.scores import score
 from mossfw.pipeline.frame import Context
 from mossfw.runtime.replay import after_recorded
-from mossfw.runtime.respond import respond
+from mossfw.runtime.replies.respond import respond
 from mossfw.simulation.columns import enrich
 from mossfw.supervision.derive import asked_for, user_act
 from mossfw.supervision.logs import asked_by, keyword_state

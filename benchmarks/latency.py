@@ -19,9 +19,9 @@ import mossfw
 from mossfw.evaluation.dialogs import held_out
 from mossfw.evaluation.timing import time_turns
 from mossfw.export.graphs import STEP_INPUTS, export_pass
-from mossfw.runtime.backend import Backend, Decoded, Request
-from mossfw.runtime.onnx_backend import open_session
-from mossfw.runtime.vocabulary import END_ID, START_ID
+from mossfw.runtime.inference.backend import Backend, Decoded, Request
+from mossfw.runtime.inference.onnx_backend import open_session
+from mossfw.runtime.inference.vocabulary import END_ID, START_ID
 from mossfw.training.run import load_backend
 
 _ROUNDS = 7

@@ -177,6 +177,17 @@ def test_check_warns_of_a_reply_that_nothing_leads_to(folder):
     assert "line 10: nothing leads to the reply 'great'" in warning
 
 
+def test_check_warns_of_a_placeholder_that_names_no_column(folder):
+    replies = '[replies]\nbye = "Bye from [name] in [citty]. See [our site](https://example.com)."'
+    [warning] = check_folder(folder(MINIMAL + replies))[1]
+    assert "[citty] is no placeholder" in warning
+
+
+def test_a_slot_without_a_table_may_have_a_keyword_of_its_own(folder):
+    corpus, _ = check_folder(folder(MINIMAL + '[slots."taxi.from"]\ncolumn = "origin"'))
+    assert corpus.domain.slot["taxi.from"].column == "origin"
+
+
 def test_camrest_table(corpora, tmp_path):
     with zipfile.ZipFile(corpora / "camrest/CamRest676.zip") as archive:
         table = archive.extract("CamRestDB.json", tmp_path)

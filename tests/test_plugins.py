@@ -111,3 +111,38 @@ def test_the_guides_own_encoder_and_decoder_train_export_and_chat(cli, install, 
     (turn,) = chat_without("mossfw_conv", bundle, ["I want italian food"])
     assert turn["state"] == {"food": "Italian"}
     assert turn["text"]
+
+
+ODD_WIRING = """
+from mossfw import Decoder, Field, Rule, hookimpl
+
+def spot(frame):
+    named = (m for m in frame.mentions if m.value)
+    return [{"intent": "inform", "slot": m.slots[0], "value": m.value} for m in named]
+
+@hookimpl
+def mossfw_modules():
+    return [
+        Rule("spotter", Field("user_act", "acts"), (), spot),
+        Decoder("size", Field("size"), ("summary", "utterance"), derive=lambda t: len(t.user) > 30),
+        Decoder("echo", Field("echo"), ("size",), "size", ("size",), derive=lambda t: "x"),
+    ]
+"""
+
+
+def test_a_rule_before_the_encoder_and_a_condition_within_a_stage_export(cli, install, tmp_path):
+    install("odd", {"__init__.py": ODD_WIRING})
+    settings = ("--set", "epochs=2", "--set", "self_play_turns=800")
+    cli("train", "--plugins", "spotter,size,echo,dst,nlg", *settings, cwd=tmp_path)
+    cli("export", "onnx", cwd=tmp_path)
+    assert (tmp_path / "exports/demo/stage.3.onnx").exists()
+    said = "italian food\nsomewhere in the north of the town, please\nthe phone number?\n"
+    run, bundle = (
+        [json.loads(line) | {"confidence": 0} for line in done.stdout.splitlines()]
+        for done in (
+            cli("chat", model, "--json", cwd=tmp_path, stdin=said)
+            for model in ("runs/demo", "exports/demo")
+        )
+    )
+    assert len(run) == 3
+    assert bundle == run

@@ -8,6 +8,8 @@ import pytest
 from safetensors.numpy import load_file
 
 import mossfw
+from mossfw.supervision.selfplay import Conventions, self_play
+from mossfw.text.language import load_language
 
 FOODS, AREAS = ["thai", "greek", "cuban", "irish"], ["north", "south"]
 QUICK = ["--set", "self_play=false", "--set", "epochs=12", "--set", "batch_size=16"]
@@ -97,6 +99,19 @@ def test_the_seed_fixes_the_weights(train, base):
     weights = [manifest(run)["files"]["weights.safetensors"] for run in (base, train("again"))]
     assert weights[0] == weights[1]
     assert manifest(train("other", "--seed", "1"))["files"]["weights.safetensors"] != weights[0]
+
+
+def test_self_play_counts_dates_from_a_fixed_day():
+    demo = mossfw.load().knowledge.latest
+    knowledge = mossfw.Knowledge(demo.domain, load_language("en"), demo.tables, demo.reading)
+    read_backs = [
+        turn.response
+        for dialog in self_play(knowledge, 3000, 0, Conventions())
+        for turn in dialog.turns
+        if turn.labels["state"].get("date") == "tomorrow" and ", at " in turn.response
+    ]
+    assert read_backs
+    assert all("Thursday 13 March" in text for text in read_backs)
 
 
 def test_the_vocabulary_comes_from_the_training_split(base):

@@ -1,5 +1,6 @@
 """Validates a domain folder beyond what loading it needs: its language, labels and synonyms."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -67,7 +68,14 @@ def _reply_warnings(
     acts = (turn.labels.get("system_act", ()) for dialog in dialogs for turn in dialog.turns)
     known = {name.partition(".")[0] for name in language.get("replies", ())}
     known |= {item["intent"] for act in acts for item in act} | set(folder.domain.phrasings)
-    for name in folder.domain.replies:
+    for name, text in folder.domain.replies.items():
+        for holder in re.findall(r"\[[\w. ]+\](?!\()", text):
+            if holder not in folder.domain.slot_by_token:
+                valid = choices(folder.domain.slot_by_token)
+                message = (
+                    f"{holder} is no placeholder, and would be said as it stands. Use: {valid}."
+                )
+                yield str(folder.document.error(("replies", name), message))
         if name.partition(".")[0] not in known:
             message = (
                 f"nothing leads to the reply {name!r}. Add [phrasings] for it, or use one of: "

@@ -127,9 +127,8 @@ class Table:
         return found
 
     def _meeting(self, slot: str, condition: Mapping[str, Any]) -> int:
-        found = self._filled.get(slot, self.everything) & ~self.having(
-            slot, condition.get("not", ())
-        )
+        found = self._filled.get(slot, self.everything)
+        found &= ~self.having(slot, condition.get("not", ()))
         for value in condition.get("all", ()):
             found &= self.having(slot, [value])
         if slot in self._numbers:

@@ -14,11 +14,11 @@ from mossfw.export.joined import joined_graphs
 from mossfw.export.loop import with_loop
 from mossfw.export.parity import check_parity
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.drafts import DRAFTS, Drafts
+from mossfw.runtime.inference.drafts import DRAFTS, Drafts
+from mossfw.runtime.inference.stages import is_drafted
+from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.replay import replay
-from mossfw.runtime.stages import is_drafted
 from mossfw.runtime.stored import check_target, writing
-from mossfw.runtime.walker import Walker
 from mossfw.training import run
 from mossfw.training.network import Network
 

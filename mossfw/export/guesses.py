@@ -15,21 +15,24 @@ from onnx import GraphProto
 
 from mossfw.export.fragments import fragment
 from mossfw.pipeline.plan import Step
-from mossfw.runtime.backend import Backend, Decoded, Request
-from mossfw.runtime.stages import echoes, is_drafted
-from mossfw.runtime.vocabulary import PAD_ID, Vocabulary
+from mossfw.runtime.inference.backend import Backend, Decoded, Request
+from mossfw.runtime.inference.stages import echoes, is_drafted
+from mossfw.runtime.inference.vocabulary import END_ID, PAD_ID, START_ID, Vocabulary
 
-_MOST_CANDIDATES, _OPTIONS, _LONGEST_GUESS, _MULTIPLIER = 384, 12, 16, 7919
+_MOST_CANDIDATES = 384
+# After a miss: how many ways to go on are kept for a pair of tokens, how far, and the pair's hash.
+_OPTIONS, _LONGEST_GUESS, _MULTIPLIER = 12, 16, 7919
 _STEPS, _RATE, _DECAY = 80, 0.1, 4e-5
 
 Tokens = tuple[int, ...]
 
-# The draft, less the markers that this decoder never writes.
+# The draft, less the markers that this decoder never writes. A rule's tokens have no `<start>`.
 _ECHO = """
 ids = Max(draft, zero)
 stays = Gather(writable, ids)
 echoed = Compress(draft, stays)
-guessed = Slice(echoed, zero, longest)
+whole = Concat<axis = 0>(opening, echoed)
+guessed = Slice(whole, zero, longest)
 """
 
 
@@ -70,12 +73,11 @@ def learn_guesses(step: Step, samples: Sequence[Sample], vocabulary: Vocabulary)
     candidates = [tokens for tokens, _ in counts.most_common(_MOST_CANDIDATES)]
     if not is_drafted(step) and not echoes(step):
         return Guesses(_choice(samples, candidates, len(vocabulary.tokens)), _follow(candidates))
-    writable = np.array([vocabulary.can_write(step.name, token) for token in vocabulary.tokens])
-    first = (
-        fragment(_ECHO, writable=writable)
-        if echoes(step)
-        else fragment("guessed = Identity(draft)")
-    )
+    first = fragment("guessed = Identity(draft)")
+    if echoes(step):
+        writable = np.array([vocabulary.can_write(step.name, token) for token in vocabulary.tokens])
+        writable[[START_ID, END_ID]] = False
+        first = fragment(_ECHO, writable=writable, opening=[START_ID])
     often = np.array([counts[tokens] for tokens in candidates], np.float32)
     first.MergeFrom(fragment("ranked = Identity(often)", often=often))
     return Guesses(first, _follow(candidates))

@@ -1,6 +1,7 @@
 """Joins the graphs of a stage's modules into one, so that a turn makes fewer calls.
 
-A joined graph holds no weights of its own. It points into the modules' files.
+A joined graph holds no weights of its own. It points into the modules' files. A value named
+`field/part` passes between modules, and one named `module:name` is that module's own.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,9 +15,9 @@ from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
 from mossfw.export.simplify import simplified
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.backend import Decoded
-from mossfw.runtime.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_files, stages
-from mossfw.runtime.vocabulary import PAD_ID, START_ID
+from mossfw.runtime.inference.backend import Decoded
+from mossfw.runtime.inference.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_files, stages
+from mossfw.runtime.inference.vocabulary import PAD_ID, START_ID
 
 # Shapes and indices must stay in the graph, where onnxruntime's shape inference reads them.
 _INLINE_BYTES = 256
@@ -31,7 +32,7 @@ _TYPES = {
 def joined_graphs(plan: Plan, files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
     """Each stage's file name and graph, from the files of the encoder and the decoders."""
     runs = stages(plan)
-    for index, stage in enumerate(runs):
+    for index, (file, stage) in enumerate(zip(stage_files(plan), runs, strict=True)):
         parts = [fragment("", **{NO_CONDITION: [PAD_ID], NO_DRAFT: [START_ID]})]
         if not index:
             names = {"features": "features", "hidden": "encoder/hidden"}
@@ -43,7 +44,7 @@ def joined_graphs(plan: Plan, files: Mapping[str, bytes]) -> Iterator[tuple[str,
         later = [wired for run in runs[index + 1 :] for wired in run]
         model = simplified(ir.from_proto(assemble(_signature(parts, later), *parts)))
         _point_to_files(model.graph, files)
-        yield stage_files(plan)[index], model.SerializeToString()
+        yield file, model.SerializeToString()
 
 
 def _module(name: str, files: Mapping[str, bytes], names: Mapping[str, str]) -> GraphProto:
@@ -65,10 +66,8 @@ def _inputs(wired: Wiring) -> GraphProto:
             f'source{first} = Slice("encoder/tokens", from{first}, to{last})',
         ]
         parts.append((f"memory{first}", f"source{first}"))
-    for name, pieces in zip(
-        ("memory", "source"), zip(*parts, *wired.fields, strict=True), strict=True
-    ):
-        lines.append(f"{name} = Concat<axis = 0>({_quoted(pieces)})")
+    memory, source = map(_quoted, zip(*parts, *wired.fields, strict=True))
+    lines += [f"memory = Concat<axis = 0>({memory})", f"source = Concat<axis = 0>({source})"]
     lines.append(f'start = Gather("{wired.start}", last_row)')
     places = {f"place{place}": np.array(place) for span in wired.spans for place in span}
     graph = fragment("\n".join(lines), forced=np.array([False]), last_row=np.array(-1), **places)

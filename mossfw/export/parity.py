@@ -7,14 +7,14 @@ import numpy as np
 from mossfw.corpus.dialog import Dialog, DialogTurn
 from mossfw.errors import ModelError
 from mossfw.pipeline.frame import Frame
-from mossfw.runtime.backend import Backend, Decoded, Request
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.drafts import Drafts
-from mossfw.runtime.onnx_backend import OnnxBackend, open_stages
+from mossfw.runtime.inference.backend import Backend, Decoded, Request
+from mossfw.runtime.inference.drafts import Drafts
+from mossfw.runtime.inference.onnx_backend import OnnxBackend, open_stages
+from mossfw.runtime.inference.stages import Joined
+from mossfw.runtime.inference.vocabulary import END_ID
+from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.replay import replay
-from mossfw.runtime.stages import Joined
-from mossfw.runtime.vocabulary import END_ID
-from mossfw.runtime.walker import Walker
 from mossfw.training.torch_backend import TorchBackend
 
 _CHECKED_DIALOGS = 60

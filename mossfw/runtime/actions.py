@@ -12,9 +12,9 @@ from mossfw.corpus.domain import ActionSpec, Slot
 from mossfw.corpus.values import DONTCARE
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.arguments import parse_argument, show_argument
-from mossfw.runtime.compose import listing, phrase, put
-from mossfw.runtime.filling import show
-from mossfw.runtime.policy import answers, offer
+from mossfw.runtime.replies.compose import listing, phrase, put
+from mossfw.runtime.replies.filling import show
+from mossfw.runtime.replies.policy import answers, offer
 from mossfw.text.tokens import tokenize
 
 TIMED_OUT = "timed out"

@@ -7,7 +7,7 @@ from typing import Any
 
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
-from mossfw.runtime.filling import show
+from mossfw.runtime.replies.filling import show
 from mossfw.text.tokens import tokenize
 
 

@@ -13,14 +13,14 @@ from mossfw.errors import PluginError, choices
 from mossfw.pipeline.frame import Frame, Perform
 from mossfw.pipeline.registry import declared_by
 from mossfw.runtime.actions import call_action
-from mossfw.runtime.backend import Backend
 from mossfw.runtime.conversation import Conversation
-from mossfw.runtime.drafts import DRAFTS, Drafts
+from mossfw.runtime.inference.backend import Backend
+from mossfw.runtime.inference.drafts import DRAFTS, Drafts
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.inference.stages import Joined, stage_files
+from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.live import LiveKnowledge
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.stages import Joined, stage_files
 from mossfw.runtime.stored import Stored, read_stored, read_verified
-from mossfw.runtime.walker import Walker
 
 DEMO_BUNDLE = Path(__file__).parent.parent / "builtin" / "demo" / "bundle"
 
@@ -129,7 +129,7 @@ def load(
 
         bot = Bot(stored, load_backend(folder, stored), table=source)
     else:
-        from mossfw.runtime.onnx_backend import OnnxBackend, open_stages
+        from mossfw.runtime.inference.onnx_backend import OnnxBackend, open_stages
 
         graphs = [f"{name}.onnx" for name in ("encoder", *(s.name for s in manifest.plan.decoders))]
         graphs += stage_files(manifest.plan)

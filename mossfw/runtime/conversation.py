@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from mossfw.errors import InputError, choices
 from mossfw.pipeline.frame import Context, Frame, Perform
-from mossfw.runtime.respond import respond
+from mossfw.runtime.replies.respond import respond
+from mossfw.runtime.replies.templates import templates
 from mossfw.runtime.saved import restore_context, save_context
-from mossfw.runtime.templates import templates
 
 if TYPE_CHECKING:
     from mossfw.runtime.bot import Bot

@@ -8,8 +8,8 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.table import Table, cell_items
 from mossfw.corpus.values import DONTCARE, normal
 from mossfw.pipeline.replayed import ReplayedTurn
-from mossfw.runtime.filling import show
-from mossfw.runtime.templates import templates
+from mossfw.runtime.replies.filling import show
+from mossfw.runtime.replies.templates import templates
 
 
 def template_tokens(template: str, knowledge: Knowledge) -> Sequence[str]:

@@ -10,8 +10,8 @@ from mossfw.corpus.domain import Row, Slot
 from mossfw.corpus.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
+from mossfw.runtime.replies.templates import templates
 from mossfw.runtime.stored import Stored
-from mossfw.runtime.templates import templates
 from mossfw.text.tokens import key
 
 # A busy table is read again no sooner than this many times as long as reading it took,

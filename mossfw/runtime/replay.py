@@ -7,9 +7,9 @@ from mossfw.corpus.dialog import Dialog
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.runtime.delexicalize import Recorded, delexicalize
-from mossfw.runtime.respond import respond
-from mossfw.runtime.walker import Walker
+from mossfw.runtime.inference.walker import Walker
+from mossfw.runtime.replies.delexicalize import Recorded, delexicalize
+from mossfw.runtime.replies.respond import respond
 
 _BATCH = 256
 

@@ -15,7 +15,7 @@ from mossfw.corpus.knowledge import Reading
 from mossfw.errors import ModelError
 from mossfw.files import sha256, staged_folder
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.vocabulary import Vocabulary
+from mossfw.runtime.inference.vocabulary import Vocabulary
 from mossfw.text.language import Language
 
 FORMAT = 1

@@ -123,9 +123,8 @@ def _header_position(sample: list[Line]) -> int:
     filled = [set(_filled(cells)) for _, cells in sample]
     wide = [row for row in filled if len(row) > 1] or filled
     uses = Counter(position for row in wide for position in row)
-    core = {position for position, count in uses.items() if count >= max(2, len(wide) / 3)} or set(
-        uses
-    )
+    often = max(2, len(wide) / 3)
+    core = {position for position, count in uses.items() if count >= often} or set(uses)
     for index, row in enumerate(filled):
         after = index + 1
         if after < len(sample) and sample[after][0] > sample[index][0] + 1 and row < filled[after]:

@@ -14,9 +14,9 @@ import numpy as np
 
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
-from mossfw.runtime.grounding import objection
-from mossfw.runtime.respond import completed
-from mossfw.runtime.templates import COUNT, Template, statements, templates
+from mossfw.runtime.replies.grounding import objection
+from mossfw.runtime.replies.respond import completed
+from mossfw.runtime.replies.templates import COUNT, Template, statements, templates
 from mossfw.supervision.derive import Labelled
 
 # Longer matches are rarer, so one more of them moves BLEU further.
@@ -84,13 +84,13 @@ class _Pool:
         weights = np.array([_ORDER_WEIGHTS[len(gram) - 1] for gram, _ in ids])
         flat = np.concatenate(grams)
         starts = np.cumsum([0, *map(len, grams[:-1])])
-        self._overlap = np.empty((len(groups), len(candidates)), dtype=np.float32)
+        self._overlap = np.empty((len(groups), len(candidates)))
         for row, group in enumerate(groups):
             replies = (item.frame.values["response"] for item in group)
             held = [ids[gram] for reply in replies for gram in _ngrams(reply) if gram in ids]
             gains = np.bincount(np.array(held, dtype=int), minlength=len(ids)) * weights
-            self._overlap[row] = np.add.reduceat(gains[flat], starts)
-        self._overlap = self._overlap.astype(float)
+            # Rounded, so that equal gains tie whatever the order in which they were summed.
+            self._overlap[row] = np.add.reduceat(gains[flat], starts).astype(np.float32)
         self.sizes = np.array([len(group) for group in groups])
         self._lengths = np.array([len(candidate.tokens) for candidate in candidates])
 

@@ -11,10 +11,10 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.values import normal
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.runtime.delexicalize import Recorded
-from mossfw.runtime.reader import Reader
+from mossfw.runtime.inference.reader import Reader
 from mossfw.runtime.replay import after_recorded, opening_context
-from mossfw.runtime.templates import COUNT, Template, templates
+from mossfw.runtime.replies.delexicalize import Recorded
+from mossfw.runtime.replies.templates import COUNT, Template, templates
 from mossfw.text.tokens import key
 
 RAW = "raw"
@@ -172,9 +172,8 @@ def system_act(template: Template, frame: Frame) -> Act:
     act: Act = []
     denies = "none" in template.cues and not any(slot.kind == "name" for slot in told)
     if denies and (not found or not found.count):
-        act += [{"intent": "nooffer", "slot": slot.name} for slot in told] or [
-            {"intent": "nooffer"}
-        ]
+        act += [{"intent": "nooffer", "slot": slot.name} for slot in told]
+        act = act or [{"intent": "nooffer"}]
     else:
         if COUNT in template.tokens or template.cues & {"several", "only"}:
             act.append({"intent": "count"})

@@ -6,11 +6,11 @@ from attrs import frozen
 
 from mossfw.corpus.dialog import Dialog
 from mossfw.corpus.knowledge import Knowledge
-from mossfw.runtime.compose import compose
-from mossfw.runtime.grounding import objection
-from mossfw.runtime.policy import decide, fixed_act
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.templates import templates
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.replies.compose import compose
+from mossfw.runtime.replies.grounding import objection
+from mossfw.runtime.replies.policy import decide, fixed_act
+from mossfw.runtime.replies.templates import templates
 from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import CORRECTED, Derivers, Labelled, label_dialog, system_act
 

@@ -1,18 +1,18 @@
 """States for unlabelled logs, found by matching the table."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve
 
-from mossfw.corpus.dialog import Dialog
+from mossfw.corpus.dialog import Dialog, DialogTurn
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.values import DONTCARE, State, Value, merge
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.replay import after_recorded
-from mossfw.runtime.templates import templates
+from mossfw.runtime.replies.templates import templates
 from mossfw.supervision.lessons import GUESSED
 from mossfw.text.tokens import join
 
@@ -34,17 +34,15 @@ def with_states(dialogs: Sequence[Dialog], knowledge: Knowledge) -> list[Dialog]
     return [_tracked(dialog, wider) if is_unlabelled(dialog) else dialog for dialog in dialogs]
 
 
-def _frames(dialogs: Sequence[Dialog], knowledge: Knowledge) -> Iterator[Frame]:
-    for dialog in dialogs:
-        for turn in dialog.turns:
-            yield Frame(knowledge, turn.user[:MAX_CHARACTERS], Context())
+def _alone(turn: DialogTurn, knowledge: Knowledge) -> Frame:
+    return Frame(knowledge, turn.user[:MAX_CHARACTERS], Context())
 
 
 def _with_new_values(dialogs: Sequence[Dialog], knowledge: Knowledge) -> Knowledge:
     """Users ask for values that the table lacks, in the same words as for those it has."""
     known: Counter[tuple[str, str, str]] = Counter()
     others: dict[tuple[str, str], list[str]] = {}
-    for frame in _frames(dialogs, knowledge):
+    for frame in (_alone(turn, knowledge) for dialog in dialogs for turn in dialog.turns):
         words = [_EDGE, *frame.words, _EDGE]
         for start, end, value, slots, _ in frame.mentions:
             if value:
@@ -82,7 +80,7 @@ def _tracked(dialog: Dialog, knowledge: Knowledge) -> Dialog:
     asked: Sequence[Slot] = ()
     turns = []
     for turn in dialog.turns:
-        frame = Frame(knowledge, turn.user[:MAX_CHARACTERS], Context())
+        frame = _alone(turn, knowledge)
         state = keyword_state(frame, state, asked)
         turns.append(evolve(turn, labels={"state": state, GUESSED: True}))
         asked = asked_by(turn.response or "", frame)
@@ -107,23 +105,17 @@ def keyword_state(frame: Frame, old: State, asked: Sequence[Slot]) -> State:
             continue
         if value:
             spelling = knowledge.values[slot.name].get(value, value)
-            said[slot.name] = (
-                {"not": [spelling]}
-                if negated and slot.name not in said
-                else said.get(slot.name, spelling)
-                if negated
-                else spelling
-            )
+            if negated:
+                said.setdefault(slot.name, {"not": [spelling]})
+            else:
+                said[slot.name] = spelling
         elif slot.kind == "flag" and "?" not in words:
             said[slot.name] = "no" if negated else "yes"
         else:
             named.append((start, slot))
     for index, word in enumerate(words):
-        bound = next(
-            (b for b in ("max", "min") if knowledge.has_cue(b, words[max(0, index - 4) : index])),
-            None,
-        )
-        number = knowledge.number(word) if bound else None
+        before, number = words[max(0, index - 4) : index], knowledge.number(word)
+        bound = next((cue for cue in ("max", "min") if knowledge.has_cue(cue, before)), None)
         if (
             bound
             and number is not None

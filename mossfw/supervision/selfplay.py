@@ -15,7 +15,7 @@ from mossfw.corpus.values import State
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.actions import advance_action
 from mossfw.runtime.lookup import look_up
-from mossfw.runtime.respond import respond
+from mossfw.runtime.replies.respond import respond
 from mossfw.simulation.user import Simulator
 from mossfw.supervision.derive import own_labels, with_changes
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from mossfw.runtime.vocabulary import PAD_ID, SPECIAL
+from mossfw.runtime.inference.vocabulary import PAD_ID, SPECIAL
 from mossfw.testing.promises import expect, never_raises
 from mossfw.training.modules import Sizes
 from mossfw.training.network import penalty

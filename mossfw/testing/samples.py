@@ -8,8 +8,8 @@ from mossfw.pipeline.registry import from_package
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
 from mossfw.runtime.conversation import BLANK_TURN
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.templates import templates
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.replies.templates import templates
 from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.derive import Labelled, label_dialog
 from mossfw.supervision.selfplay import Conventions, self_play

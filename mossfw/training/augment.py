@@ -4,8 +4,8 @@ import numpy as np
 
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import NEAR, value_mark
-from mossfw.runtime.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
+from mossfw.pipeline.frame import value_mark
+from mossfw.runtime.inference.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
 from mossfw.training.batches import Arrays
 from mossfw.training.recipe import Recipe
 
@@ -19,7 +19,6 @@ class Augmenter:
     def __init__(self, recipe: Recipe, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
         self._recipe = recipe
         index = vocabulary.index
-        self._near = index.get(NEAR, PAD_ID)
         self._acts = index.get(segment("system_act"), -1)
         # With no table to search, the state records where the dialog is, which the text shows too.
         tracks_place = not (knowledge.tables or knowledge.domain.lacks_its_table)
@@ -101,6 +100,5 @@ class Augmenter:
                 tokens[row, written] = new
                 used |= written.any()
             if fresh and copied and used and how < 0.15:
-                turn[hit & (turn[:, _PART] == INPUTS.index("utterance")), _MARK : _SECOND + 1] = (
-                    PAD_ID
-                )
+                said = hit & (turn[:, _PART] == INPUTS.index("utterance"))
+                turn[said, _MARK] = turn[said, _SECOND] = PAD_ID

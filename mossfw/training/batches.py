@@ -9,8 +9,8 @@ from torch import Tensor
 
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import Frame
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.vocabulary import PAD_ID, TurnIds, Vocabulary
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.inference.vocabulary import PAD_ID, TurnIds, Vocabulary
 
 # Longer inputs are cut for training, so that one pasted page does not slow a whole batch.
 _LONGEST_SEGMENT = 250

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.replay import replay
-from mossfw.runtime.walker import Walker
 from mossfw.supervision.derive import Labelled
 from mossfw.supervision.lessons import Lesson
 from mossfw.training.batches import Example, Examples, example

@@ -12,9 +12,9 @@ from mossfw.corpus.dialog import Corpus, Dialog, DialogTurn, assign_splits
 from mossfw.corpus.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.templates import templates
-from mossfw.runtime.vocabulary import Vocabulary
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.inference.vocabulary import Vocabulary
+from mossfw.runtime.replies.templates import templates
 from mossfw.simulation.columns import enrich, has_phrases
 from mossfw.supervision.consensus import Consensus
 from mossfw.supervision.derive import RAW, own_labels
@@ -197,9 +197,8 @@ def _played(
     fewest = min(max(by_slots, _FEWEST_PLAYED[0]), _FEWEST_PLAYED[1])
     turns = recipe.self_play_turns or max(shortfall, fewest)
     dev_turns = min(turns, _PLAYED_DEV_TURNS) if len(dev) < _ENOUGH_DEV_DIALOGS else 0
-    return self_play(knowledge, turns, seed, conventions), self_play(
-        knowledge, dev_turns, seed + 1_000_003, conventions
-    )
+    played = self_play(knowledge, turns, seed, conventions)
+    return played, self_play(knowledge, dev_turns, seed + 1_000_003, conventions)
 
 
 def _check_responses(lessons: Iterable[Lesson]) -> None:

@@ -8,7 +8,7 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from mossfw.runtime.vocabulary import PAD_ID
+from mossfw.runtime.inference.vocabulary import PAD_ID
 from mossfw.training.gru import GRU
 
 

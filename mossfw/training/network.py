@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.vocabulary import END_ID, PAD_ID, START_ID, Vocabulary
+from mossfw.runtime.inference.vocabulary import END_ID, PAD_ID, START_ID, Vocabulary
 from mossfw.training.batches import Batch
 from mossfw.training.modules import DecoderNetwork, EncoderNetwork, Sizes
 

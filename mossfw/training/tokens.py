@@ -8,9 +8,9 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import DIGITS, NEAR, value_mark, word_mark
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.templates import trigrams
-from mossfw.runtime.vocabulary import SPECIAL, Vocabulary, disguise, segment
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.inference.vocabulary import SPECIAL, Vocabulary, disguise, segment
+from mossfw.runtime.replies.templates import trigrams
 from mossfw.supervision.derive import CORRECTED, Labelled
 from mossfw.supervision.lessons import Lesson
 from mossfw.supervision.words import masked
@@ -78,9 +78,8 @@ def build_vocabulary(
             known = knowledge.values[slot.name]
             common = sorted((v for v in known if uses[v]), key=lambda value: -uses[value])
             many = len(known) > _VALUES_PER_SLOT
-            tokens += [v for v in common if uses[v] >= DIALOGS_PER_WORD or not many][
-                :_VALUES_PER_SLOT
-            ]
+            usual = [v for v in common if uses[v] >= DIALOGS_PER_WORD or not many]
+            tokens += usual[:_VALUES_PER_SLOT]
     tokens += [f"<offered:{table}>" for table in knowledge.tables]
     tokens += [token for token in uses if token in free or (len(token) > 2 and token[0] in "<[")]
     tokens += [token for held in conditions.values() for token in held]

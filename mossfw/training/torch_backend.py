@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from mossfw.runtime.backend import Decoded, Request
-from mossfw.runtime.vocabulary import END_ID, PAD_ID, START_ID
+from mossfw.runtime.inference.backend import Decoded, Request
+from mossfw.runtime.inference.vocabulary import END_ID, PAD_ID, START_ID
 from mossfw.training.network import Network, penalty
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from time import perf_counter
 
 import torch
-from attrs import evolve
+from attrs import define, evolve, field
 
 from mossfw.corpus.dialog import Corpus, Dialog, assign_splits
 from mossfw.corpus.domain import Domain
@@ -15,9 +15,9 @@ from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
 from mossfw.runtime.bot import Bot
+from mossfw.runtime.inference.vocabulary import Vocabulary
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import MANIFEST, Manifest, Stored, check_target
-from mossfw.runtime.vocabulary import Vocabulary
 from mossfw.text.language import Language, load_language
 from mossfw.training import run
 from mossfw.training.calibration import calibrate
@@ -69,25 +69,22 @@ def patch(
     tables = LiveKnowledge(stored).latest.tables
     held = (*run.read_dialogs(base, stored), *(d for d in dialogs if d.split == "dev"))
     corpus = Corpus(held, stored.domain, {name: table.rows for name, table in tables.items()})
-    job = _Job(corpus, stored.language, stored.manifest.plan, recipe, seed)
-    job.patch, job.base, job.weights = new, stored.vocabulary, run.read_weights(base, stored)
+    plan, weights = stored.manifest.plan, run.read_weights(base, stored)
+    job = _Job(corpus, stored.language, plan, recipe, seed, new, stored.vocabulary, weights)
     return job.run(out, device, progress)
 
 
+@define
 class _Job:
-    def __init__(
-        self, corpus: Corpus, language: Language, plan: Plan, recipe: Recipe, seed: int
-    ) -> None:
-        self.corpus, self.language, self.plan, self.recipe, self.seed = (
-            corpus,
-            language,
-            plan,
-            recipe,
-            seed,
-        )
-        self.patch: list[Dialog] = []
-        self.base: Vocabulary | None = None
-        self.weights: dict[str, torch.Tensor] = {}
+    corpus: Corpus
+    language: Language
+    plan: Plan
+    recipe: Recipe
+    seed: int
+    patch: Sequence[Dialog] = ()
+    base: Vocabulary | None = None
+    """The vocabulary of the run that is patched."""
+    weights: dict[str, torch.Tensor] = field(factory=dict)
 
     def run(self, out: Path, device: str, progress: Progress) -> Path:
         began = perf_counter()

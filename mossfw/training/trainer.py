@@ -54,9 +54,8 @@ class Trainer:
             else recipe.batch_size
         )
         usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
-        if (
-            real.count > played.count / 12
-        ):  # They take half of each epoch, and self-play still needs its passes.
+        # Beside this many real turns self-play has half of each epoch, and still needs its passes.
+        if real.count > played.count / 12:
             usual = max(usual, min(_TURNS_A_PLAYED_TURN * played.count, 1.35 * _TURN_RANGE[1]))
         wanted = round((_PATCH_TURNS if patch.count else usual) / per_epoch)
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
@@ -74,11 +73,8 @@ class Trainer:
         every = max(1, self.epochs // _CHECKS)
         for epoch in range(1, self.epochs + 1):
             began = perf_counter()
-            news: dict[str, Any] = {
-                "epoch": epoch,
-                "epochs": self.epochs,
-                "loss": self._epoch(epoch),
-            }
+            news: dict[str, Any] = {"epoch": epoch, "epochs": self.epochs}
+            news["loss"] = self._epoch(epoch)
             news["seconds"] = perf_counter() - began
             self.report["epochs"] = epoch
             if (self.epochs - epoch) % every == 0 or epoch == 1:
@@ -93,9 +89,8 @@ class Trainer:
             for index, (part, rows) in enumerate(feed.batches(self._batch_size, rng, share)):
                 # The simple policy is soon learned. Understanding users is not.
                 played = feed is self._played
-                groups.append(
-                    (part, rows, played, self._replying if played and index % _FULL_EVERY else ())
-                )
+                skipped = self._replying if played and index % _FULL_EVERY else ()
+                groups.append((part, rows, played, skipped))
         live: list[torch.Tensor] = list(network.parameters())
         averaged: list[torch.Tensor] = list(self._average.parameters())
         total = 0.0

@@ -11,7 +11,7 @@ from itertools import product
 from mossfw.corpus.values import normal
 from mossfw.pipeline.frame import PAD, Frame
 from mossfw.pipeline.plan import Step
-from mossfw.runtime.vocabulary import Vocabulary
+from mossfw.runtime.inference.vocabulary import Vocabulary
 
 DRAFTS = "drafts.json"
 _MOST_SITUATIONS = 1500
@@ -44,9 +44,8 @@ class Drafts:
             output = tuple(named.get(token, token) for token in frame.tokens[step.writes])
             counts = seen.setdefault(step.name, {})
             for situation in _situations(frame, named):
-                if all(
-                    t in vocabulary.index for t in (*output, *filter(None, situation.split("\t")))
-                ):
+                tokens = (*output, *filter(None, situation.split("\t")))
+                if all(token in vocabulary.index for token in tokens):
                     counts.setdefault(situation, Counter())[output] += 1
         table = {}
         for name, counts in seen.items():

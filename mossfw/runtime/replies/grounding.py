@@ -6,7 +6,7 @@ from itertools import islice
 from mossfw.corpus.domain import Slot
 from mossfw.corpus.table import cell_items
 from mossfw.pipeline.frame import Found, Frame
-from mossfw.runtime.templates import COUNT, Template
+from mossfw.runtime.replies.templates import COUNT, Template
 
 # Options are drawn from this many matching rows, so that a turn's cost does not follow the table's.
 _ROWS_FOR_OPTIONS = 30

@@ -10,11 +10,11 @@ import numpy as np
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import Frame
 from mossfw.pipeline.plan import Step
-from mossfw.runtime.backend import Backend, Request
-from mossfw.runtime.drafts import Drafts
-from mossfw.runtime.reader import Reader
-from mossfw.runtime.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
-from mossfw.runtime.vocabulary import PAD_ID, START_ID, TurnIds, Vocabulary
+from mossfw.runtime.inference.backend import Backend, Request
+from mossfw.runtime.inference.drafts import Drafts
+from mossfw.runtime.inference.reader import Reader
+from mossfw.runtime.inference.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
+from mossfw.runtime.inference.vocabulary import PAD_ID, START_ID, TurnIds, Vocabulary
 
 _ID = np.dtype(np.int64)
 
@@ -138,7 +138,7 @@ class Walker:
         if wired.condition not in arrays:
             condition = turn.ids.known(self.reader.condition(step, turn.frame))
             arrays[wired.condition] = _ids(condition or [PAD_ID])
-        if wired.draft.endswith("/draft"):
+        if wired.drafted:
             draft = self.drafts.guess(step, turn.frame) if self.drafts else []
             arrays[wired.draft] = self._draft(step, draft, turn)
 

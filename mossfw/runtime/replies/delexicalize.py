@@ -6,9 +6,9 @@ from mossfw.corpus.domain import Row, Slot
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.table import cell_items
 from mossfw.pipeline.frame import Frame, Piece
-from mossfw.runtime.filling import reply_pieces
 from mossfw.runtime.lookup import remember
-from mossfw.runtime.templates import COUNT, templates
+from mossfw.runtime.replies.filling import reply_pieces
+from mossfw.runtime.replies.templates import COUNT, templates
 from mossfw.text.tokens import key, tokenize
 
 # Long cells, such as addresses, are also found by their first words.

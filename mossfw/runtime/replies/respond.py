@@ -4,12 +4,12 @@ import random
 
 from mossfw.corpus.dialog import Act
 from mossfw.pipeline.frame import Context, Frame
-from mossfw.runtime.compose import compose
-from mossfw.runtime.filling import fill
-from mossfw.runtime.grounding import objection
 from mossfw.runtime.lookup import relaxable, remember
-from mossfw.runtime.policy import answers, decide, fixed_act
-from mossfw.runtime.templates import Template, statements, templates
+from mossfw.runtime.replies.compose import compose
+from mossfw.runtime.replies.filling import fill
+from mossfw.runtime.replies.grounding import objection
+from mossfw.runtime.replies.policy import answers, decide, fixed_act
+from mossfw.runtime.replies.templates import Template, statements, templates
 from mossfw.text.tokens import join
 
 

@@ -8,8 +8,8 @@ import onnxruntime
 
 from mossfw.errors import ModelError
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.backend import Decoded, Request
-from mossfw.runtime.stages import Arrays, Joined, stage_files
+from mossfw.runtime.inference.backend import Decoded, Request
+from mossfw.runtime.inference.stages import Arrays, Joined, stage_files
 
 _FORCED = {True: np.array([True]), False: np.array([False])}
 _DECODED = list(Decoded._fields)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.plan import Plan, Step
-from mossfw.runtime.backend import Decoded
+from mossfw.runtime.inference.backend import Decoded
 
 Arrays = dict[str, np.ndarray]
 """One turn's values, under the names that the joined graphs use, such as `state/hidden`."""
@@ -29,6 +29,8 @@ class Wiring(NamedTuple):
     start: str
     condition: str
     draft: str
+    drafted: bool
+    """Whether the walker makes the draft. Any other is a constant or a module's output."""
     outputs: tuple[str, ...]
     """In the order of `Decoded`."""
 
@@ -57,6 +59,7 @@ def wiring(step: Step) -> Wiring:
         f"{step.starts_from}/hidden",
         f"{'+'.join(step.conditioned_on)}/condition" if step.conditioned_on else NO_CONDITION,
         f"{step.writes}/draft" if is_drafted(step) else draft,
+        is_drafted(step),
         tuple(f"{step.writes}/{part}" for part in Decoded._fields),
     )
 

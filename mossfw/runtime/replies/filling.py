@@ -7,9 +7,9 @@ from mossfw.corpus.domain import Slot
 from mossfw.corpus.knowledge import Knowledge
 from mossfw.corpus.table import as_flag, cell_items
 from mossfw.pipeline.frame import PAD, Frame, Piece, plain, value_mark
-from mossfw.runtime.compose import listing, phrase, put
-from mossfw.runtime.grounding import options
-from mossfw.runtime.templates import COUNT, Template
+from mossfw.runtime.replies.compose import listing, phrase, put
+from mossfw.runtime.replies.grounding import options
+from mossfw.runtime.replies.templates import COUNT, Template
 from mossfw.text.tokens import key, parse_number
 
 _LISTED_ITEMS = 8

@@ -1,0 +1,1 @@
+"""Runs the network over a turn, on either back end."""

@@ -1,0 +1,1 @@
+"""From a template to a reply that is true of the table, and back."""
