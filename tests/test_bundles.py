@@ -1,9 +1,11 @@
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -86,6 +88,14 @@ def test_tensors_outside_the_bundle_are_refused(bundle, monkeypatch):
 def test_each_graph_is_valid_onnx_that_opens_without_mossfw(name):
     onnx.checker.check_model(DEMO_BUNDLE / name)
     assert onnxruntime.InferenceSession(DEMO_BUNDLE / name).get_outputs()
+
+
+def test_the_formats_example_runs_on_onnxruntime_alone(capsys, monkeypatch):
+    page = (Path(__file__).parent.parent / "exports" / "README.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    monkeypatch.chdir(DEMO_BUNDLE)
+    exec(code, {})
+    assert capsys.readouterr().out == "<start> <inform> [food] thai\n" * 2
 
 
 def test_a_loaded_bot_outlives_its_folder(bundle):

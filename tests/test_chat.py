@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -171,6 +172,18 @@ def test_bench_reports_percentiles_modules_and_memory(cli, tmp_path):
     assert 0 < figures["p50_ms"] <= figures["p99_ms"]
     assert {"encoder", "nlu", "dst", "lookup", "dpl", "nlg"} <= figures["modules_p50_ms"].keys()
     assert figures["memory_mib"] > 0
+
+
+@pytest.mark.parametrize(("dialogs", "turns", "timed"), [(1, 100, 2), (19, 11, 11)])
+def test_bench_times_any_log_up_to_the_turns_asked_for(cli, tmp_path, dialogs, turns, timed):
+    said = [{"user": text} for text in ("thai food", "x" * 3000, "in the north")]
+    (tmp_path / "log.jsonl").write_text((json.dumps({"turns": said}) + "\n") * dialogs)
+    done = cli("bench", "--json", "--data", "log.jsonl", "--turns", turns, cwd=tmp_path)
+    assert json.loads(done.stdout)["turns"] == timed
+
+
+def test_the_version(cli):
+    assert cli("--version").stdout == f"mossfw {metadata.version('mossfw')}\n"
 
 
 def test_the_docs_python_examples_run(capsys):

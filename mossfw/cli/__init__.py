@@ -4,10 +4,12 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from mossfw.cli.terminal import note
+from mossfw import __version__
+from mossfw.cli.terminal import note, say
 from mossfw.errors import MossError
 
 COMMANDS = (
@@ -25,10 +27,24 @@ COMMANDS = (
 _EXTRAS = {
     "serve": ("fastapi", "prometheus_client", "redis", "starlette", "uvicorn"),
     "train": (
-        *("jinja2", "joblib", "matplotlib", "onnx", "onnx_ir", "onnxscript", "pooch", "psutil"),
-        *("sacrebleu", "safetensors", "tomlkit", "torch"),
+        *("jinja2", "joblib", "matplotlib", "onnx", "onnx_ir", "onnxscript", "pooch"),
+        *("sacrebleu", "safetensors", "torch"),
     ),
 }
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"mossfw {__version__}")
+        raise typer.Exit
+
+
+def _mossfw(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train, export and run task-oriented dialog bots."""
 
 
 def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
@@ -39,7 +55,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback(help="Train, export and run task-oriented dialog bots.")(lambda: None)
+    app.callback()(_mossfw)
     for name in names:
         module = import_module(f"mossfw.cli.{name}")
         if hasattr(module, "app"):
@@ -64,7 +80,8 @@ def main() -> None:
             raise
         note(
             f"Error: this needs {package}, from the extra mossfw[{extra}]. "
-            f'In the mossfw source folder, run: pip install ".[{extra}]"'
+            f'In the mossfw source folder, run: pip install ".[{extra}]". '
+            f'From a wheel or a git URL: pip install "mossfw[{extra}] @ URL"'
         )
         sys.exit(1)
     except (MossError, OSError) as error:

@@ -24,6 +24,8 @@ def command(
     from mossfw.runtime.bot import load
 
     bot = load(choose_model(model), table_sources(tables))
+    if trace:
+        bot.warm_up(trace)
     chat = bot.conversation(trace=trace)
     interactive = sys.stdin.isatty() and sys.stderr.isatty()
     for line in _typed() if interactive else _piped():

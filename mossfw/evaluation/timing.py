@@ -2,11 +2,14 @@
 
 import random
 from collections.abc import Sequence
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from mossfw.authoring.sources import find_dialogs
+from mossfw.corpus.dialog import SPLITS, assign_splits
 from mossfw.errors import DataError
 from mossfw.evaluation.simulated import simulate_users
 from mossfw.runtime.actions import skip_action
@@ -30,14 +33,27 @@ def made_up_scripts(bot: Bot, turns: int) -> list[Script]:
     return [[turn.user for turn in replay.turns] for replay in replays]
 
 
+def recorded_scripts(bot: Bot, data: Path, turns: int) -> list[Script]:
+    """Users' messages, from the test split first, less those that a chat would refuse."""
+    dialogs = assign_splits(find_dialogs(bot.domain.name, data))
+    scripts: list[Script] = []
+    for dialog in sorted(dialogs, key=lambda dialog: SPLITS.index(dialog.split), reverse=True):
+        script = [turn.user for turn in dialog.turns if len(turn.user) <= MAX_CHARACTERS][:turns]
+        scripts += [script] if script else []
+        turns -= len(script)
+    if not scripts:
+        raise DataError(f"{data} has no message from a user to time. Leave out --data to simulate.")
+    return scripts
+
+
 def time_turns(bot: Bot, scripts: Sequence[Script], trace: bool = False) -> dict[str, Any]:
     """In milliseconds. The first twentieth of the conversations warms up and does not count."""
+    bot.warm_up(trace)
     totals: list[float] = []
     parts: dict[str, list[float]] = {}
     for index, script in enumerate(scripts):
         chat = bot.conversation(perform=skip_action, trace=trace)
-        for line in script:
-            text = line[:MAX_CHARACTERS]
+        for text in script:
             began = perf_counter()
             turn = chat.say(text)
             took = perf_counter() - began

@@ -3,7 +3,7 @@
 from onnx import ModelProto
 from onnx_ir.passes.common import IdentityEliminationPass
 from onnxscript import ir
-from onnxscript.optimizer import optimize
+from onnxscript.optimizer import optimize, remove_unused_nodes
 from onnxscript.rewriter import RewriteRule, rewrite
 
 from mossfw.export.fragments import IR_VERSION, subgraphs
@@ -22,6 +22,7 @@ def simplified(model: ir.Model) -> ModelProto:
     optimize(model, input_size_limit=_FOLDED_SIZE, output_size_limit=_FOLDED_SIZE)
     rewrite(model, [_FLAT_RESHAPE])
     IdentityEliminationPass()(model)
+    remove_unused_nodes(model)
     proto = ir.to_proto(model)
     proto.ir_version = IR_VERSION
     # PyTorch and the optimiser note source paths and stack traces on everything.

@@ -92,6 +92,10 @@ class Bot:
         """
         return Conversation(self, perform or self.perform, saved, trace)
 
+    def warm_up(self, trace: bool = False) -> None:
+        """Do now what a first turn would wait for, such as opening each module's own graph."""
+        self.conversation(trace=trace).preview("hello")
+
     def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if name not in self._actions:
             return {"result": None, "error": f"no code is installed for the action {name}"}

@@ -43,8 +43,10 @@ def field_is_right(field: str, turn: ReplayedTurn) -> bool:
 
 
 def _is_among(row: Row | None, table: Table, rows: int, knowledge: Knowledge) -> bool:
+    if row is None:
+        return False
     name = knowledge.domain.name_slot.get(table.name)
-    if name and row and isinstance(called := row.get(name.column), str):
+    if name and isinstance(called := row.get(name.column), str):
         rows &= table.having(name.name, [called])
     return row in table.each(rows)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load, save_file
+from safetensors.torch import load, save
 
 from mossfw.corpus.dialog import Dialog
 from mossfw.errors import ModelError
@@ -60,8 +60,7 @@ def write_run(
 ) -> None:
     """`samples` are dialogs of every kind that the model learned from, for export to replay."""
     with writing(path, stored) as folder:
-        save_file(
-            {k: v.cpu().contiguous() for k, v in network.state_dict().items()}, folder / WEIGHTS
-        )
+        weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+        (folder / WEIGHTS).write_bytes(save(weights))
         for name, group in ((DIALOGS, dialogs), (SAMPLES, samples)):
             (folder / name).write_text("".join(json.dumps(d.to_dict()) + "\n" for d in group))
