@@ -182,6 +182,19 @@ def test_bench_times_any_log_up_to_the_turns_asked_for(cli, tmp_path, dialogs, t
     assert json.loads(done.stdout)["turns"] == timed
 
 
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"response": "Try [nope]."}, r"brackets other than: \[address\]"),
+        ({"state": {"rating": {"min": "abc"}}}, "'abc'.* min or max \\(numbers\\)"),
+        ({"user_act": 3}, "3 is not a valid 'user_act'. It must be a list of items"),
+    ],
+)
+def test_a_bad_correction_is_told_what_it_must_be(bot, fields, message):
+    with pytest.raises(mossfw.InputError, match=message):
+        bot.conversation().preview("thai food", fields)
+
+
 def test_the_version(cli):
     assert cli("--version").stdout == f"mossfw {metadata.version('mossfw')}\n"
 

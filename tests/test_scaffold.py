@@ -49,6 +49,13 @@ def test_the_generated_tests_pass(folder, env):
     assert f"{3 * len(NAMES)} passed" in printed
 
 
+def test_the_readers_readme_command_works(folder, env, cli):
+    readme = (folder / NAMES["reader"] / "README.md").read_text()
+    (command,) = (line.split()[1:] for line in readme.splitlines() if line.startswith("mossfw "))
+    command[1] = folder / "made"
+    assert "Dialogs: 2" in cli(*command, cwd=folder / NAMES["reader"], env=env).stdout
+
+
 def test_the_generated_code_is_tidy(folder):
     python("-m", "ruff", "check", "--no-cache", "--select=E,F,W,B", *NAMES.values(), cwd=folder)
     formatted = python("-m", "ruff", "format", "--no-cache", "--check", *NAMES.values(), cwd=folder)

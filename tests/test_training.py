@@ -1,8 +1,10 @@
 import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from safetensors.numpy import load_file
@@ -93,6 +95,20 @@ def test_each_instance_of_the_framework_trains_exports_and_chats(train, cli, mod
     graphs = {file.stem for file in bundle.glob("*.onnx")}
     assert graphs == {"encoder", *modules.split(","), "stage.1", "stage.2"}
     assert finds_the_phone(bundle)
+
+
+def test_a_phrase_bank_of_ones_own_is_checked_and_goes_with_the_bundle(folder, cli):
+    own = shutil.copytree(folder / "town", folder / "own")
+    bank = shutil.copytree(Path(mossfw.__file__).parent / "text/languages/en", own / "fr")
+    settings = own / "domain.toml"
+    settings.write_text('language = "fr"\n' + settings.read_text())
+    cli("check", own)
+    brief = ("--set", "epochs=1", "--set", "self_play_turns=300")
+    cli("train", "--domain", own, *brief, "--out", own / "run")
+    cli("export", "onnx", own / "run", "--out", own / "bundle")
+    (bank / "offtopic.toml").unlink()
+    assert "task_success" in cli("evaluate", own / "bundle", "--simulate", "2").stdout
+    assert "The phrase bank cannot say" in cli("check", own, ok=False).stderr
 
 
 def test_the_seed_fixes_the_weights(train, base):

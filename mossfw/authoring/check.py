@@ -3,28 +3,36 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from random import Random
 
 from mossfw.authoring.folder import Folder
 from mossfw.authoring.labels import named_slots
 from mossfw.corpus.dialog import Corpus, Dialog, assign_splits
 from mossfw.corpus.domain import Domain, Row
+from mossfw.corpus.knowledge import index_tables
 from mossfw.corpus.table import cell_items
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
-from mossfw.text.language import Language, load_language
+from mossfw.simulation.columns import has_phrases
+from mossfw.simulation.user import Simulator
+from mossfw.text.language import Language, built_in_languages, load_language
 from mossfw.text.tokens import key
+
+_TRIAL_DIALOGS = 300
 
 
 def check_folder(path: Path) -> tuple[Corpus, list[str]]:
     """The folder's contents and warnings. The first fault that would spoil training is raised."""
     folder = Folder(path)
     domain = folder.domain
+    tables = {spec.name: folder.rows(spec.name) for spec in domain.tables}
     try:
         language = load_language(domain.language)
+        if has_phrases(language) and domain.language not in built_in_languages():
+            _try_phrase_bank(domain, tables, language)
     except DataError as error:
         raise folder.document.error(("language",), str(error)) from None
-    tables = {spec.name: folder.rows(spec.name) for spec in domain.tables}
     placed = [pair for file, own in folder.dialog_files() for pair in _placed(file, own)]
     dialogs = assign_splits([dialog for _, dialog in placed])
     if not tables and not any(turn.labels for dialog in dialogs for turn in dialog.turns):
@@ -40,6 +48,16 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
                 reported.add(fault)
                 warnings.append(f"{place}, turn {number}: {fault}")
     return Corpus(dialogs, domain, tables), warnings
+
+
+def _try_phrase_bank(domain: Domain, tables: dict[str, list[Row]], language: Language) -> None:
+    """A missing rule shows only when it is drawn, so users answer each kind of act for a while."""
+    simulator, rng = Simulator(domain, index_tables(domain, tables), language), Random(0)
+    acts = [[{"intent": i, "slot": slot.name}] for i in simulator.odds for slot in domain.slots]
+    for _ in range(_TRIAL_DIALOGS):
+        user = simulator.user(rng)
+        while user.say({"system_act": rng.choice(acts)}):
+            pass
 
 
 def _placed(file: Path, dialogs: tuple[Dialog, ...]) -> list[tuple[str, Dialog]]:

@@ -58,7 +58,7 @@ class Folder:
         plain = {name: top[name] for name in _keys_of(Domain, *_SECTIONS) if name in top}
         domain = Domain(plain.pop("name", self.path.resolve().name), **plain)
         language = domain.language
-        if language.endswith(".toml"):
+        if language.endswith(".toml") or (language and any((self.path / language).glob("*.toml"))):
             language = str((self.path / language).resolve())
         self.domain = evolve(
             domain, slots=tuple(slots.values()), tables=tables, actions=actions, language=language

@@ -66,7 +66,7 @@ def new(
 
     folder = write_plugin(name, kind.value, Path())
     say(f"Wrote the {kind.value} {name} in {folder}/. Its README says what to change. To try it:")
-    say(f"  pip install -e ./{folder}\n  pytest {folder}")
+    say(f'  pip install -e "./{folder}[test]"\n  pytest {folder}')
 
 
 def _declared(registry: "Registry") -> list[tuple[str, ...]]:

@@ -52,7 +52,8 @@ def command(
         if data is None or plugins or preset or fraction != 1:
             raise BadParameter("--from needs --data, and keeps the run's modules and preset.")
         dialogs = find_dialogs(domain or read_stored(base).domain.name, data)
-        target = out or base.resolve().with_name(f"{base.resolve().name}-patched")
+        named = base if base.name not in ("", "..") else base.resolve()
+        target = out or named.with_name(f"{named.name}-patched")
         written = patch(base, dialogs, target, settings or (), seed, device, _show)
     else:
         chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())

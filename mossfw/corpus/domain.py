@@ -86,7 +86,7 @@ class Domain:
     tables: tuple[TableSpec, ...] = ()
     actions: tuple[ActionSpec, ...] = ()
     language: str = "en"
-    """A built-in language's code, or the path of a language file."""
+    """A built-in language's code, or the path of a language's file or folder."""
     replies: dict[str, str] = field(factory=dict)
     """Fixed replies that replace the language's, by the same keys."""
     phrasings: dict[str, tuple[str, ...]] = field(factory=dict)

@@ -13,9 +13,8 @@ def held_out(domain: str, data: Path | None, split: str) -> list[Dialog]:
         raise DataError(f"Unknown split {split!r}. Choose: {choices([*SPLITS, 'all'])}.")
     dialogs = assign_splits(find_dialogs(domain, data))
     if not dialogs:
-        raise DataError(
-            f"There are no dialogs of {domain!r} to score. Pass --data or --simulate N."
-        )
+        where = f"{data} holds no dialogs" if data else f"There are no dialogs of {domain!r}"
+        raise DataError(f"{where} to score. Give some as --data, or use --simulate N.")
     chosen = [dialog for dialog in dialogs if split in (dialog.split, "all") and dialog.turns]
     if not chosen:
         present = choices({dialog.split or "" for dialog in dialogs})

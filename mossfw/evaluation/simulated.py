@@ -13,18 +13,15 @@ from mossfw.runtime.bot import Bot
 from mossfw.runtime.judging import grounded, state_is_right
 from mossfw.simulation.columns import has_phrases
 from mossfw.simulation.user import Simulator
-from mossfw.text.language import load_language
+from mossfw.text.language import built_in_languages, load_language
 
 
 def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
     """A dialog succeeds if every request is answered rightly and it ends on the user's search."""
     knowledge = bot.knowledge.current()
-    # A bundle leaves out the phrase bank.
-    language = (
-        knowledge.language
-        if has_phrases(knowledge.language)
-        else load_language(bot.domain.language)
-    )
+    language = knowledge.language
+    if not has_phrases(language) and bot.domain.language in built_in_languages():
+        language = load_language(bot.domain.language)  # A bundle leaves its phrase bank out.
     if not has_phrases(language) or not knowledge.tables:
         raise DataError("Simulated users need a table, and a language that has a phrase bank.")
     simulator = Simulator(bot.domain, knowledge.tables, language, held_out=True)
@@ -38,13 +35,11 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
         while said := user.say(turns[-1].predicted if turns else None):
             turns.append(ReplayedTurn(said.user, None, chat.say(said.user).to_dict(), said.labels))
         replays.append(Replay(f"simulated-{number}", turns, knowledge, fields))
-    outcomes = [
-        (
-            state_is_right(r.turns[-1], dontcare=False)
-            and all(grounded(t, knowledge) for t in r.turns),
-            1,
-        )
-        for r in replays
-    ]
+    outcomes = [(_succeeded(replay), 1) for replay in replays]
     success = Score(Metric("task_success", lambda replay: None), np.array(outcomes, float))
     return Evaluation("simulated", replays, {"task_success": success} | score(replays, ""), {})
+
+
+def _succeeded(replay: Replay) -> bool:
+    answered = all(grounded(turn, replay.knowledge) for turn in replay.turns)
+    return answered and state_is_right(replay.turns[-1], dontcare=False)

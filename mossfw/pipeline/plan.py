@@ -30,7 +30,7 @@ class Step:
         return self.is_rule or self.codec is None
 
     def declaration(self) -> Any:
-        return _module(self.package, self.name)
+        return needed_by_model(self.package, "module", self.name)
 
     def load_codec(self) -> Codec:
         return CODECS[self.codec] if self.codec else self.declaration().writes.codec
@@ -58,11 +58,14 @@ class Plan:
         return sorted({step.package for step in self.steps if step.runs_plugin_code})
 
     def encoder_network(self) -> Callable[..., Any] | None:
-        return _module(*self.encoder).network if self.encoder else None
+        if self.encoder is None:
+            return None
+        package, name = self.encoder
+        return needed_by_model(package, "module", name).network
 
 
-def _module(package: str, name: str) -> Any:
+def needed_by_model(package: str, kind: str, name: str) -> Any:
     try:
-        return declared_by(package, "module", name)
+        return declared_by(package, kind, name)
     except PluginError as error:
-        raise PluginError(f"This model needs the module {name!r} of {package}. {error}") from None
+        raise PluginError(f"This model needs the {kind} {name!r} of {package}. {error}") from None

@@ -154,6 +154,4 @@ def _entry_points(package: str) -> metadata.EntryPoints:
     try:
         return metadata.distribution(package).entry_points.select(group="mossfw")
     except metadata.PackageNotFoundError:
-        raise PluginError(
-            f"This model runs code from the package {package}, which is not installed. Install it."
-        ) from None
+        raise PluginError(f"The package {package} is not installed. Install it.") from None

@@ -11,7 +11,7 @@ from typing import Any
 
 from mossfw.errors import PluginError, choices
 from mossfw.pipeline.frame import Frame, Perform
-from mossfw.pipeline.registry import declared_by
+from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.actions import call_action
 from mossfw.runtime.conversation import Conversation
 from mossfw.runtime.inference.backend import Backend
@@ -57,7 +57,7 @@ class Bot:
             raise PluginError(f"The domain has no action {unknown!r}. It has: {choices(declared)}.")
         packages = self.stored.manifest.action_packages
         self._actions = {
-            name: declared_by(package, "action", name).run
+            name: needed_by_model(package, "action", name).run
             for name, package in packages.items()
             if name not in actions
         } | dict(actions)

@@ -123,7 +123,14 @@ class Conversation:
         codecs, slots = self._bot.walker.reader.codecs, self._bot.domain.slot
         given = dict(corrections)
         if isinstance(text := given.get("response"), str):
-            given["response"] = list(templates(frame.knowledge).of_text(text).tokens)
+            template = templates(frame.knowledge).of_text(text)
+            if template.broken:
+                holders = choices(slot.token for slot in slots.values())
+                raise InputError(
+                    "That is not a valid 'response'. It must not be empty, tell a column twice in "
+                    f"a sentence, or hold brackets other than: {holders}."
+                )
+            given["response"] = list(template.tokens)
         requests = given.get("requests", [])
         if not isinstance(requests, list) or not all(
             isinstance(s, str) and s in slots for s in requests
@@ -138,7 +145,8 @@ class Conversation:
                     f"There is no field {name!r} to correct. Choose: {choices(fields)}."
                 )
             if name != "requests" and not codecs[name].accepts(value, frame):
-                raise InputError(f"That is not a valid {name!r}. The slots are: {choices(slots)}.")
+                shape = codecs[name].shape.replace("{slots}", choices(slots))
+                raise InputError(f"{value!r:.200} is not a valid {name!r}. It must be {shape}.")
         return given
 
     def reset(self) -> None:

@@ -16,11 +16,11 @@ from mossfw.errors import ModelError
 from mossfw.files import sha256, staged_folder
 from mossfw.pipeline.plan import Plan
 from mossfw.runtime.inference.vocabulary import Vocabulary
-from mossfw.text.language import Language
+from mossfw.text.language import Language, built_in_languages
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-# The phrase bank is for training only.
+# A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
 _RUNTIME_LANGUAGE = (
     "replies",
     "cues",
@@ -92,13 +92,13 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
     """Yield the folder for the weights. It replaces `path` only if the block succeeds."""
     check_target(path, stored.manifest.kind)
     with staged_folder(path) as folder:
-        language = {
-            name: stored.language[name] for name in _RUNTIME_LANGUAGE if name in stored.language
-        }
-        is_run = stored.manifest.kind == "run"
-        domain = evolve(stored.domain, language=Path(stored.domain.language).stem)
+        domain, language = stored.domain, stored.language
+        if domain.language not in built_in_languages():
+            domain = evolve(domain, language="own")  # Its path says nothing on another machine.
+        elif stored.manifest.kind == "bundle":
+            language = {name: language[name] for name in _RUNTIME_LANGUAGE if name in language}
         write_json(folder / "domain.json", domain, indent=1)
-        write_json(folder / "language.json", stored.language if is_run else language)
+        write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)
         (folder / "tables.json").write_text(json.dumps(stored.rows))
         yield folder

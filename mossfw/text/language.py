@@ -18,15 +18,21 @@ _ENGLISH = frozenset(
 _BUILT_IN = Path(__file__).parent / "languages"
 
 
+def built_in_languages() -> list[str]:
+    return [folder.name for folder in _BUILT_IN.iterdir()]
+
+
 def load_language(name: str) -> Language:
-    """Read a built-in language by its code, or a user's by the path of its TOML file."""
+    """Read a built-in language by its code, or a user's by the path of its file or folder."""
     import tomllib  # A bundle has its language as JSON, and starts sooner without this.
 
-    if name.endswith(".toml"):
-        files = [Path(name)]
-    elif not (files := sorted((_BUILT_IN / name).glob("*.toml"))):
-        known = choices(folder.name for folder in _BUILT_IN.iterdir())
-        raise DataError(f"Unknown language {name!r}. Use one of {known}, or a .toml file's path.")
+    # An absolute path replaces the built-in folder's.
+    files = [Path(name)] if name.endswith(".toml") else sorted((_BUILT_IN / name).glob("*.toml"))
+    if not files:
+        raise DataError(
+            f"Unknown language {name!r}. Use one of {choices(built_in_languages())}, or the path "
+            "of a .toml file or of a folder of them."
+        )
     language: Language = {}
     for file in files:
         try:

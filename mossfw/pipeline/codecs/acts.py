@@ -12,6 +12,8 @@ from mossfw.pipeline.frame import PAD, START, Frame, Piece
 class Acts(Codec):
     """`<inform> [food] thai [area] north <request> [phone]`"""
 
+    shape = "a list of items, each with an intent and perhaps a slot and a value"
+
     def encode(self, value: Act, frame: Frame) -> list[str]:
         tokens, intent = [], None
         for item in value:

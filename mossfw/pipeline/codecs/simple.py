@@ -14,6 +14,8 @@ class Codec:
 
     companions: tuple[str, ...] = ()
     """Further keys of `frame.values` that the tokens also stand for."""
+    shape = "a string"
+    """What `accepts` wants, for an error message."""
 
     def encode(self, value: Any, frame: Frame) -> list[str]:
         return [] if value is None else [f"<={value}>"]
@@ -33,6 +35,8 @@ class Codec:
 class Words(Codec):
     """A list of tokens: the response, with placeholders."""
 
+    shape = "a list of strings"
+
     def encode(self, value: list[str], frame: Frame) -> list[str]:
         return list(value)
 
@@ -45,6 +49,8 @@ class Words(Codec):
 
 class Count(Codec):
     """The paper's k_t: no match, one, two, three, four, or five and more."""
+
+    shape = "a count"
 
     def encode(self, value: int, frame: Frame) -> list[str]:
         tokens, found = [f"<count:{min(value, MATCH_DEGREES - 1)}>"], frame.found

@@ -23,6 +23,10 @@ class Belief(Codec):
     """
 
     companions: tuple[str, ...] = ("requests",)
+    shape = (
+        "a mapping from slots ({slots}) to a string, a list of strings, or a condition with "
+        "not or all (lists), min or max (numbers), or pick (lowest or highest)"
+    )
 
     def encode(self, value: State, frame: Frame) -> list[str]:
         old = frame.previous_state if frame.knowledge.reading.edits else {}

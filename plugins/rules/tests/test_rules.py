@@ -68,7 +68,7 @@ def test_chats_with_the_rules_in_place_of_dpl(bot, bundle):
 
 
 def test_the_bundle_names_the_package_that_it_needs(bundle):
-    with pytest.raises(PluginError, match=r"^Error: .*mossfw-rules, which is not installed"):
+    with pytest.raises(PluginError, match=r"^Error: .*mossfw-rules is not installed"):
         chat_without("mossfw-rules", bundle, ["hello"])
 
 
