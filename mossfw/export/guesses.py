@@ -1,12 +1,12 @@
 """The parts of a decoder's graph that guess its output. A wrong guess costs time only.
 
-They are learned from what the model writes on its sample dialogs, and hold only ids of the
-vocabulary, so nothing rare in those dialogs is stored.
+They are learned from what the model writes on its sample dialogs. The only tokens that they hold
+are the vocabulary's, so no rare word of those dialogs is stored.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +17,11 @@ from mossfw.export.fragments import fragment
 from mossfw.pipeline.plan import Step
 from mossfw.runtime.inference.backend import Backend, Decoded, Request
 from mossfw.runtime.inference.stages import echoes, is_drafted
-from mossfw.runtime.inference.vocabulary import END_ID, PAD_ID, START_ID, Vocabulary
+from mossfw.runtime.inference.vocabulary import END_ID, PAD_ID, SPECIAL, START_ID, Vocabulary
 
-_MOST_CANDIDATES = 384
-# After a miss: how many ways to go on are kept for a pair of tokens, how far, and the pair's hash.
-_OPTIONS, _LONGEST_GUESS, _MULTIPLIER = 12, 16, 7919
+_MOST_CANDIDATES = 256
+# After a miss: how many ways to go on are kept for each token, and how far they go.
+_MOST_OPTIONS, _LONGEST_GUESS = 256, 12
 _STEPS, _RATE, _DECAY = 80, 0.1, 4e-5
 
 Tokens = tuple[int, ...]
@@ -41,6 +41,7 @@ class Sample(NamedTuple):
     condition: list[int]
     tokens: Tokens
     """`<start>` and the output, with `<pad>` for any token outside the vocabulary."""
+    hidden: np.ndarray
 
 
 class Recorder:
@@ -57,34 +58,35 @@ class Recorder:
         results = self._backend.decode(module, requests)
         for request, decoded in zip(requests, results, strict=True):
             tokens = tuple(decoded.tokens.clip(min=PAD_ID).tolist())
-            self.samples[module].append(Sample(request.start, request.condition.tolist(), tokens))
+            sample = Sample(request.start, request.condition.tolist(), tokens, decoded.hidden)
+            self.samples[module].append(sample)
         return results
 
 
 class Guesses(NamedTuple):
     first: GraphProto
-    """Makes `guessed`, `<start>` and a whole output, and `ranked`, a score for each candidate."""
+    """Makes `guessed`: `<start>` and a whole output."""
     following: GraphProto
-    """Makes `block`: the token `last`, and what may follow it and the one `before` it."""
+    """Makes `block`: the token `last`, which the hidden state `seen` chose, and what may follow."""
 
 
 def learn_guesses(step: Step, samples: Sequence[Sample], vocabulary: Vocabulary) -> Guesses:
-    counts = Counter(sample.tokens for sample in samples)
-    candidates = [tokens for tokens, _ in counts.most_common(_MOST_CANDIDATES)]
-    if not is_drafted(step) and not echoes(step):
-        return Guesses(_choice(samples, candidates, len(vocabulary.tokens)), _follow(candidates))
-    first = fragment("guessed = Identity(draft)")
-    if echoes(step):
+    size = len(vocabulary.tokens)
+    if is_drafted(step):
+        first = fragment("guessed = Identity(draft)")
+    elif echoes(step):
         writable = np.array([vocabulary.can_write(step.name, token) for token in vocabulary.tokens])
         writable[[START_ID, END_ID]] = False
         first = fragment(_ECHO, writable=writable, opening=[START_ID])
-    often = np.array([counts[tokens] for tokens in candidates], np.float32)
-    first.MergeFrom(fragment("ranked = Identity(often)", often=often))
-    return Guesses(first, _follow(candidates))
+    else:
+        first = _choice(samples, size)
+    return Guesses(first, _follow(samples, vocabulary.outputs[step.name], size))
 
 
-def _choice(samples: Sequence[Sample], candidates: list[Tokens], size: int) -> GraphProto:
-    """The candidate that a linear model of the first state and the condition scores highest."""
+def _choice(samples: Sequence[Sample], size: int) -> GraphProto:
+    """One of the commonest outputs, picked by a linear model of the first state and condition."""
+    counts = Counter(sample.tokens for sample in samples)
+    candidates = [tokens for tokens, _ in counts.most_common(_MOST_CANDIDATES)]
     conditions = sorted({id for sample in samples for id in sample.condition})
     # Row 0 is for conditions that no sample had. It stays zero.
     rows = np.zeros(size, np.int32)
@@ -101,8 +103,8 @@ def _choice(samples: Sequence[Sample], candidates: list[Tokens], size: int) -> G
         rows = Gather(condition_rows, condition)
         each = Gather(condition_weights, rows)
         by_condition = ReduceSum<keepdims = 0>(each, zero)
-        ranked = Add(by_start, by_condition)
-        choice = ArgMax(ranked)
+        scores = Add(by_start, by_condition)
+        choice = ArgMax(scores)
         first = Gather(candidate_starts, choice)
         stop = Gather(candidate_ends, choice)
         guessed = Slice(candidates, first, stop)
@@ -112,6 +114,7 @@ def _choice(samples: Sequence[Sample], candidates: list[Tokens], size: int) -> G
         condition_rows=rows,
         candidate_starts=edges[:-1],
         candidate_ends=edges[1:],
+        candidates=[id for tokens in candidates for id in tokens],
     )
 
 
@@ -127,39 +130,59 @@ def _fit(features: np.ndarray, labels: list[int], classes: int) -> np.ndarray:
     return weights.detach().numpy()
 
 
-def _follow(candidates: list[Tokens]) -> GraphProto:
-    """Goes on as does the best-ranked candidate that holds the same two tokens in a row."""
-    buckets = 2 * len({pair for tokens in candidates for pair in pairwise(tokens)}) | 1
-    found: dict[int, dict[Tokens, tuple[int, int, int]]] = defaultdict(dict)
-    offsets = accumulate(map(len, candidates), initial=0)
-    for owner, (tokens, offset) in enumerate(zip(candidates, offsets, strict=False)):
-        for place, (before, last) in enumerate(pairwise(tokens), 2):
-            rest, first = tokens[place : place + _LONGEST_GUESS], offset + place
-            options = found[(before * _MULTIPLIER + last) % buckets]
-            options.setdefault(rest, (owner, first, first + len(rest)))
-    # For each pair's hash, some options: a candidate, and a slice of `candidates`.
-    table = np.zeros((buckets, _OPTIONS, 3), np.int32)
-    for bucket, options in found.items():
-        table[bucket] = np.resize(list(options.values()), (_OPTIONS, 3))
+def _follow(samples: Sequence[Sample], outputs: list[int], size: int) -> GraphProto:
+    """Goes on as did the samples that wrote the same token from the nearest hidden state."""
+    # Tokens that can only be copied share group 0, and end a guess.
+    groups = np.zeros(size, np.int32)
+    own = outputs[len(SPECIAL) :]
+    groups[own] = range(1, len(own) + 1)
+    options = _options(samples, groups.tolist(), len(own) + 1)
+    flat = [option for group in options for option in group]
+    centres = np.stack([np.mean(states, 0) for _, states in flat])
+    # The log posterior of each, for states that scatter alike around their centres.
+    offsets = np.log([len(states) for _, states in flat]) - (centres**2).sum(1) / 2
+    scale = max(np.abs(centres).max(), 1e-6) / 127
+    by_group = [0, *accumulate(map(len, options))]
+    by_option = [0, *accumulate(len(rest) for rest, _ in flat)]
     return fragment(
         """
-        scaled = Mul(before, multiplier)
-        pair = Add(scaled, last)
-        hashed = Mod(pair, buckets)
-        bucket = Squeeze(hashed)
-        row = Gather(follow_table, bucket)
-        options = Cast<to = 7>(row)
-        owners = Gather<axis = 1>(options, owner_column)
-        scores = Gather(ranks, owners)
-        option = ArgMax<keepdims = 0>(scores)
-        chosen = Gather(options, option)
-        owner, first, stop = Split<num_outputs = 3>(chosen)
-        rest = Slice(candidates, first, stop)
+        id = Max(last, zero)
+        group = Gather(groups, id)
+        low = Gather(group_starts, group)
+        high = Gather(group_ends, group)
+        stored = Slice(centres, low, high)
+        near = Cast<to = 1>(stored)
+        prior = Slice(offsets, low, high)
+        scores = Gemm<transB = 1>(seen, near, prior)
+        nearest = ArgMax<axis = 1, keepdims = 0>(scores)
+        option = Add(low, nearest)
+        first = Gather(option_starts, option)
+        stop = Gather(option_ends, option)
+        packed = Slice(rests, first, stop)
+        rest = Cast<to = 7>(packed)
         block = Concat<axis = 0>(last, rest)
         """,
-        multiplier=[_MULTIPLIER],
-        buckets=[buckets],
-        follow_table=table.astype(np.min_scalar_type(table.max())),
-        owner_column=np.array(0),
-        candidates=[id for tokens in candidates for id in tokens],
+        groups=groups,
+        group_starts=by_group[:-1],
+        group_ends=by_group[1:],
+        centres=(centres / scale).round().astype(np.int8),
+        offsets=(offsets / scale).astype(np.float32),
+        option_starts=np.array(by_option[:-1], np.int32),
+        option_ends=np.array(by_option[1:], np.int32),
+        rests=np.array([id for rest, _ in flat for id in rest], np.min_scalar_type(size)),
     )
+
+
+def _options(
+    samples: Sequence[Sample], groups: list[int], count: int
+) -> list[list[tuple[Tokens, list[np.ndarray]]]]:
+    """For each group of tokens: what followed one, each with the states that had chosen it."""
+    found: list[dict[Tokens, list[np.ndarray]]] = [defaultdict(list) for _ in range(count)]
+    for _, _, tokens, hidden in samples:
+        rest: Tokens = ()
+        for token, state in zip(tokens[:0:-1], hidden[-2::-1], strict=True):
+            found[groups[token]][rest].append(state)
+            rest = (token, *rest[: _LONGEST_GUESS - 1]) if groups[token] else ()
+    nothing = [((), [np.zeros_like(samples[0].start)])]
+    commonest = (sorted(group.items(), key=lambda option: -len(option[1])) for group in found)
+    return [options[:_MOST_OPTIONS] or nothing for options in commonest]

@@ -6,7 +6,6 @@ decoder's own next token with a new guess at what follows. The result is exactly
 token at a time.
 """
 
-import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto
 
 from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
@@ -22,12 +21,9 @@ _SIGNATURE = """decoder (
 # Guess, Follow, Pass and Keep are not operators: each marks where a fragment goes. The outer Loop
 # makes one round or none. An If in its place would run a branch either way, which costs more.
 _DECODE = """
-guess, ranks = If(forced) <
-    then_branch = given () => (taken, no_ranks) {
-        taken = Identity(draft)
-        no_ranks = Identity(nothing)
-    },
-    else_branch = free () => (guessed, ranked) { guessed, ranked = Guess() }
+guess = If(forced) <
+    then_branch = given () => (taken) { taken = Identity(draft) },
+    else_branch = free () => (guessed) { guessed = Guess() }
 >
 states, outputs, best, shares = Pass(guess, start)
 tail = Slice(guess, one, far)
@@ -40,21 +36,21 @@ tokens, hidden, probabilities = Loop(repairs, wrong, guess, outputs, shares) <bo
     int64 once, bool[1] needed, int64[?] read0, float[?, ?] outputs0, float[?] shares0
 ) => (bool[1] still, int64[?] cut_tokens, float[?, ?] cut_hidden, float[?] cut_shares) {
     still = Identity(needed)
-    more1, before1, last1, state1, tokens1, hidden1, shares1 = Keep(
+    more1, last1, seen1, state1, tokens1, hidden1, shares1 = Keep(
         read0, states, outputs0, best, shares0
     )
-    before5, last5, state5, tokens5, hidden5, shares5 = Loop(
-        longest, more1, before1, last1, state1, tokens1, hidden1, shares1
+    last5, seen5, state5, tokens5, hidden5, shares5 = Loop(
+        longest, more1, last1, seen1, state1, tokens1, hidden1, shares1
     ) <body = round (
-        int64 number, bool[1] going, int64[1] before, int64[1] last, float[?] state,
+        int64 number, bool[1] going, int64[1] last, float[1, ?] seen, float[?] state,
         int64[?] tokens2, float[?, ?] hidden2, float[?] shares2
     ) => (
-        bool[1] more3, int64[1] before3, int64[1] last3, float[?] state3,
+        bool[1] more3, int64[1] last3, float[1, ?] seen3, float[?] state3,
         int64[?] tokens4, float[?, ?] hidden4, float[?] shares4
     ) {
-        block = Follow(before, last, ranks)
+        block = Follow(last, seen)
         new_states, new_outputs, new_best, new_shares = Pass(block, state)
-        more3, before3, last3, state3, tokens3, hidden3, shares3 = Keep(
+        more3, last3, seen3, state3, tokens3, hidden3, shares3 = Keep(
             block, new_states, new_outputs, new_best, new_shares
         )
         tokens4 = Concat<axis = 0>(tokens2, tokens3)
@@ -73,32 +69,32 @@ tail = Slice(block, one, far)
 expected = Concat<axis = 0>(tail, far)
 agrees = Equal(best, expected)
 agreement = Cast<to = 6>(agrees)
-place = ArgMin<keepdims = 0>(agreement)
+place = ArgMin(agreement)
 count = Add(place, one)
 kept_block = Slice(block, zero, count)
 kept_outputs = Slice(outputs, zero, count)
 kept_shares = Slice(shares, zero, count)
-state = Gather(states, place)
-before = Slice(kept_block, back, far)
-up_to = Slice(best, zero, count)
-last = Slice(up_to, back, far)
+last = Gather(best, place)
+seen = Gather(outputs, place)
+reached = Gather(states, place)
+state = Squeeze(reached, zero)
 ended = Equal(last, end)
 more = Not(ended)
 """
 _KEEP_NAMES = (
     *("block", "states", "outputs", "best", "shares"),
-    *("more", "before", "last", "state", "kept_block", "kept_outputs", "kept_shares"),
+    *("more", "last", "seen", "state", "kept_block", "kept_outputs", "kept_shares"),
 )
 
 
 def with_loop(step: ModelProto, guesses: Guesses, hidden: int, limit: int) -> ModelProto:
     """`step` is the exported pass. The guesses may use the constants that are named here."""
-    constants = {"zero": [0], "one": [1], "back": [-1], "far": [1 << 40], "end": [END_ID]}
-    decode = fragment(_DECODE, **constants, longest=[limit + 1], nothing=np.zeros(0, np.float32))
+    constants = {"zero": [0], "one": [1], "far": [1 << 40], "end": [END_ID]}
+    decode = fragment(_DECODE, **constants, longest=[limit + 1])
     shared, varying = _split(step.graph)
     fragments = {
-        "Guess": (guesses.first, ("guessed", "ranked")),
-        "Follow": (guesses.following, ("before", "last", "ranks", "block")),
+        "Guess": (guesses.first, ("guessed",)),
+        "Follow": (guesses.following, ("last", "seen", "block")),
         "Pass": (varying, (*STEP_INPUTS[:2], *STEP_OUTPUTS)),
         "Keep": (fragment(_KEEP), _KEEP_NAMES),
     }
