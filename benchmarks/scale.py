@@ -76,6 +76,8 @@ def main(work: Path) -> None:
         show(
             name, f"{p50:.2f} ms, {p50 / base:.1f} times; p99 {p99:.1f} ms; {loading:.1f} s to load"
         )
+    for step in (("init", "large", "--table", table), ("check", "large")):
+        show(f"`{step[0]}`, that table", f"{measure(*MOSSFW, *step, cwd=work).seconds:.1f} s")
     said = " ".join(line for script in scripts for line in script)
     for length in (200, 2000):
         long = [[said[start : start + length]] for start in range(0, 40 * length, length // 2)]
@@ -88,7 +90,6 @@ def main(work: Path) -> None:
             "`check`": ("check", name),
             "`train`, one epoch": ("train", "--domain", name, "--set", "epochs=1"),
             "`export onnx`": ("export", "onnx"),
-            "`evaluate --report`": ("evaluate", "--report", "report.html"),
         }
         for step, arguments in steps.items():
             done = measure(*MOSSFW, *arguments, cwd=work)

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -174,12 +175,27 @@ def test_a_patch_learns_a_new_word_and_keeps_the_rest(folder, base, cli):
     turns = [{"user": "i want souvlaki", "state": {"food": "greek"}}]
     new = write_lines(folder / "new.jsonl", [{"turns": turns}])
     assert mossfw.load(base).conversation().say("i want souvlaki").state != {"food": "greek"}
-    cli("train", "--from", base, "--data", new, "--out", folder / "patched", "--set", "epochs=15")
+    options = ("--out", folder / "patched", "--set", "epochs=15")
+    assert "Warning" not in cli("train", "--from", base, "--data", new, *options).stderr
     assert mossfw.load(folder / "patched").conversation().say("i want souvlaki").state == {
         "food": "greek"
     }
     assert finds_the_phone(folder / "patched")
     assert "souvlaki" not in (folder / "patched" / "vocabulary.json").read_text()
+
+
+def test_a_patch_names_the_corrections_that_it_did_not_learn(folder, base, cli):
+    clashing = [
+        {
+            "id": food,
+            "turns": [{"user": "the usual", "state": {"food": food}, "corrected": ["state"]}],
+        }
+        for food in ("greek", "cuban")
+    ]
+    new = write_lines(folder / "clashing.jsonl", clashing)
+    options = ("--out", folder / "torn", "--set", "epochs=2")
+    said = cli("train", "--from", base, "--data", new, *options).stderr
+    assert re.search("still gets [12] of the new dialogs wrong, such as (greek|cuban)", said)
 
 
 def test_ctrl_c_leaves_a_usable_run_beside_the_good_one(folder, base):

@@ -77,6 +77,13 @@ def _show(news: dict[str, Any]) -> None:
         dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
         note(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
         return
+    if "unlearned" in news:
+        if ids := news["unlearned"]:
+            note(
+                f"Warning: the model still gets {len(ids):,} of the new dialogs wrong, such as "
+                f"{', '.join(ids[:5])}. Add like examples, or look for ones that contradict them."
+            )
+        return
     dev = "  ".join(f"{name} {share:.3f}" for name, share in news.get("dev", {}).items())
     epoch = f"Epoch {news['epoch']:>2}/{news['epochs']}"
     line = f"{epoch}  {news['seconds']:.1f} s  loss {news['loss']:.3f}"

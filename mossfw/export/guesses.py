@@ -25,6 +25,7 @@ _MOST_OPTIONS, _LONGEST_GUESS = 256, 12
 _STEPS, _RATE, _DECAY = 80, 0.1, 4e-5
 
 Tokens = tuple[int, ...]
+_Option = tuple[Tokens, list[np.ndarray]]
 
 # The draft, less the markers that this decoder never writes. A rule's tokens have no `<start>`.
 _ECHO = """
@@ -173,9 +174,7 @@ def _follow(samples: Sequence[Sample], outputs: list[int], size: int) -> GraphPr
     )
 
 
-def _options(
-    samples: Sequence[Sample], groups: list[int], count: int
-) -> list[list[tuple[Tokens, list[np.ndarray]]]]:
+def _options(samples: Sequence[Sample], groups: list[int], count: int) -> list[list[_Option]]:
     """For each group of tokens: what followed one, each with the states that had chosen it."""
     found: list[dict[Tokens, list[np.ndarray]]] = [defaultdict(list) for _ in range(count)]
     for _, _, tokens, hidden in samples:
@@ -183,6 +182,6 @@ def _options(
         for token, state in zip(tokens[:0:-1], hidden[-2::-1], strict=True):
             found[groups[token]][rest].append(state)
             rest = (token, *rest[: _LONGEST_GUESS - 1]) if groups[token] else ()
-    nothing = [((), [np.zeros_like(samples[0].start)])]
+    nothing: list[_Option] = [((), [np.zeros_like(samples[0].start)])]
     commonest = (sorted(group.items(), key=lambda option: -len(option[1])) for group in found)
     return [options[:_MOST_OPTIONS] or nothing for options in commonest]

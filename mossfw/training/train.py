@@ -25,6 +25,7 @@ from mossfw.training.material import Material, prepare
 from mossfw.training.recipe import Recipe, from_settings, to_settings, with_settings
 from mossfw.training.torch_backend import TorchBackend
 from mossfw.training.trainer import Progress, Trainer
+from mossfw.training.unlearned import unlearned
 
 _SAMPLE_TURNS = 1500
 
@@ -117,6 +118,8 @@ class _Job:
         bot = Bot(offline, TorchBackend(network, stored.vocabulary.limits))
         calibration, fit = calibrate(bot, material.dev)
         report = trainer.report | fit | {"seconds": round(perf_counter() - began, 1)}
+        if self.patch:
+            progress({"unlearned": unlearned(bot, material.patch)})
         stored = evolve(
             stored, manifest=evolve(stored.manifest, calibration=calibration, report=report)
         )
