@@ -60,7 +60,6 @@ class Knowledge:
                 if (slots := tuple(slot.name for slot in domain.slots if slot.kind == kind))
             ],
         )
-        self._cues: dict[str, dict[str, list[str]]] = {}
         self.memo: dict[Any, Any] = {}
         """Indexes that higher layers derive from this knowledge, each under its class."""
 
@@ -131,15 +130,22 @@ class Knowledge:
     def number(self, token: str) -> int | float | None:
         return self.number_words.get(token) or parse_number(token)
 
-    def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:
-        """Whether the tokens hold one of the language's phrases for a cue, such as "none"."""
-        if cue not in self._cues:
-            by_first_word: dict[str, list[str]] = {}
-            for phrase in map(key, self.language.get("cues", {}).get(cue, ())):
-                by_first_word.setdefault(phrase.partition(" ")[0], []).append(f" {phrase} ")
-            self._cues[cue] = by_first_word
-        phrases = self._cues[cue]
-        if phrases.keys().isdisjoint(tokens):
-            return False
+    @cached_property
+    def _cues(self) -> dict[str, list[tuple[str, str]]]:
+        """Each phrase between spaces, with its cue, by its first word."""
+        by_first_word: dict[str, list[tuple[str, str]]] = {}
+        for cue, phrases in self.language.get("cues", {}).items():
+            for phrase in map(key, phrases):
+                by_first_word.setdefault(phrase.partition(" ")[0], []).append((f" {phrase} ", cue))
+        return by_first_word
+
+    def cues_in(self, cues: Sequence[str], tokens: Sequence[str]) -> list[str]:
+        """Those of the cues, such as "none", for which the tokens hold a phrase."""
+        if not (starts := self._cues.keys() & tokens):
+            return []
         text = f" {' '.join(tokens)} "
-        return any(phrase in text for token in tokens for phrase in phrases.get(token, ()))
+        held = {cue for word in starts for phrase, cue in self._cues[word] if phrase in text}
+        return [cue for cue in cues if cue in held]
+
+    def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:
+        return bool(self.cues_in((cue,), tokens))

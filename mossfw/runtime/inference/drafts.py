@@ -1,7 +1,7 @@
 """Guesses at what a user meant, for the decoder that first writes it down.
 
-A draft is the commonest output for an utterance with the same marks, with the values that the user
-named put in. The graph checks it in one pass, so a wrong one costs time only.
+A draft is the commonest output for an utterance with the same marks and cues, with the values that
+the user named put in. The graph checks it in one pass, so a wrong one costs time only.
 """
 
 from collections import Counter
@@ -15,6 +15,7 @@ from mossfw.runtime.inference.vocabulary import Vocabulary
 
 DRAFTS = "drafts.json"
 _MOST_SITUATIONS = 1500
+_CUES = ("dontcare", "alternative", "negation", "max", "min", "thanks", "bye")
 
 
 class Drafts:
@@ -44,7 +45,7 @@ class Drafts:
             output = tuple(named.get(token, token) for token in frame.tokens[step.writes])
             counts = seen.setdefault(step.name, {})
             for situation in _situations(frame, named):
-                tokens = (*output, *filter(None, situation.split("\t")))
+                tokens = (*output, *filter(None, situation.rpartition("\n")[2].split("\t")))
                 if all(token in vocabulary.index for token in tokens):
                     counts.setdefault(situation, Counter())[output] += 1
         table = {}
@@ -79,7 +80,14 @@ def _named(frame: Frame) -> dict[str, str]:
 
 
 def _situations(frame: Frame, named: dict[str, str]) -> Iterator[str]:
-    """From the most to the least specific."""
+    """From the most to the least specific. A first line names the cues, and the rest is tokens."""
+    marked = list(_marked(frame, named))
+    if cues := frame.knowledge.cues_in(_CUES, frame.words):
+        yield from (f"{' '.join(cues)}\n{situation}" for situation in marked)
+    yield from marked
+
+
+def _marked(frame: Frame, named: dict[str, str]) -> Iterator[str]:
     marks = sorted({piece[2] for piece in frame.pieces})
     lead = "\t".join(marks)
     if named:

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -68,15 +68,19 @@ class Templates:
         self._splitter = re.compile(f"({'|'.join(map(re.escape, holders))})")
         self.spelling: Mapping[str, str] = {}
         """How words are written where that is not lower case."""
-        self.attested: Collection[int] = ()
+        self.attested: frozenset[int] = frozenset()
         """The trigrams of the replies that the network was taught."""
         self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
         self._sentence = lru_cache(maxsize=4096)(self._read_sentence)
+        self._was_taught = lru_cache(maxsize=4096)(self._is_taught)
 
     def _is_fluent(self, tokens: tuple[str, ...]) -> bool:
-        return not self.attested or all(trigram in self.attested for trigram in trigrams(tokens))
+        return not self.attested or all(map(self._was_taught, _sentences(tokens)))
+
+    def _is_taught(self, sentence: tuple[str, ...]) -> bool:
+        return self.attested.issuperset(trigrams(sentence))
 
     def _of_text(self, text: str) -> Template:
         parts = tuple(self._splitter.split(text))
@@ -148,7 +152,7 @@ class Templates:
             marks[start:end] = [word_mark(names[0])] * (end - start)
             if not any(slot.token in tokens for slot in named):
                 (asked if question else spoken).extend(named)
-        cues = [] if question else [cue for cue in _CUES if knowledge.has_cue(cue, tokens)]
+        cues = [] if question else knowledge.cues_in(_CUES, tokens)
         return _Sentence(marks, told, listed, asked, spoken, cues, literal, broken)
 
 
