@@ -185,7 +185,6 @@ def test_bench_times_any_log_up_to_the_turns_asked_for(cli, tmp_path, dialogs, t
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"response": "Try [nope]."}, r"brackets other than: \[address\]"),
         ({"state": {"rating": {"min": "abc"}}}, "'abc'.* min or max \\(numbers\\)"),
         ({"user_act": 3}, "3 is not a valid 'user_act'. It must be a list of items"),
     ],

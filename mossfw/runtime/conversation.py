@@ -123,14 +123,7 @@ class Conversation:
         codecs, slots = self._bot.walker.reader.codecs, self._bot.domain.slot
         given = dict(corrections)
         if isinstance(text := given.get("response"), str):
-            template = templates(frame.knowledge).of_text(text)
-            if template.broken:
-                holders = choices(slot.token for slot in slots.values())
-                raise InputError(
-                    "That is not a valid 'response'. It must not be empty, tell a column twice in "
-                    f"a sentence, or hold brackets other than: {holders}."
-                )
-            given["response"] = list(template.tokens)
+            given["response"] = list(templates(frame.knowledge).of_text(text).tokens)
         requests = given.get("requests", [])
         if not isinstance(requests, list) or not all(
             isinstance(s, str) and s in slots for s in requests

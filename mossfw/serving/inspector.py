@@ -10,6 +10,8 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from mossfw.errors import InputError, UnavailableError, choices
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.judging import template_tokens
 from mossfw.serving.conversations import Record, describe
 from mossfw.serving.routes import served, stored_turns
 from mossfw.serving.wire import Refused, answer, encode, parse, takes
@@ -95,12 +97,19 @@ async def _rerun(request: Request) -> tuple[list[Record], dict[str, Any], Record
     records = await stored_turns(request, correction.conversation)
     if correction.turn >= len(records):
         raise InputError(f"There is no turn {correction.turn}. Choose 0 to {len(records) - 1}.")
-    if not isinstance(correction.fields.get("response", ""), str):
-        raise InputError("'response' must be a template, such as \"[name] is in the [area].\"")
+    _check_template(correction.fields.get("response", ""), conversations.bot)
     record = records[correction.turn]
     chat = conversations.bot.conversation(record["before"])
     turn = await conversations.in_thread(chat.preview, record["user"], correction.fields)
     return records[: correction.turn + 1], correction.fields, describe(turn)
+
+
+def _check_template(response: Any, bot: Bot) -> None:
+    if not isinstance(response, str) or "[" in template_tokens(response, bot.knowledge.latest):
+        raise InputError(
+            "'response' must be a template, such as \"[name] is in the [area].\" Its placeholders "
+            f"can be: {choices(bot.domain.slot_by_token)}."
+        )
 
 
 def _dialog(records: list[Record], fields: dict[str, Any], rerun: Record) -> dict[str, Any]:

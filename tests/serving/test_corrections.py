@@ -29,6 +29,7 @@ def test_a_preview_runs_no_action_and_changes_nothing(server, booking, name):
         (0, {"state": {"colour": "red"}}, "pricerange"),
         (0, {"user_act": "inform"}, "user_act"),
         (0, {"response": ["hi"]}, "template"),
+        (0, {"response": "Try [nope]."}, "[address]"),
     ],
 )
 def test_a_bad_correction_is_not_saved(server, name, turn, fields, culprit):
