@@ -169,6 +169,7 @@ def test_a_cell_cannot_send_control_codes_to_the_terminal(cli, tmp_path):
 
 def test_bench_reports_percentiles_modules_and_memory(cli, tmp_path):
     figures = json.loads(cli("bench", "--json", "--turns", "60", cwd=tmp_path).stdout)
+    assert 30 < figures["turns"] <= 60
     assert 0 < figures["p50_ms"] <= figures["p99_ms"]
     assert {"encoder", "nlu", "dst", "lookup", "dpl", "nlg"} <= figures["modules_p50_ms"].keys()
     assert figures["memory_mib"] > 0

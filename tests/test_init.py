@@ -183,6 +183,18 @@ def test_check_warns_of_a_placeholder_that_names_no_column(folder):
     assert "[citty] is no placeholder" in warning
 
 
+def test_check_warns_of_a_translated_placeholder_and_needs_something_to_learn_from(folder):
+    path = folder('language = "fr.toml"\n' + MINIMAL)
+    replies = '[replies]\noffer = ["Que dites-vous de {valeur} ?"]\ncount = "Il y en a <nombre>."'
+    (path / "fr.toml").write_text(replies)
+    with pytest.raises(DataError, match=r"no dialogs, and this language has no \[phrasings\]"):
+        check_folder(path)
+    (path / "d.jsonl").write_text('{"turns": [{"user": "salut", "response": "Bonjour."}]}')
+    folder('language = "fr.toml"\ndialogs = "d.jsonl"\n' + MINIMAL)
+    named = [warning.split(": ")[1].split()[0] for warning in check_folder(path)[1]]
+    assert sorted(named) == ["<nombre>", "{valeur}"]
+
+
 def test_a_slot_without_a_table_may_have_a_keyword_of_its_own(folder):
     corpus, _ = check_folder(folder(MINIMAL + '[slots."taxi.from"]\ncolumn = "origin"'))
     assert corpus.domain.slot["taxi.from"].column == "origin"

@@ -13,6 +13,8 @@ from mossfw.corpus.knowledge import index_tables
 from mossfw.corpus.table import cell_items
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.registry import installed
+from mossfw.runtime.replies.compose import MARKS
+from mossfw.runtime.replies.templates import FILLED
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
 from mossfw.simulation.columns import has_phrases
 from mossfw.simulation.user import Simulator
@@ -20,6 +22,8 @@ from mossfw.text.language import Language, built_in_languages, load_language
 from mossfw.text.tokens import key
 
 _TRIAL_DIALOGS = 300
+# A Markdown link's text is none.
+_PLACEHOLDER = re.compile(r"\[[\w. ]+\](?!\()|\{\w+\}|<\w+>")
 
 
 def check_folder(path: Path) -> tuple[Corpus, list[str]]:
@@ -37,7 +41,11 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
     dialogs = assign_splits([dialog for _, dialog in placed])
     if not tables and not any(turn.labels for dialog in dialogs for turn in dialog.turns):
         raise folder.document.error((), "a domain needs a table, or dialogs with labels.")
+    if not dialogs and not has_phrases(language):
+        message = "there are no dialogs, and this language has no [phrasings] to generate any from."
+        raise folder.document.error(("language",), message)
     warnings = [*domain_warnings(folder, tables), *_reply_warnings(folder, language, dialogs)]
+    warnings += _placeholder_warnings(folder, language)
     reported = set()
     for (place, _), dialog in zip(placed, dialogs, strict=True):
         for number, fault in _label_faults(domain, dialog):
@@ -86,19 +94,24 @@ def _reply_warnings(
     acts = (turn.labels.get("system_act", ()) for dialog in dialogs for turn in dialog.turns)
     known = {name.partition(".")[0] for name in language.get("replies", ())}
     known |= {item["intent"] for act in acts for item in act} | set(folder.domain.phrasings)
-    for name, text in folder.domain.replies.items():
-        for holder in re.findall(r"\[[\w. ]+\](?!\()", text):
-            if holder not in folder.domain.slot_by_token:
-                valid = choices(folder.domain.slot_by_token)
-                message = (
-                    f"{holder} is no placeholder, and would be said as it stands. Use: {valid}."
-                )
-                yield str(folder.document.error(("replies", name), message))
+    for name in folder.domain.replies:
         if name.partition(".")[0] not in known:
             message = (
                 f"nothing leads to the reply {name!r}. Add [phrasings] for it, or use one of: "
             )
             yield str(folder.document.error(("replies", name), message + f"{choices(known)}."))
+
+
+def _placeholder_warnings(folder: Folder, language: Language) -> Iterator[str]:
+    valid = [*folder.domain.slot_by_token, *FILLED, *(f"{{{mark}}}" for mark in MARKS)]
+    replies = [(("language",), *reply) for reply in language.get("replies", {}).items()]
+    replies += [(("replies", name), name, text) for name, text in folder.domain.replies.items()]
+    for keys, name, wordings in replies:
+        text = wordings if isinstance(wordings, str) else " ".join(wordings)
+        for holder in dict.fromkeys(_PLACEHOLDER.findall(text)):
+            if holder not in valid:
+                message = f"{holder} is no placeholder, so the reply {name!r} would say it. Use: "
+                yield str(folder.document.error(keys, message + f"{choices(valid)}."))
 
 
 def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[str]:

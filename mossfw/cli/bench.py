@@ -18,7 +18,7 @@ def command(
         Path | None,
         Option(help="Dialogs whose user turns to time, held-out first. Default: simulated users."),
     ] = None,
-    turns: Annotated[int, Option(min=10, help="About how many turns to time, at most.")] = 2000,
+    turns: Annotated[int, Option(min=10, help="The most turns to time.")] = 2000,
 ) -> None:
     """Time whole turns on one thread. A bundle whose run is in runs/ is compared with PyTorch."""
     import psutil

@@ -1,7 +1,7 @@
 """Times whole turns, text in to text out, each seen once."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -30,20 +30,26 @@ def made_up_scripts(bot: Bot, turns: int) -> list[Script]:
         rng, words = random.Random(0), bot.stored.vocabulary.words[:300] or ["?"]
         lines = [" ".join(rng.choices(words, k=rng.randint(4, 20))) for _ in range(turns)]
         return [lines[start : start + _TURNS_A_USER] for start in range(0, turns, _TURNS_A_USER)]
-    return [[turn.user for turn in replay.turns] for replay in replays]
+    return _up_to(turns, ([turn.user for turn in replay.turns] for replay in replays))
 
 
 def recorded_scripts(bot: Bot, data: Path, turns: int) -> list[Script]:
     """Users' messages, from the test split first, less those that a chat would refuse."""
     dialogs = assign_splits(find_dialogs(bot.domain.name, data))
-    scripts: list[Script] = []
-    for dialog in sorted(dialogs, key=lambda dialog: SPLITS.index(dialog.split), reverse=True):
-        script = [turn.user for turn in dialog.turns if len(turn.user) <= MAX_CHARACTERS][:turns]
-        scripts += [script] if script else []
-        turns -= len(script)
-    if not scripts:
+    held_out_first = sorted(dialogs, key=lambda dialog: -SPLITS.index(dialog.split))
+    said = ([t.user for t in d.turns if len(t.user) <= MAX_CHARACTERS] for d in held_out_first)
+    if not (scripts := _up_to(turns, said)):
         raise DataError(f"{data} has no message from a user to time. Leave out --data to simulate.")
     return scripts
+
+
+def _up_to(turns: int, scripts: Iterable[Script]) -> list[Script]:
+    kept = []
+    for script in scripts:
+        if part := script[:turns]:
+            kept.append(part)
+            turns -= len(part)
+    return kept
 
 
 def time_turns(bot: Bot, scripts: Sequence[Script], trace: bool = False) -> dict[str, Any]:

@@ -11,6 +11,9 @@ from mossfw.corpus.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
 from mossfw.text.tokens import join
 
+MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "told")
+"""What a fixed reply may hold in braces."""
+
 
 def phrase(knowledge: Knowledge, *names: str, rng: random.Random | None = None) -> str:
     """The first of the named replies that the domain, or else the language, has.

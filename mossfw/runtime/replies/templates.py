@@ -15,6 +15,8 @@ from mossfw.pipeline.frame import PAD, word_mark
 from mossfw.text.tokens import SENTENCE_ENDS, join, tokenize
 
 COUNT = "<count>"
+FILLED = (COUNT, "<result>", "<error>")
+"""The placeholders that stand for no slot."""
 _CUES = ("none", "only", "several", "bye")
 
 
@@ -63,7 +65,7 @@ class Templates:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._slots = knowledge.domain.slot_by_token
-        holders = [*self._slots, COUNT, "<result>", "<error>"]
+        holders = [*self._slots, *FILLED]
         self._holders = frozenset(holders)
         self._splitter = re.compile(f"({'|'.join(map(re.escape, holders))})")
         self.spelling: Mapping[str, str] = {}
