@@ -15,12 +15,12 @@ from time import perf_counter
 
 from attrs import evolve
 from measure import CORPORA, MOSSFW, epoch_seconds, measure, show
-from server import Script, serving
+from server import serving
 
 import mossfw
 from mossfw.authoring.sources import find_corpus
 from mossfw.authoring.write import domain_toml
-from mossfw.evaluation.timing import time_turns
+from mossfw.evaluation.timing import Script, time_turns
 from mossfw.pipeline.registry import installed
 
 _TIMES, _ROUNDS = (1, 10), 3

@@ -16,6 +16,7 @@ from attrs import evolve
 from baseline import keyword_scores
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from joblib import Memory, parallel_config
+from measure import CORPORA
 from unseen import REMOVED, unseen_cuisines
 
 import mossfw
@@ -58,14 +59,14 @@ def verdict(better: list[Scores], worse: list[Scores], metric: str) -> str:
 
 
 def main(data: Path) -> None:
-    zipped = data / "camrest" / "CamRest676.zip"
+    zipped = data / CORPORA["camrest"]
     camrest = find_corpus("camrest", zipped)
     plans = {
         "camrest": (camrest, ["headline", "table1", "figure2", "ablations"]),
-        "flodial": (find_corpus("flodial", data / "flodial"), ["table4", "figure3"]),
-        "crosswoz": (find_corpus("crosswoz", data / "crosswoz"), ["table4"]),
-        "woz": (find_corpus(None, data / "convlab" / "woz.zip"), []),
-        "sgd": (find_corpus(None, data / "sgd#Restaurants_1"), []),
+        "flodial": (find_corpus("flodial", data / CORPORA["flodial"]), ["table4", "figure3"]),
+        "crosswoz": (find_corpus("crosswoz", data / CORPORA["crosswoz"]), ["table4"]),
+        "woz": (find_corpus(None, data / CORPORA["woz"]), []),
+        "sgd": (find_corpus(None, data / CORPORA["sgd"]), []),
         "table": (from_table(camrest, zipped, with_logs=False), []),
         "logs": (from_table(camrest, zipped, with_logs=True), []),
     }

@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import psutil
 
-Script = Sequence[str]
+from mossfw.evaluation.timing import Script
 
 names = map("load-{}".format, count())
 

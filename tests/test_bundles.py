@@ -74,8 +74,9 @@ def test_a_missing_plugin_is_named(bundle):
         mossfw.load(bundle)
 
 
-def test_tensors_outside_the_bundle_are_refused(bundle, monkeypatch):
-    file = bundle / "stage.1.onnx"
+@pytest.mark.parametrize("name", ["encoder.onnx", "stage.1.onnx"])
+def test_tensors_outside_the_bundle_are_refused(bundle, monkeypatch, name):
+    file = bundle / name
     onnx.save(onnx.load(file), file, save_as_external_data=True, location="outside.bin")
     digest = hashlib.sha256(file.read_bytes()).hexdigest()
     edit_manifest(bundle, lambda manifest: manifest["files"].update({file.name: digest}))

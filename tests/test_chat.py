@@ -33,6 +33,7 @@ def talk(bot, *lines):
     [
         (["ITALAIN FOOD, inexpensive"], {"food": "Italian", "pricerange": "cheap"}),
         (["something in the city center"], {"area": "centre"}),
+        (["thai food", "actually, make that indian"], {"food": "Indian"}),
         (["thai food", "sorry, I meant indian"], {"food": "Indian"}),
         (["thai food in the north", "any area will do"], {"food": "Thai", "area": "dontcare"}),
         (["a cheap place, but not Chinese"], {"food": {"not": ["Chinese"]}, "pricerange": "cheap"}),
@@ -115,6 +116,13 @@ def test_threads_share_a_bot(bot):
     foods = ["thai", "indian", "greek", "italian"] * 10
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(texts, foods)) == list(map(texts, foods))
+
+
+def test_drafts_change_no_output(bot):
+    plain = mossfw.load()
+    plain.walker.drafts = None
+    lines = ["cheap thai food", "in the north", "what about greek?", "phone and address", "bye"]
+    assert [t.outputs for t in talk(plain, *lines)] == [t.outputs for t in talk(bot, *lines)]
 
 
 def test_tracing_times_each_module_and_changes_no_output(bot):

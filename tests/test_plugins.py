@@ -49,7 +49,7 @@ def test_lists_packages_and_the_graph_without_the_extras(cli):
     assert re.search(r"lookup +rule +state, user_act +matches", done.stdout)
     assert re.search(r"dpl +decoder .* system_act, carried\s+starts from state", done.stdout)
     assert "Problems" not in done.stdout
-    assert not re.search(r"\| +(torch|jinja2|sacrebleu|pooch|fastapi)$", done.stderr, re.M)
+    assert not re.search(r"\| +(torch|jinja2|tomlkit|sacrebleu|pooch|fastapi)$", done.stderr, re.M)
 
 
 def test_resolves_the_chosen_modules_on_a_domain_folder(cli, tmp_path):

@@ -144,7 +144,8 @@ class Knowledge:
         if not (starts := self._cues.keys() & tokens):
             return []
         text = f" {' '.join(tokens)} "
-        held = {cue for word in starts for phrase, cue in self._cues[word] if phrase in text}
+        phrases = (pair for word in starts for pair in self._cues[word])
+        held = {cue for phrase, cue in phrases if cue in cues and phrase in text}
         return [cue for cue in cues if cue in held]
 
     def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:

@@ -84,14 +84,19 @@ def learn_guesses(step: Step, samples: Sequence[Sample], vocabulary: Vocabulary)
     return Guesses(first, _follow(samples, vocabulary.outputs[step.name], size))
 
 
+def _numbered(ids: list[int], size: int) -> np.ndarray:
+    """By vocabulary id: its place among `ids`, counted from 1, or 0 for any other."""
+    places = np.zeros(size, np.int32)
+    places[ids] = range(1, len(ids) + 1)
+    return places
+
+
 def _choice(samples: Sequence[Sample], size: int) -> GraphProto:
     """One of the commonest outputs, picked by a linear model of the first state and condition."""
     counts = Counter(sample.tokens for sample in samples)
     candidates = [tokens for tokens, _ in counts.most_common(_MOST_CANDIDATES)]
     conditions = sorted({id for sample in samples for id in sample.condition})
-    # Row 0 is for conditions that no sample had. It stays zero.
-    rows = np.zeros(size, np.int32)
-    rows[conditions] = range(1, len(conditions) + 1)
+    rows = _numbered(conditions, size)  # Row 0, for conditions that no sample had, stays zero.
     held = [np.bincount(rows[s.condition], minlength=len(conditions) + 1) for s in samples]
     starts = np.stack([sample.start for sample in samples])
     place = {tokens: index for index, tokens in enumerate(candidates)}
@@ -134,9 +139,8 @@ def _fit(features: np.ndarray, labels: list[int], classes: int) -> np.ndarray:
 def _follow(samples: Sequence[Sample], outputs: list[int], size: int) -> GraphProto:
     """Goes on as did the samples that wrote the same token from the nearest hidden state."""
     # Tokens that can only be copied share group 0, and end a guess.
-    groups = np.zeros(size, np.int32)
     own = outputs[len(SPECIAL) :]
-    groups[own] = range(1, len(own) + 1)
+    groups = _numbered(own, size)
     options = _options(samples, groups.tolist(), len(own) + 1)
     flat = [option for group in options for option in group]
     centres = np.stack([np.mean(states, 0) for _, states in flat])

@@ -55,7 +55,7 @@ def _features(frame: Frame) -> Features:
     found = frame.found
     features: set[tuple[str, Hashable]] = {("request", slot) for slot in frame.requests}
     features |= {("intent", intent) for intent in frame.intents - {"request"}}
-    features |= {("cue", c) for c in ("thanks", "bye") if frame.knowledge.has_cue(c, frame.words)}
+    features |= {("cue", cue) for cue in frame.knowledge.cues_in(("thanks", "bye"), frame.words)}
     last = {item["intent"] for item in frame.previous.values.get("system_act", ())}
     features |= {("last", intent) for intent in last & {"request", "nooffer", "reqmore"}}
     if found and not found.count:

@@ -148,8 +148,8 @@ def user_act(frame: Frame) -> Act:
     if not act and knowledge.tables and knowledge.has_cue("alternative", frame.words):
         act.append({"intent": "alternative"})
     act += [{"intent": "request", "slot": slot} for slot in frame.requests]
-    social = (cue for cue in ("bye", "thanks", "greet") if knowledge.has_cue(cue, frame.words))
-    return act or [{"intent": next(social, "acknowledge" if old else "find")}]
+    social = knowledge.cues_in(("bye", "thanks", "greet"), frame.words)
+    return act or [{"intent": next(iter(social), "acknowledge" if old else "find")}]
 
 
 def with_changes(act: Act, frame: Frame) -> Act:

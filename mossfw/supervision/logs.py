@@ -114,14 +114,11 @@ def keyword_state(frame: Frame, old: State, asked: Sequence[Slot]) -> State:
         else:
             named.append((start, slot))
     for index, word in enumerate(words):
-        before, number = words[max(0, index - 4) : index], knowledge.number(word)
-        bound = next((cue for cue in ("max", "min") if knowledge.has_cue(cue, before)), None)
-        if (
-            bound
-            and number is not None
-            and (name := _numeric_slot(number, index, named, knowledge))
-        ):
-            said[name] = merge(said.get(name), {bound: number})
+        if (number := knowledge.number(word)) is None:
+            continue
+        bounds = knowledge.cues_in(("max", "min"), words[max(0, index - 4) : index])
+        if bounds and (name := _numeric_slot(number, index, named, knowledge)):
+            said[name] = merge(said.get(name), {bounds[0]: number})
     if knowledge.has_cue("dontcare", words) and not knowledge.has_cue("alternative", words):
         near = [s for i, s in named if knowledge.has_cue("dontcare", words[max(0, i - 4) : i + 5])]
         for slot in near or ([] if said else asked):

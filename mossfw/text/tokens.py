@@ -62,7 +62,8 @@ def join(tokens: Iterable[str]) -> str:
             or last in _NO_SPACE_AFTER
             or closes_quote
             or (quoted and last == '"')
-            or (not (token + last).isascii() and (is_unspaced(token) or is_unspaced(last[-1])))
+            or is_unspaced(token)
+            or is_unspaced(last[-1])
         )
         parts.append(token if tight else " " + token)
         quoted ^= token == '"'

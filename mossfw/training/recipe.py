@@ -97,10 +97,8 @@ def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
         except ValueError:
             value = None
         fits = type(value) is kind or (kind is float and type(value) is int)
-        too_large, too_small = (
-            name in _SHARES and fits and value >= 1,
-            name in _POSITIVE and not value,
-        )
+        too_large = fits and name in _SHARES and value >= 1
+        too_small = name in _POSITIVE and not value
         if not fits or value < 0 or too_large or too_small:
             number = "a share from 0 to below 1" if name in _SHARES else "a positive number"
             wanted = "true or false" if kind is bool else number

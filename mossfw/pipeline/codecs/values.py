@@ -61,8 +61,6 @@ def _was_said(token: str, frame: Frame) -> bool:
 
 def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | None:
     """The value that the tokens spell, or None if nothing valid is left of them."""
-    if len(tokens) == 1 and tokens[0] not in VALUE_MARKERS:
-        return _read_string(tokens, slot, frame) or None
     parts: list[tuple[str, list[str]]] = [("<or>", [])]
     condition: dict[str, Any] = {}
     for token in tokens:
