@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import mossfw
-from mossfw.corpus.knowledge import Reading, index_tables
+from mossfw.data.derive import asked_for, user_act
+from mossfw.data.logs import asked_by, keyword_state
+from mossfw.data.simulation.columns import enrich
+from mossfw.db.knowledge import Reading, index_tables
+from mossfw.dialog.respond import respond
 from mossfw.evaluation.scores import score
 from mossfw.pipeline.frame import Context
 from mossfw.runtime.replay import after_recorded
-from mossfw.runtime.replies.respond import respond
-from mossfw.simulation.columns import enrich
-from mossfw.supervision.derive import asked_for, user_act
-from mossfw.supervision.logs import asked_by, keyword_state
 from mossfw.text.language import load_language
 
 

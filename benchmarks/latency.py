@@ -19,9 +19,9 @@ import mossfw
 from mossfw.evaluation.dialogs import held_out
 from mossfw.evaluation.timing import time_turns
 from mossfw.export.graphs import STEP_INPUTS, export_pass
-from mossfw.runtime.inference.backend import Backend, Decoded, Request
-from mossfw.runtime.inference.onnx_backend import open_session
-from mossfw.runtime.inference.vocabulary import END_ID, START_ID
+from mossfw.inference.backend import Backend, Decoded, Request
+from mossfw.inference.onnx_backend import open_session
+from mossfw.inference.vocabulary import END_ID, START_ID
 from mossfw.training.run import load_backend
 
 _ROUNDS = 7
@@ -57,7 +57,7 @@ def main(data: Path, work: Path) -> None:
     dialogs = held_out("camrest", data / CORPORA["camrest"], "test")
     scripts = [[turn.user for turn in dialog.turns] for dialog in dialogs]
     run, bundle = work / "runs" / "camrest", work / "exports" / "camrest"
-    stored, backend = mossfw.load(bundle).stored, Stepped(run, mossfw.load(bundle).walker.backend)
+    stored, backend = mossfw.load(bundle).stored, Stepped(run, mossfw.load(bundle).executor.backend)
     ways = {
         "Eager PyTorch": lambda: time_turns(mossfw.load(run), scripts),
         "onnxruntime, stepped from Python": lambda: time_turns(

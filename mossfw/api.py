@@ -1,11 +1,17 @@
 """The public names, which `mossfw` hands out."""
 
 from mossfw.authoring.labels import stated_values
-from mossfw.corpus.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
-from mossfw.corpus.domain import ActionSpec, Domain, Row, Slot, TableSpec
-from mossfw.corpus.knowledge import Knowledge
-from mossfw.corpus.table import Table, cell_items
-from mossfw.corpus.values import DONTCARE, State, Value, is_value, normal
+from mossfw.db.knowledge import Knowledge
+from mossfw.db.table import Table, cell_items
+from mossfw.dialog.actions import advance_action
+from mossfw.dialog.query import look_up
+from mossfw.dialog.scoring import (
+    act_items,
+    field_is_right,
+    grounded,
+    state_is_right,
+    template_tokens,
+)
 from mossfw.errors import (
     DataError,
     InputError,
@@ -39,17 +45,11 @@ from mossfw.pipeline.replayed import (
     f1_counts,
     f1_score,
 )
-from mossfw.runtime.actions import advance_action
 from mossfw.runtime.bot import Bot, load
 from mossfw.runtime.conversation import Conversation, Turn
-from mossfw.runtime.judging import (
-    act_items,
-    field_is_right,
-    grounded,
-    state_is_right,
-    template_tokens,
-)
-from mossfw.runtime.lookup import look_up
+from mossfw.schema.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
+from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
+from mossfw.schema.values import DONTCARE, State, Value, is_value, normal
 from mossfw.sheets.columns import typed_rows
 from mossfw.sheets.documents import JSON_SUFFIXES, check_size, read_records
 from mossfw.sheets.grid import MAX_ROWS, SHEET_SUFFIXES, Sheet, cell_text, read_sheet

@@ -1,6 +1,6 @@
 """For plugins that bring their own torch encoder or decoder. Importing this imports torch."""
 
-from mossfw.training.gru import GRU
-from mossfw.training.modules import DecoderNetwork, EncoderNetwork, Sizes
+from mossfw.model.gru import GRU
+from mossfw.model.modules import DecoderNetwork, EncoderNetwork, Sizes
 
 __all__ = ["GRU", "DecoderNetwork", "EncoderNetwork", "Sizes"]

@@ -120,7 +120,7 @@ def test_threads_share_a_bot(bot):
 
 def test_drafts_change_no_output(bot):
     plain = mossfw.load()
-    plain.walker.drafts = None
+    plain.executor.drafts = None
     lines = ["cheap thai food", "in the north", "what about greek?", "phone and address", "bye"]
     assert [t.outputs for t in talk(plain, *lines)] == [t.outputs for t in talk(bot, *lines)]
 

@@ -7,10 +7,10 @@ import pytest
 
 from mossfw import ActionSpec, DataError, Domain, Slot, Table, TableSpec, is_value, key
 from mossfw.builtin import demo
-from mossfw.corpus.values import merge
-from mossfw.simulation.columns import enrich, has_phrases
-from mossfw.simulation.grammar import Grammar, lines, partition
-from mossfw.simulation.user import Simulator
+from mossfw.data.simulation.columns import enrich, has_phrases
+from mossfw.data.simulation.grammar import Grammar, lines, partition
+from mossfw.data.simulation.user import Simulator
+from mossfw.schema.values import merge
 from mossfw.text.language import load_language
 
 ENGLISH = load_language("en")

@@ -11,7 +11,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import mossfw
-from mossfw.supervision.selfplay import Conventions, self_play
+from mossfw.data.selfplay import Conventions, self_play
 from mossfw.text.language import load_language
 
 FOODS, AREAS = ["thai", "greek", "cuban", "irish"], ["north", "south"]

@@ -7,17 +7,17 @@ from random import Random
 
 from mossfw.authoring.folder import Folder
 from mossfw.authoring.labels import named_slots
-from mossfw.corpus.dialog import Corpus, Dialog, assign_splits
-from mossfw.corpus.domain import Domain, Row
-from mossfw.corpus.knowledge import index_tables
-from mossfw.corpus.table import cell_items
+from mossfw.data.simulation.columns import has_phrases
+from mossfw.data.simulation.user import Simulator
+from mossfw.db.knowledge import index_tables
+from mossfw.db.table import cell_items
+from mossfw.dialog.compose import MARKS
+from mossfw.dialog.templates import FILLED
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.registry import installed
-from mossfw.runtime.replies.compose import MARKS
-from mossfw.runtime.replies.templates import FILLED
+from mossfw.schema.dialog import Corpus, Dialog, assign_splits
+from mossfw.schema.domain import Domain, Row
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
-from mossfw.simulation.columns import has_phrases
-from mossfw.simulation.user import Simulator
 from mossfw.text.language import Language, built_in_languages, load_language
 from mossfw.text.tokens import key
 

@@ -11,10 +11,10 @@ from attrs import evolve, frozen
 from mossfw.authoring.folder import DOMAIN_FILE
 from mossfw.authoring.infer import complete
 from mossfw.authoring.write import domain_toml
-from mossfw.corpus.dialog import Corpus
 from mossfw.errors import DataError
 from mossfw.files import staged_folder
 from mossfw.pipeline.registry import installed
+from mossfw.schema.dialog import Corpus
 from mossfw.sheets.documents import JSON_SUFFIXES
 from mossfw.sheets.grid import SHEET_SUFFIXES
 from mossfw.sheets.sources import is_url, passwords, replace_passwords, split_part

@@ -8,10 +8,10 @@ from typing import Any
 from attrs import evolve, fields
 
 from mossfw.authoring.document import Document, Keys
-from mossfw.corpus.dialog import Corpus, Dialog
-from mossfw.corpus.domain import ActionSpec, Domain, Row, Slot, TableSpec
 from mossfw.errors import DataError
 from mossfw.pipeline.registry import installed
+from mossfw.schema.dialog import Corpus, Dialog
+from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
 from mossfw.sheets.sources import is_url, passwords
 from mossfw.text.tokens import key
 

@@ -8,9 +8,9 @@ from attrs import evolve
 
 from mossfw.authoring.kinds import Column, unit_in_header
 from mossfw.authoring.labels import named_slots, stated_values, training_dialogs
-from mossfw.corpus.dialog import Corpus, Dialog
-from mossfw.corpus.domain import Domain, Row, Slot, TableSpec
 from mossfw.errors import DataError
+from mossfw.schema.dialog import Corpus, Dialog
+from mossfw.schema.domain import Domain, Row, Slot, TableSpec
 from mossfw.sheets.headers import header_words, squash
 from mossfw.text.language import guess_language
 from mossfw.text.tokens import key

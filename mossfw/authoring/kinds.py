@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mossfw.corpus.domain import Kind, Row
-from mossfw.corpus.table import cell_items
+from mossfw.db.table import cell_items
+from mossfw.schema.domain import Kind, Row
 from mossfw.sheets.headers import header_words, is_verbatim
 from mossfw.sheets.numbers import unit_display
 

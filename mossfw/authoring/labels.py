@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mossfw.corpus.dialog import DIALOGS_PER_WORD, Dialog, DialogTurn, assign_splits
-from mossfw.corpus.values import DONTCARE, strings
+from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog, DialogTurn, assign_splits
+from mossfw.schema.values import DONTCARE, strings
 from mossfw.sheets.headers import is_verbatim
 from mossfw.text.tokens import key
 

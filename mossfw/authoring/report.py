@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mossfw.corpus.dialog import SPLITS, Corpus, Dialog, assign_splits
-from mossfw.corpus.domain import Slot
+from mossfw.schema.dialog import SPLITS, Corpus, Dialog, assign_splits
+from mossfw.schema.domain import Slot
 
 _LABELS = ("user_act", "state", "requests", "system_act", "response")
 

@@ -6,9 +6,9 @@ from attrs import evolve
 
 from mossfw.authoring.folder import load_folder
 from mossfw.authoring.infer import complete
-from mossfw.corpus.dialog import Corpus, Dialog, assign_splits
 from mossfw.errors import PluginError
 from mossfw.pipeline.registry import installed
+from mossfw.schema.dialog import Corpus, Dialog, assign_splits
 
 
 def find_corpus(domain: str | None, data: Path | None) -> Corpus:

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import fields
 
 from mossfw.authoring.folder import FORMAT
-from mossfw.corpus.domain import ActionSpec, Domain, Slot, TableSpec
+from mossfw.schema.domain import ActionSpec, Domain, Slot, TableSpec
 
 _COLUMNS = """\
 # A column's kind is one of: name (identifies a row), choice (searched by value), number

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mossfw.corpus.values import normal
 from mossfw.pipeline.frame import Frame
+from mossfw.schema.values import normal
 
 _BINS = 10
 

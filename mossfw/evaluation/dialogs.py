@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mossfw.authoring.sources import find_dialogs
-from mossfw.corpus.dialog import SPLITS, Dialog, assign_splits
 from mossfw.errors import DataError, choices
+from mossfw.schema.dialog import SPLITS, Dialog, assign_splits
 
 
 def held_out(domain: str, data: Path | None, split: str) -> list[Dialog]:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from attrs import evolve, frozen
 
-from mossfw.corpus.dialog import Act
+from mossfw.dialog.scoring import act_items, field_is_right, grounded, state_is_right
 from mossfw.pipeline.plan import Plan, Step
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
-from mossfw.runtime.judging import act_items, field_is_right, grounded, state_is_right
+from mossfw.schema.dialog import Act
 
 _ACTS = ("user_act", "system_act")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from mossfw.corpus.dialog import Dialog
+from mossfw.data.derive import label_dialog, own_labels
 from mossfw.errors import DataError, choices
 from mossfw.evaluation.calibration import calibration_error, understood
 from mossfw.pipeline.declarations import Metric
@@ -14,7 +14,7 @@ from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import Turn
 from mossfw.runtime.replay import replay
-from mossfw.supervision.derive import label_dialog, own_labels
+from mossfw.schema.dialog import Dialog
 
 PROTOCOLS = ("published", "live")
 _RESAMPLES = 1000
@@ -71,11 +71,11 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
         )
     replays, refused, confidences = [], [], []
     for dialog, frames in zip(
-        dialogs, replay(bot.walker, knowledge, dialogs, protocol == "live"), strict=True
+        dialogs, replay(bot.executor, knowledge, dialogs, protocol == "live"), strict=True
     ):
         turns = []
         for frame, gold in zip(
-            frames, label_dialog(dialog, knowledge, bot.walker.reader, underived=own), strict=True
+            frames, label_dialog(dialog, knowledge, bot.executor.reader, underived=own), strict=True
         ):
             predicted = Turn(frame, bot).to_dict()
             said, labelled = gold.turn, frozenset(gold.turn.labels)

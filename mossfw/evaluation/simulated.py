@@ -4,15 +4,15 @@ import random
 
 import numpy as np
 
+from mossfw.data.simulation.columns import has_phrases
+from mossfw.data.simulation.user import Simulator
+from mossfw.dialog.actions import skip_action
+from mossfw.dialog.scoring import grounded, state_is_right
 from mossfw.errors import DataError
 from mossfw.evaluation.scores import Evaluation, Score, score
 from mossfw.pipeline.declarations import Metric
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
-from mossfw.runtime.actions import skip_action
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.judging import grounded, state_is_right
-from mossfw.simulation.columns import has_phrases
-from mossfw.simulation.user import Simulator
 from mossfw.text.language import built_in_languages, load_language
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from mossfw.authoring.sources import find_dialogs
-from mossfw.corpus.dialog import SPLITS, assign_splits
+from mossfw.dialog.actions import skip_action
 from mossfw.errors import DataError
 from mossfw.evaluation.simulated import simulate_users
-from mossfw.runtime.actions import skip_action
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import MAX_CHARACTERS
+from mossfw.schema.dialog import SPLITS, assign_splits
 
 Script = Sequence[str]
 

@@ -10,12 +10,12 @@ from typing import Any
 from attrs import asdict, evolve
 from joblib import Parallel, delayed
 
-from mossfw.corpus.dialog import Corpus
 from mossfw.errors import DataError
 from mossfw.evaluation.scores import evaluate
 from mossfw.experiment.studies import Cell
 from mossfw.files import write_text
 from mossfw.runtime.bot import load
+from mossfw.schema.dialog import Corpus
 from mossfw.training.material import take_fraction
 from mossfw.training.recipe import Recipe, preset, with_settings
 from mossfw.training.train import train

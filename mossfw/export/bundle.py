@@ -7,20 +7,20 @@ from pathlib import Path
 
 from attrs import evolve
 
-from mossfw.corpus.dialog import Dialog
 from mossfw.export.graphs import export_encoder, export_pass
 from mossfw.export.guesses import Recorder, learn_guesses
 from mossfw.export.joined import joined_graphs
 from mossfw.export.loop import with_loop
 from mossfw.export.parity import check_parity
+from mossfw.inference.drafts import DRAFTS, Drafts
+from mossfw.inference.executor import Executor
+from mossfw.inference.stages import is_drafted
+from mossfw.model.network import Network
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.inference.drafts import DRAFTS, Drafts
-from mossfw.runtime.inference.stages import is_drafted
-from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.replay import replay
 from mossfw.runtime.stored import check_target, writing
+from mossfw.schema.dialog import Dialog
 from mossfw.training import run
-from mossfw.training.network import Network
 
 
 def export_bundle(source: Path, out: Path) -> dict[str, float]:
@@ -45,9 +45,9 @@ def _graphs(
 ) -> tuple[dict[str, bytes], Drafts]:
     """The ONNX files by name, and the drafts. Guesses are learned from replaying the samples."""
     vocabulary, decoders, size = bot.stored.vocabulary, bot.plan.decoders, network.sizes.hidden
-    recorder = Recorder(bot.walker.backend)
-    walker = Walker(bot.walker.reader, vocabulary, recorder)
-    replayed = replay(walker, bot.knowledge.latest, [*samples, *_reshuffled(samples)], live=True)
+    recorder = Recorder(bot.executor.backend)
+    executor = Executor(bot.executor.reader, vocabulary, recorder)
+    replayed = replay(executor, bot.knowledge.latest, [*samples, *_reshuffled(samples)], live=True)
     frames = [frame for dialog in replayed for frame in dialog]
     files = {"encoder.onnx": export_encoder(network.encoder).SerializeToString()}
     for step in decoders:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from mossfw.errors import ModelError
 from mossfw.export.fragments import OPSET
 from mossfw.export.simplify import simplified
-from mossfw.training.modules import DecoderNetwork
+from mossfw.model.modules import DecoderNetwork
 
 STEP_INPUTS = ("block", "state", "memory", "source", "condition")
 STEP_OUTPUTS = ("states", "outputs", "best", "shares")

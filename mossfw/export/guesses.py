@@ -14,10 +14,10 @@ import torch
 from onnx import GraphProto
 
 from mossfw.export.fragments import fragment
+from mossfw.inference.backend import Backend, Decoded, Request
+from mossfw.inference.stages import echoes, is_drafted
+from mossfw.inference.vocabulary import END_ID, PAD_ID, SPECIAL, START_ID, Vocabulary
 from mossfw.pipeline.plan import Step
-from mossfw.runtime.inference.backend import Backend, Decoded, Request
-from mossfw.runtime.inference.stages import echoes, is_drafted
-from mossfw.runtime.inference.vocabulary import END_ID, PAD_ID, SPECIAL, START_ID, Vocabulary
 
 _MOST_CANDIDATES = 256
 # After a miss: how many ways to go on are kept for each token, and how far they go.

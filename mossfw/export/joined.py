@@ -13,11 +13,11 @@ from onnxscript import ir
 
 from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
 from mossfw.export.simplify import simplified
+from mossfw.inference.backend import Decoded
+from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_files, stages
+from mossfw.inference.vocabulary import PAD_ID, START_ID
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.inference.backend import Decoded
-from mossfw.runtime.inference.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_files, stages
-from mossfw.runtime.inference.vocabulary import PAD_ID, START_ID
 
 # Shapes and indices must stay in the graph, where onnxruntime's shape inference reads them.
 _INLINE_BYTES = 256
@@ -53,7 +53,7 @@ def _module(name: str, files: Mapping[str, bytes], names: Mapping[str, str]) -> 
 
 
 def _inputs(wired: Wiring) -> GraphProto:
-    """What the walker does between two calls: cut and join the memory, and take the last state."""
+    """What the executor does between calls: cut and join the memory, and take the last state."""
     lines, parts = [], []
     for first, last in wired.spans:
         if (first, last) == (0, len(INPUTS)):

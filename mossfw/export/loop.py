@@ -11,7 +11,7 @@ from onnx import GraphProto, ModelProto, NodeProto
 from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
 from mossfw.export.graphs import STEP_INPUTS, STEP_OUTPUTS
 from mossfw.export.guesses import Guesses
-from mossfw.runtime.inference.vocabulary import END_ID
+from mossfw.inference.vocabulary import END_ID
 
 _SIGNATURE = """decoder (
     float[S, {H}] memory, int64[S] source, float[{H}] start, int64[C] condition,

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mossfw.corpus.dialog import Dialog, DialogTurn
 from mossfw.errors import ModelError
+from mossfw.inference.backend import Backend, Decoded, Request
+from mossfw.inference.drafts import Drafts
+from mossfw.inference.executor import Executor
+from mossfw.inference.onnx_backend import OnnxBackend, open_stages
+from mossfw.inference.stages import Joined
+from mossfw.inference.vocabulary import END_ID
+from mossfw.model.torch_backend import TorchBackend
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.inference.backend import Backend, Decoded, Request
-from mossfw.runtime.inference.drafts import Drafts
-from mossfw.runtime.inference.onnx_backend import OnnxBackend, open_stages
-from mossfw.runtime.inference.stages import Joined
-from mossfw.runtime.inference.vocabulary import END_ID
-from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.replay import replay
-from mossfw.training.torch_backend import TorchBackend
+from mossfw.schema.dialog import Dialog, DialogTurn
 
 _CHECKED_DIALOGS = 60
 TOLERANCE = 1e-3
@@ -30,13 +30,14 @@ def check_parity(
     samples: Sequence[Dialog],
 ) -> dict[str, float]:
     """Each module's graph must match PyTorch, and the joined graphs must match those."""
-    reader, vocabulary, knowledge = bot.walker.reader, bot.stored.vocabulary, bot.knowledge.latest
+    reader, vocabulary, knowledge = bot.executor.reader, bot.stored.vocabulary, bot.knowledge.latest
     usual = samples[:: max(1, len(samples) // _CHECKED_DIALOGS)]
     compared = _Compared(reference, OnnxBackend(files))
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
-        walker = Walker(reader, vocabulary, compared, drafts, joined)
-        dialogs = replay(walker, knowledge, usual) + replay(walker, knowledge, _odd(usual), True)
+        executor = Executor(reader, vocabulary, compared, drafts, joined)
+        dialogs = replay(executor, knowledge, usual)
+        dialogs += replay(executor, knowledge, _odd(usual), True)
         return [frame for dialog in dialogs for frame in dialog]
 
     apart = frames(())

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from attrs import frozen
 
-from mossfw.corpus.dialog import Corpus, DialogTurn
-from mossfw.corpus.domain import Domain, Row
+from mossfw.schema.dialog import Corpus, DialogTurn
+from mossfw.schema.domain import Domain, Row
 
 if TYPE_CHECKING:
     from mossfw.pipeline.codecs import Codec

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from attrs import define, field
 
-from mossfw.corpus.dialog import Act
-from mossfw.corpus.domain import Row
-from mossfw.corpus.knowledge import Knowledge
-from mossfw.corpus.table import Table
-from mossfw.corpus.values import State
+from mossfw.db.knowledge import Knowledge
+from mossfw.db.table import Table
+from mossfw.schema.dialog import Act
+from mossfw.schema.domain import Row
+from mossfw.schema.values import State
 from mossfw.text.lexicon import Mention
 from mossfw.text.tokens import tokenize
 

@@ -9,10 +9,10 @@ from typing import Any
 import pluggy
 from attrs import frozen
 
-from mossfw.corpus.dialog import Corpus
 from mossfw.errors import DataError, PluginError, choices
 from mossfw.pipeline import declarations as kinds
 from mossfw.pipeline import hooks
+from mossfw.schema.dialog import Corpus
 from mossfw.sheets.sources import split_part
 
 KINDS: dict[str, Any] = {

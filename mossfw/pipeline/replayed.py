@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-from mossfw.corpus.knowledge import Knowledge
+from mossfw.db.knowledge import Knowledge
 
 
 @frozen

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from mossfw.corpus.domain import Domain
 from mossfw.errors import PlanError, choices
 from mossfw.pipeline.codecs import CODECS
 from mossfw.pipeline.declarations import INPUTS, Decoder, Encoder, Rule
 from mossfw.pipeline.plan import Plan, Step
 from mossfw.pipeline.registry import Entry, Registry
+from mossfw.schema.domain import Domain
 
 DEFAULT_MODULES = ("nlu", "dst", "dpl", "nlg")
 # Keys of a turn's JSON that no module may write.

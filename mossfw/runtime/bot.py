@@ -9,16 +9,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from mossfw.dialog.actions import call_action
 from mossfw.errors import PluginError, choices
+from mossfw.inference.backend import Backend
+from mossfw.inference.drafts import DRAFTS, Drafts
+from mossfw.inference.executor import Executor
+from mossfw.inference.reader import Reader
+from mossfw.inference.stages import Joined, stage_files
 from mossfw.pipeline.frame import Frame, Perform
 from mossfw.pipeline.plan import needed_by_model
-from mossfw.runtime.actions import call_action
 from mossfw.runtime.conversation import Conversation
-from mossfw.runtime.inference.backend import Backend
-from mossfw.runtime.inference.drafts import DRAFTS, Drafts
-from mossfw.runtime.inference.reader import Reader
-from mossfw.runtime.inference.stages import Joined, stage_files
-from mossfw.runtime.inference.walker import Walker
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import Stored, read_stored, read_verified
 
@@ -39,10 +39,10 @@ class Bot:
         table: str | Mapping[str, str] | None = None,
     ) -> None:
         self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
-        self.walker = Walker(Reader(self.plan), stored.vocabulary, backend, drafts, joined)
+        self.executor = Executor(Reader(self.plan), stored.vocabulary, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
-        codecs = self.walker.reader.codecs
+        codecs = self.executor.reader.codecs
         self.fields = frozenset(codecs).union(*(codec.companions for codec in codecs.values()))
         """Everything that the modules write."""
         written = [step.writes for step in self.plan.decoders]
@@ -133,7 +133,7 @@ def load(
 
         bot = Bot(stored, load_backend(folder, stored), table=source)
     else:
-        from mossfw.runtime.inference.onnx_backend import OnnxBackend, open_stages
+        from mossfw.inference.onnx_backend import OnnxBackend, open_stages
 
         graphs = [f"{name}.onnx" for name in ("encoder", *(s.name for s in manifest.plan.decoders))]
         graphs += stage_files(manifest.plan)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from mossfw.dialog.respond import respond
+from mossfw.dialog.templates import templates
 from mossfw.errors import InputError, choices
 from mossfw.pipeline.frame import Context, Frame, Perform
-from mossfw.runtime.replies.respond import respond
-from mossfw.runtime.replies.templates import templates
 from mossfw.runtime.saved import restore_context, save_context
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Turn:
     @property
     def outputs(self) -> dict[str, Any]:
         """What each module wrote, by field, before grounding had its say."""
-        frame, codecs = self._frame, self._bot.walker.reader.codecs
+        frame, codecs = self._frame, self._bot.executor.reader.codecs
         written = frame.values | frame.values["written"]
         outputs = {
             name: {key: written.get(key) for key in (name, *codec.companions)}
@@ -113,14 +113,14 @@ class Conversation:
         frame = Frame(bot.knowledge.current(), text, self._context, perform=perform)
         if corrections:
             frame.given = self._checked(corrections, frame)
-        bot.walker.walk([frame], self._trace)
+        bot.executor.walk([frame], self._trace)
         began = perf_counter()
         context = respond(frame)
         frame.seconds["grounding"] = perf_counter() - began
         return Turn(frame, bot), context
 
     def _checked(self, corrections: Mapping[str, Any], frame: Frame) -> dict[str, Any]:
-        codecs, slots = self._bot.walker.reader.codecs, self._bot.domain.slot
+        codecs, slots = self._bot.executor.reader.codecs, self._bot.domain.slot
         given = dict(corrections)
         if isinstance(text := given.get("response"), str):
             given["response"] = list(templates(frame.knowledge).of_text(text).tokens)

@@ -6,12 +6,12 @@ from time import monotonic
 
 from attrs import evolve
 
-from mossfw.corpus.domain import Row, Slot
-from mossfw.corpus.knowledge import Knowledge, index_tables
+from mossfw.db.knowledge import Knowledge, index_tables
+from mossfw.dialog.templates import templates
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
-from mossfw.runtime.replies.templates import templates
 from mossfw.runtime.stored import Stored
+from mossfw.schema.domain import Row, Slot
 from mossfw.text.tokens import key
 
 # A busy table is read again no sooner than this many times as long as reading it took,

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mossfw.corpus.dialog import Dialog
-from mossfw.corpus.knowledge import Knowledge
+from mossfw.db.knowledge import Knowledge
+from mossfw.dialog.delexicalize import Recorded, delexicalize
+from mossfw.dialog.respond import respond
+from mossfw.inference.executor import Executor
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.runtime.inference.walker import Walker
-from mossfw.runtime.replies.delexicalize import Recorded, delexicalize
-from mossfw.runtime.replies.respond import respond
+from mossfw.schema.dialog import Dialog
 
 _BATCH = 256
 
@@ -28,7 +28,7 @@ def after_recorded(frame: Frame, response: str) -> tuple[Context, Recorded]:
 
 
 def replay(
-    walker: Walker,
+    executor: Executor,
     knowledge: Knowledge,
     dialogs: Sequence[Dialog],
     live: bool = False,
@@ -50,7 +50,7 @@ def replay(
                 text = dialogs[index].turns[depth].user[:MAX_CHARACTERS]
                 labels = given[index][depth] if given else {}
                 frames[index].append(Frame(knowledge, text, context, labels))
-            walker.walk([frames[index][-1] for index in contexts])
+            executor.walk([frames[index][-1] for index in contexts])
             for index in contexts:
                 frame, response = frames[index][-1], dialogs[index].turns[depth].response
                 memory = dict(frame.memory)

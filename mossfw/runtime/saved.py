@@ -17,7 +17,7 @@ def save_context(context: Context, bot: "Bot") -> dict[str, Any]:
     values = context.values
     return {
         "format": FORMAT,
-        "values": {name: values[name] for name in bot.walker.reader.carried if name in values},
+        "values": {name: values[name] for name in bot.executor.reader.carried if name in values},
         "reply": context.reply,
         "text": context.text,
         "memory": context.memory,
@@ -33,7 +33,7 @@ def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
                 f"The conversation has format {record['format']}, and this mossfw reads up to "
                 f"{FORMAT}. Upgrade mossfw."
             )
-        reader, slots = bot.walker.reader, bot.domain.slot
+        reader, slots = bot.executor.reader, bot.domain.slot
         values = {name: value for name, value in record["values"].items() if name in reader.carried}
         if "state" in values:
             values["state"] = {s: value for s, value in values["state"].items() if s in slots}

@@ -10,12 +10,12 @@ from typing import Any, Literal
 import cattrs
 from attrs import evolve, field, frozen
 
-from mossfw.corpus.domain import Domain, Row
-from mossfw.corpus.knowledge import Reading
+from mossfw.db.knowledge import Reading
 from mossfw.errors import ModelError
 from mossfw.files import sha256, staged_folder
+from mossfw.inference.vocabulary import Vocabulary
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.inference.vocabulary import Vocabulary
+from mossfw.schema.domain import Domain, Row
 from mossfw.text.language import Language, built_in_languages
 
 FORMAT = 1

@@ -5,12 +5,12 @@ from importlib import metadata
 from pathlib import Path
 from string import Template
 
-from mossfw.corpus.domain import Domain
 from mossfw.errors import PlanError, PluginError, choices
 from mossfw.files import staged_folder
 from mossfw.pipeline.declarations import Decoder, Field
 from mossfw.pipeline.registry import Entry, Registry, installed
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+from mossfw.schema.domain import Domain
 
 # Templates end in .tmpl, so that no tool takes them for code or tests.
 _TEMPLATES = Path(__file__).parent / "templates"

@@ -16,8 +16,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from mossfw import __version__
+from mossfw.dialog.arguments import parse_argument
 from mossfw.errors import InputError, UnavailableError
-from mossfw.runtime.arguments import parse_argument
 from mossfw.runtime.bot import Bot, load
 from mossfw.serving import completions, inspector, routes
 from mossfw.serving.conversations import Conversations

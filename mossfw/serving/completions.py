@@ -14,8 +14,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
+from mossfw.dialog.actions import skip_action
 from mossfw.errors import InputError
-from mossfw.runtime.actions import skip_action
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving.conversations import Branch, Conversations, Message

@@ -17,9 +17,9 @@ from weakref import WeakValueDictionary
 
 from pydantic_core import from_json
 
+from mossfw.dialog.actions import TIMED_OUT
 from mossfw.errors import InputError, UnavailableError
 from mossfw.pipeline.frame import Perform
-from mossfw.runtime.actions import TIMED_OUT
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import Turn
 from mossfw.serving import metrics

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
+from mossfw.dialog.scoring import template_tokens
 from mossfw.errors import InputError, UnavailableError, choices
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.judging import template_tokens
 from mossfw.serving.conversations import Record, describe
 from mossfw.serving.routes import served, stored_turns
 from mossfw.serving.wire import Refused, answer, encode, parse, takes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import copy, deepcopy
 from typing import Any
 
-from mossfw.corpus.dialog import Corpus
+from mossfw.data.derive import Labelled
 from mossfw.errors import MossError
 from mossfw.pipeline.codecs import CODECS, Codec
 from mossfw.pipeline.declarations import Decoder, Encoder, Field, Module, Rule
@@ -13,7 +13,7 @@ from mossfw.pipeline.frame import UNKNOWN, Frame
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import Entry, Registry, installed
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
-from mossfw.supervision.derive import Labelled
+from mossfw.schema.dialog import Corpus
 from mossfw.testing.promises import ConformanceError, expect, expect_json, never_raises
 from mossfw.testing.samples import demo_corpus, sample_dialogs
 

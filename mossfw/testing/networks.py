@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from mossfw.runtime.inference.vocabulary import PAD_ID, SPECIAL
+from mossfw.inference.vocabulary import PAD_ID, SPECIAL
+from mossfw.model.modules import Sizes
+from mossfw.model.network import penalty
 from mossfw.testing.promises import expect, never_raises
-from mossfw.training.modules import Sizes
-from mossfw.training.network import penalty
 
 _SIZES = Sizes(vocabulary=40, embedding=8, encoder=12, hidden=16, heads=2, dropout=0.1)
 _OUTPUTS, _LENGTH, _SHORTER, _TOKENS = 20, 9, 5, 6

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from mossfw.corpus.dialog import Corpus
-from mossfw.corpus.knowledge import Knowledge, Reading, index_tables
+from mossfw.data.derive import Labelled, label_dialog
+from mossfw.data.selfplay import Conventions, self_play
+from mossfw.data.simulation.columns import enrich, has_phrases
+from mossfw.db.knowledge import Knowledge, Reading, index_tables
+from mossfw.dialog.templates import templates
+from mossfw.inference.reader import Reader
 from mossfw.pipeline.registry import from_package
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
 from mossfw.runtime.conversation import BLANK_TURN
-from mossfw.runtime.inference.reader import Reader
-from mossfw.runtime.replies.templates import templates
-from mossfw.simulation.columns import enrich, has_phrases
-from mossfw.supervision.derive import Labelled, label_dialog
-from mossfw.supervision.selfplay import Conventions, self_play
+from mossfw.schema.dialog import Corpus
 from mossfw.text.language import load_language
 
 _PLAYED_TURNS, _RECORDED_DIALOGS = 120, 20

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mossfw.corpus.knowledge import Knowledge
+from mossfw.db.knowledge import Knowledge
+from mossfw.inference.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import value_mark
-from mossfw.runtime.inference.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
 from mossfw.training.batches import Arrays
 from mossfw.training.recipe import Recipe
 

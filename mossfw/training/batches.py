@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mossfw.inference.reader import Reader
+from mossfw.inference.vocabulary import PAD_ID, TurnIds, Vocabulary
+from mossfw.model.network import Batch
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import Frame
-from mossfw.runtime.inference.reader import Reader
-from mossfw.runtime.inference.vocabulary import PAD_ID, TurnIds, Vocabulary
 
 # Longer inputs are cut for training, so that one pasted page does not slow a whole batch.
 _LONGEST_SEGMENT = 250
@@ -22,16 +23,6 @@ class Example(NamedTuple):
     tokens: dict[str, list[int]]
     conditions: dict[str, list[int]]
     labelled: dict[str, bool]
-
-
-class Batch(NamedTuple):
-    encoded: dict[str, tuple[Tensor, Tensor]]
-    """Ids [B, S] and features [B, S, 4]."""
-    part: Tensor
-    """[B, S], which of INPUTS each position belongs to."""
-    tokens: dict[str, Tensor]
-    conditions: dict[str, Tensor]
-    labelled: dict[str, Tensor]
 
 
 def example(

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mossfw.data.lessons import Lesson
 from mossfw.evaluation.calibration import calibration_error, understood
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
-from mossfw.supervision.lessons import Lesson
 
 _FEWEST_TURNS, _MOST_DIALOGS = 50, 300
 
@@ -16,7 +16,7 @@ _FEWEST_TURNS, _MOST_DIALOGS = 50, 300
 def calibrate(bot: Bot, dev: Sequence[Lesson]) -> tuple[tuple[float, float], dict[str, Any]]:
     """The slope and offset, and how well they fit."""
     dev = dev[:_MOST_DIALOGS]
-    replayed = replay(bot.walker, bot.knowledge.latest, [lesson.dialog for lesson in dev])
+    replayed = replay(bot.executor, bot.knowledge.latest, [lesson.dialog for lesson in dev])
     pairs = [
         (bot.log_odds(frame), understood(frame, item.frame, bot.understanding))
         for lesson, frames in zip(dev, replayed, strict=True)

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from mossfw.runtime.inference.walker import Walker
+from mossfw.data.derive import Labelled
+from mossfw.data.lessons import Lesson
+from mossfw.inference.executor import Executor
+from mossfw.model.network import Network
+from mossfw.model.torch_backend import TorchBackend
 from mossfw.runtime.replay import replay
-from mossfw.supervision.derive import Labelled
-from mossfw.supervision.lessons import Lesson
 from mossfw.training.batches import Example, Examples, example
 from mossfw.training.material import Material
-from mossfw.training.network import Network
 from mossfw.training.tokens import target_tokens
-from mossfw.training.torch_backend import TorchBackend
 
 
 class Feed:
@@ -64,10 +64,10 @@ class Feed:
             return
         material, was_training = self._material, network.training
         reader, vocabulary = material.reader, material.vocabulary
-        walker = Walker(reader, vocabulary, TorchBackend(network, vocabulary.limits))
+        executor = Executor(reader, vocabulary, TorchBackend(network, vocabulary.limits))
         given = [[self._given(item) for item in lesson.turns] for lesson in self._partial]
         dialogs = [lesson.dialog for lesson in self._partial]
-        replayed = replay(walker, material.knowledge, dialogs, given=given)
+        replayed = replay(executor, material.knowledge, dialogs, given=given)
         examples = [
             example(frame, self._taught(item), reader, vocabulary)
             for lesson, frames in zip(self._partial, replayed, strict=True)

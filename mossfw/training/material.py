@@ -8,22 +8,22 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from mossfw.corpus.dialog import Corpus, Dialog, DialogTurn, assign_splits
-from mossfw.corpus.knowledge import Knowledge, index_tables
+from mossfw.data.consensus import Consensus
+from mossfw.data.derive import RAW, own_labels
+from mossfw.data.lessons import Lesson, label, teach_no_replies, teach_replies
+from mossfw.data.logs import is_unlabelled, with_states
+from mossfw.data.recombine import recombine
+from mossfw.data.selfplay import Conventions, self_play
+from mossfw.data.simulation.columns import enrich, has_phrases
+from mossfw.data.synonyms import overrule_synonyms
+from mossfw.data.words import count_words, learnable_words, spellings
+from mossfw.db.knowledge import Knowledge, index_tables
+from mossfw.dialog.templates import templates
 from mossfw.errors import DataError
+from mossfw.inference.reader import Reader
+from mossfw.inference.vocabulary import Vocabulary
 from mossfw.pipeline.plan import Plan
-from mossfw.runtime.inference.reader import Reader
-from mossfw.runtime.inference.vocabulary import Vocabulary
-from mossfw.runtime.replies.templates import templates
-from mossfw.simulation.columns import enrich, has_phrases
-from mossfw.supervision.consensus import Consensus
-from mossfw.supervision.derive import RAW, own_labels
-from mossfw.supervision.lessons import Lesson, label, teach_no_replies, teach_replies
-from mossfw.supervision.logs import is_unlabelled, with_states
-from mossfw.supervision.recombine import recombine
-from mossfw.supervision.selfplay import Conventions, self_play
-from mossfw.supervision.synonyms import overrule_synonyms
-from mossfw.supervision.words import count_words, learnable_words, spellings
+from mossfw.schema.dialog import Corpus, Dialog, DialogTurn, assign_splits
 from mossfw.text.language import Language
 from mossfw.training.recipe import Recipe
 from mossfw.training.tokens import build_vocabulary

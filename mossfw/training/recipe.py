@@ -7,7 +7,7 @@ from typing import Any
 import cattrs
 from attrs import asdict, evolve, fields_dict, frozen
 
-from mossfw.corpus.knowledge import Reading
+from mossfw.db.knowledge import Reading
 from mossfw.errors import DataError, choices
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import torch
 from safetensors.torch import load, save
 
-from mossfw.corpus.dialog import Dialog
 from mossfw.errors import ModelError
+from mossfw.model.modules import Sizes
+from mossfw.model.network import Network
+from mossfw.model.torch_backend import TorchBackend
 from mossfw.runtime.stored import Stored, read_stored, read_verified, writing
-from mossfw.training.modules import Sizes
-from mossfw.training.network import Network
+from mossfw.schema.dialog import Dialog
 from mossfw.training.recipe import from_settings
-from mossfw.training.torch_backend import TorchBackend
 
 WEIGHTS, DIALOGS, SAMPLES = "weights.safetensors", "dialogs.jsonl", "samples.jsonl"
 

@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from mossfw.corpus.dialog import DIALOGS_PER_WORD
-from mossfw.corpus.knowledge import Knowledge
+from mossfw.data.derive import CORRECTED, Labelled
+from mossfw.data.lessons import Lesson
+from mossfw.data.words import masked
+from mossfw.db.knowledge import Knowledge
+from mossfw.dialog.templates import trigrams
+from mossfw.inference.reader import Reader
+from mossfw.inference.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import DIGITS, NEAR, value_mark, word_mark
-from mossfw.runtime.inference.reader import Reader
-from mossfw.runtime.inference.vocabulary import SPECIAL, Vocabulary, disguise, segment
-from mossfw.runtime.replies.templates import trigrams
-from mossfw.supervision.derive import CORRECTED, Labelled
-from mossfw.supervision.lessons import Lesson
-from mossfw.supervision.words import masked
+from mossfw.schema.dialog import DIALOGS_PER_WORD
 from mossfw.text.tokens import tokenize
 
 _SHORTEST_LIMIT, _LONGEST_LIMIT = 16, 200

@@ -8,22 +8,22 @@ from time import perf_counter
 import torch
 from attrs import define, evolve, field
 
-from mossfw.corpus.dialog import Corpus, Dialog, assign_splits
-from mossfw.corpus.domain import Domain
 from mossfw.errors import DataError
+from mossfw.inference.vocabulary import Vocabulary
+from mossfw.model.torch_backend import TorchBackend
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.inference.vocabulary import Vocabulary
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import MANIFEST, Manifest, Stored, check_target
+from mossfw.schema.dialog import Corpus, Dialog, assign_splits
+from mossfw.schema.domain import Domain
 from mossfw.text.language import Language, load_language
 from mossfw.training import run
 from mossfw.training.calibration import calibrate
 from mossfw.training.material import Material, prepare
 from mossfw.training.recipe import Recipe, from_settings, to_settings, with_settings
-from mossfw.training.torch_backend import TorchBackend
 from mossfw.training.trainer import Progress, Trainer
 from mossfw.training.unlearned import unlearned
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from mossfw.model.network import Network, summed_loss
 from mossfw.training.augment import Augmenter
 from mossfw.training.feed import Feed
 from mossfw.training.material import Material
-from mossfw.training.network import Network, summed_loss
 from mossfw.training.optimizer import Optimizer
 from mossfw.training.recipe import Recipe
 

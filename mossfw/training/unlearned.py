@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from mossfw.corpus.values import normal
+from mossfw.data.derive import CORRECTED
+from mossfw.data.lessons import GUESSED, Lesson
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
-from mossfw.supervision.derive import CORRECTED
-from mossfw.supervision.lessons import GUESSED, Lesson
+from mossfw.schema.values import normal
 
 
 def unlearned(bot: Bot, patch: Sequence[Lesson]) -> list[str]:
     """The dialogs in which a corrected field, or else a labelled state, still comes out wrong."""
-    replayed = replay(bot.walker, bot.knowledge.latest, [lesson.dialog for lesson in patch])
+    replayed = replay(bot.executor, bot.knowledge.latest, [lesson.dialog for lesson in patch])
     missed = []
     for lesson, frames in zip(patch, replayed, strict=True):
         is_correction = any(CORRECTED in turn.labels for turn in lesson.dialog.turns)

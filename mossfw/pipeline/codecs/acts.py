@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from mossfw.corpus.dialog import Act
-from mossfw.corpus.values import is_value
 from mossfw.pipeline.codecs.simple import Codec
 from mossfw.pipeline.codecs.values import VALUE_MARKERS, read_value, write_value
 from mossfw.pipeline.frame import PAD, START, Frame, Piece
+from mossfw.schema.dialog import Act
+from mossfw.schema.values import is_value
 
 
 class Acts(Codec):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from mossfw.corpus.domain import Domain, Slot
-from mossfw.corpus.values import DONTCARE, State, Value, is_value, merge, normal, strings
 from mossfw.pipeline.codecs.acts import Acts
 from mossfw.pipeline.codecs.indifference import is_shrug
 from mossfw.pipeline.codecs.simple import Codec
 from mossfw.pipeline.codecs.values import read_value, write_value
 from mossfw.pipeline.frame import PAD, Frame, Piece, plain
+from mossfw.schema.domain import Domain, Slot
+from mossfw.schema.values import DONTCARE, State, Value, is_value, merge, normal, strings
 from mossfw.text.tokens import key
 
 REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"

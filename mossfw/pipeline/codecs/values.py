@@ -7,9 +7,9 @@ read the words around it, which is where "under" or "not" stands.
 import re
 from typing import Any
 
-from mossfw.corpus.domain import Slot
-from mossfw.corpus.values import DONTCARE, Value
 from mossfw.pipeline.frame import Frame
+from mossfw.schema.domain import Slot
+from mossfw.schema.values import DONTCARE, Value
 from mossfw.text.tokens import is_unspaced, join, key
 
 _WORDS = {"<dontcare>": DONTCARE, "<lowest>": {"pick": "lowest"}, "<highest>": {"pick": "highest"}}

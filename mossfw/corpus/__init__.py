@@ -1,1 +1,0 @@
-"""Dialogs, domains and tables."""

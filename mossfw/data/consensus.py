@@ -1,0 +1,217 @@
+"""Minimum-risk targets for the policy and the generator.
+
+Greedy decoding of a model trained on many wordings gives short, dull replies, and copies the
+agents' slips. So each turn is taught the recorded reply that is true of its database result and
+shares the most n-grams with the replies given in like situations. Where acts are labelled, a
+situation is the act, and the label stays the policy's target.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Sequence
+
+import numpy as np
+
+from mossfw.data.derive import Labelled
+from mossfw.db.knowledge import Knowledge
+from mossfw.dialog.grounding import objection
+from mossfw.dialog.respond import completed
+from mossfw.dialog.templates import COUNT, Template, statements, templates
+from mossfw.pipeline.frame import Frame
+
+# Longer matches are rarer, so one more of them moves BLEU further.
+_ORDER_WEIGHTS = (0.1, 0.5, 1.4, 3.2)
+_MOST_CANDIDATES, _TRIED, _SAMPLED_TURNS = 3000, 400, 600
+# How far apart a difference in each kind of feature puts two situations.
+_DISTANCE = {
+    "none": 20.0,
+    "told": 2.5,
+    "intent": 2.0,
+    "count": 1.6,
+    "request": 1.5,
+    "cue": 1.5,
+    "last": 1.0,
+    "slot": 0.25,
+}
+# A situation with less than this much of a recorded turn near it is left to the simple policy.
+_ENOUGH_EVIDENCE = 0.01
+_FACTS_IN_AN_OFFER = 2
+
+Features = frozenset[tuple[str, Hashable]]
+
+
+def _ngrams(tokens: Sequence[str]) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Each n-gram with the number of its occurrence, which makes overlap clip as BLEU's does."""
+    padded = ["<s>", *tokens, "</s>"]
+    seen: dict[tuple[str, ...], int] = {}
+    for order in range(1, len(_ORDER_WEIGHTS) + 1):
+        for start in range(len(padded) - order + 1):
+            gram = tuple(padded[start : start + order])
+            seen[gram] = count = seen.get(gram, 0) + 1
+            yield gram, count
+
+
+def _features(frame: Frame) -> Features:
+    found = frame.found
+    features: set[tuple[str, Hashable]] = {("request", slot) for slot in frame.requests}
+    features |= {("intent", intent) for intent in frame.intents - {"request"}}
+    features |= {("cue", cue) for cue in frame.knowledge.cues_in(("thanks", "bye"), frame.words)}
+    last = {item["intent"] for item in frame.previous.values.get("system_act", ())}
+    features |= {("last", intent) for intent in last & {"request", "nooffer", "reqmore"}}
+    if found and not found.count:
+        features.add(("none", found.changed))
+    elif found:
+        features |= {("count", n) for n in (1, 3) if found.count > n}
+        features |= {("told", flag) for flag in ("told", "changed") if getattr(found, flag)}
+    features |= {("slot", slot) for slot in frame.state}
+    features |= {("slot", (slot,)) for slot in (found.constraints if found else ())}
+    return frozenset(features)
+
+
+def _act(item: Labelled) -> Hashable:
+    """The labelled act without its values, or None."""
+    act = item.turn.labels.get("system_act")
+    return None if act is None else tuple((part["intent"], part.get("slot")) for part in act)
+
+
+class _Pool:
+    """Candidate replies, and each one's overlap with the replies of each group of turns."""
+
+    def __init__(self, candidates: list[Template], groups: list[list[Labelled]]) -> None:
+        self.candidates = candidates
+        ids: dict[tuple[tuple[str, ...], int], int] = {}
+        grams = [[ids.setdefault(g, len(ids)) for g in _ngrams(c.tokens)] for c in candidates]
+        weights = np.array([_ORDER_WEIGHTS[len(gram) - 1] for gram, _ in ids])
+        flat = np.concatenate(grams)
+        starts = np.cumsum([0, *map(len, grams[:-1])])
+        self._overlap = np.empty((len(groups), len(candidates)))
+        for row, group in enumerate(groups):
+            replies = (item.frame.values["response"] for item in group)
+            held = [ids[gram] for reply in replies for gram in _ngrams(reply) if gram in ids]
+            gains = np.bincount(np.array(held, dtype=int), minlength=len(ids)) * weights
+            # Rounded, so that equal gains tie whatever the order in which they were summed.
+            self._overlap[row] = np.add.reduceat(gains[flat], starts).astype(np.float32)
+        self.sizes = np.array([len(group) for group in groups])
+        self._lengths = np.array([len(candidate.tokens) for candidate in candidates])
+
+    def ranked(self, likeness: np.ndarray, token_cost: float) -> list[Template]:
+        gains = likeness @ self._overlap / (likeness @ self.sizes) - token_cost * self._lengths
+        return [self.candidates[i] for i in np.argsort(-gains, kind="stable")[:_TRIED]]
+
+
+class Consensus:
+    def __init__(
+        self, turns: Sequence[Labelled], knowledge: Knowledge, words: Collection[str]
+    ) -> None:
+        """A candidate may use no word but `words`."""
+        self._knowledge, self._words = knowledge, words
+        turns = [
+            item
+            for item in turns
+            if item.recorded and {"state", "system_act"} <= item.frame.values.keys()
+        ]
+        by_act: dict[Hashable, list[Labelled]] = {}
+        by_situation: dict[Features, list[Labelled]] = {}
+        for item in turns:
+            if (act := _act(item)) is None:
+                by_situation.setdefault(_features(item.frame), []).append(item)
+            else:
+                by_act.setdefault(act, []).append(item)
+        self._pools = {act: self._pool([group], spliced=False) for act, group in by_act.items()}
+        self._pools[None] = self._pool(list(by_situation.values()), bool(knowledge.tables))
+        named = dict.fromkeys(f for features in by_situation for f in sorted(features, key=repr))
+        self._places = {feature: place for place, feature in enumerate(named)}
+        self._situations = np.array([self._vector(features) for features in by_situation])
+        self._ranked: dict[Hashable, list[Template]] = {}
+        self._token_cost = 1.0
+        self._fit_length(random.Random(0).sample(turns, min(len(turns), _SAMPLED_TURNS)))
+
+    def _vector(self, features: Features) -> np.ndarray:
+        vector = np.zeros(len(self._places), dtype=np.float32)
+        for feature in features & self._places.keys():
+            vector[self._places[feature]] = _DISTANCE[feature[0]]
+        return vector
+
+    def _pool(self, groups: list[list[Labelled]], spliced: bool) -> _Pool | None:
+        parse = templates(self._knowledge).of_tokens
+        usable = dict.fromkeys(
+            tuple(reply.tokens)
+            for group in groups
+            for item in group
+            if (reply := item.recorded)
+            and reply.exact
+            and all(t in self._words or (len(t) > 1 and t[0] in "[<") for t in reply.tokens)
+        )
+        sampled = random.Random(0).sample(list(usable), min(len(usable), _MOST_CANDIDATES))
+        parsed = [template for template in map(parse, sampled) if not template.broken]
+        if spliced:
+            # What a reply states is also a candidate without its question, or with the usual one.
+            stated = [tokens for template in parsed if (tokens := statements(template))]
+            endings = Counter(
+                t.tokens[len(statements(t)) :] for t in parsed if _closes(t, self._knowledge)
+            )
+            for ending in ((), *(ending for ending, _ in endings.most_common(1))):
+                parsed += [parse(tokens + ending) for tokens in stated]
+        candidates = list({template.tokens: template for template in parsed}.values())
+        return _Pool(candidates, groups) if candidates else None
+
+    def _fit_length(self, turns: Sequence[Labelled]) -> None:
+        """Price a token so that the chosen replies are as long as the recorded ones."""
+        for step in (0.5, 0.25, 0.12, 0.06, 0.03, 0.015):
+            excess = sum(
+                len(completed(template, item.frame)[0].tokens) - len(item.frame.values["response"])
+                for item in turns
+                if (template := self.reply(item))
+            )
+            self._token_cost += step if excess > 0 else -step
+            self._ranked.clear()
+
+    def reply(self, item: Labelled) -> Template | None:
+        """The best recorded reply that is true of this turn, if the dialogs say enough about it."""
+        frame, act = item.frame, _act(item)
+        if self._knowledge.domain.lacks_its_table:
+            return None
+        situation = _features(frame) if act is None else act
+        if situation not in self._ranked:
+            pool, likeness = self._pools.get(act), np.ones(1)
+            if pool and act is None:
+                distance = np.abs(self._situations - self._vector(_features(frame))).sum(1)
+                likeness = np.exp(-distance.astype(float))
+            known = pool is not None and likeness @ pool.sizes >= _ENOUGH_EVIDENCE
+            self._ranked[situation] = (
+                pool.ranked(likeness, self._token_cost) if pool and known else []
+            )
+        fitting = (
+            t for t in self._ranked[situation] if not objection(t, frame) and _serves(t, frame)
+        )
+        return next(fitting, None)
+
+
+def _closes(template: Template, knowledge: Knowledge) -> bool:
+    return (
+        template.has_question and not template.asked and knowledge.has_cue("more", template.tokens)
+    )
+
+
+def _serves(template: Template, frame: Frame) -> bool:
+    """It answers every request, tells no ask-only column unasked, and asks nothing idle."""
+    if not frame.found:
+        return True
+    told = {slot.name for slot in template.told}
+    reports = bool(template.cues) or COUNT in template.tokens
+    if reports and not told and frame.found.changed and frame.found.constraints:
+        return False  # A count or a denial should say what was searched for.
+    if not frame.found.count:
+        return True
+    if told and not (frame.found.changed or frame.requests):
+        return False
+    offers = any(slot.kind == "name" for slot in template.told)
+    if offers and frame.found.changed and len(told) <= _FACTS_IN_AN_OFFER:
+        return False
+    narrows = template.asked and not offers
+    return (
+        told.issuperset(frame.requests)
+        and all(slot.kind != "text" or slot.name in frame.requests for slot in template.told)
+        # "Would you like the details?" invites a yes that names no column.
+        and bool(narrows or not template.has_question or _closes(template, frame.knowledge))
+    )

@@ -1,0 +1,1 @@
+"""Tables, indexed for search."""

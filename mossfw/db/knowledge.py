@@ -1,0 +1,152 @@
+"""Everything a turn can consult besides the network: domain, language, tables and their indexes."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from attrs import frozen
+
+from mossfw.db.table import Table
+from mossfw.schema.domain import Domain, Row, Slot
+from mossfw.text.language import Language
+from mossfw.text.lexicon import Lexicon
+from mossfw.text.tokens import key, parse_number
+
+
+@frozen
+class Reading:
+    """How fields become tokens. The paper's model has all of these off."""
+
+    marks: bool = True
+    """A known value is one token, marked with its slot, however it was spelled."""
+    edits: bool = True
+    """The state is written as its changes."""
+    constrain: bool = True
+    """A value must be known or, for an open slot, have been said."""
+
+
+def index_tables(domain: Domain, rows: Mapping[str, Sequence[Row]]) -> dict[str, Table]:
+    return {
+        spec.name: Table(spec.name, domain.columns(spec.name), rows[spec.name])
+        for spec in domain.tables
+    }
+
+
+class Knowledge:
+    """Never changed once built: a bot whose table changes builds another."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        language: Language,
+        tables: Mapping[str, Table],
+        reading: Reading,
+        common: Collection[str] = (),
+    ) -> None:
+        self.domain, self.language, self.tables, self.reading = domain, language, tables, reading
+        self.common = common
+        self.values = {slot.name: self._known(slot) for slot in domain.slots}
+        """Each slot's known values: the spelling to show, by key."""
+        self.spelling = {k: text for known in self.values.values() for k, text in known.items()}
+        self.number_words: dict[str, int] = language.get("numbers", {})
+        self.lexicon = Lexicon(
+            self._phrases(),
+            common,
+            language.get("spelling", {}).get("suffixes", ()),
+            [
+                (pattern, slots)
+                for kind, pattern in language.get("patterns", {}).items()
+                if (slots := tuple(slot.name for slot in domain.slots if slot.kind == kind))
+            ],
+        )
+        self.memo: dict[Any, Any] = {}
+        """Indexes that higher layers derive from this knowledge, each under its class."""
+
+    def _known(self, slot: Slot) -> dict[str, str]:
+        if slot.kind == "flag":
+            return {"yes": "yes", "no": "no"}
+        defaults = (a.defaults[slot.name] for a in self.domain.actions if slot.name in a.defaults)
+        declared = {key(value): value for value in (*slot.values, *slot.synonyms, *defaults)}
+        table = self.tables.get(slot.table or "")
+        return declared | (table.values.get(slot.name, {}) if table else {})
+
+    def _phrases(self) -> dict[str, tuple[str, tuple[str, ...]]]:
+        """A value outranks a synonym of the same spelling, and that outranks a slot's word."""
+        matched = [
+            slot
+            for slot in self.domain.slots
+            if slot.kind in ("name", "choice")
+            or slot.synonyms
+            or (slot.kind == "count" and slot.values)
+        ]
+        matched.sort(key=lambda slot: slot.kind != "name")
+        ranks = (
+            ((k, k, slot) for slot in matched for k in self.values[slot.name]),
+            ((alias, k, slot) for slot in matched for alias, k in self._aliases(slot)),
+            ((key(w), "", slot) for slot in self.domain.slots for w in (slot.label, *slot.words)),
+        )
+        phrases: dict[str, tuple[str, tuple[str, ...]]] = {}
+        for entries in ranks:
+            for phrase, value, slot in entries:
+                held, slots = phrases.get(phrase, (value, ()))
+                if phrase and held == value and slot.name not in slots:
+                    phrases[phrase] = (value, (*slots, slot.name))
+        return phrases
+
+    def _aliases(self, slot: Slot) -> Iterator[tuple[str, str]]:
+        known = self.values[slot.name]
+        for value, synonyms in slot.synonyms.items():
+            yield from ((key(synonym), key(value)) for synonym in synonyms)
+        if slot.kind == "count":
+            yield from ((word, str(n)) for word, n in self.number_words.items() if str(n) in known)
+        if slot.kind == "name":
+            yield from self._short_names(known)
+            return
+        for group in self._synonym_groups:
+            if held := next((member for member in group if member in known), None):
+                yield from ((member, held) for member in group)
+
+    @cached_property
+    def _synonym_groups(self) -> list[list[str]]:
+        return [[key(member) for member in group] for group in self.language.get("synonyms", ())]
+
+    def _short_names(self, names: Collection[str]) -> Iterator[tuple[str, str]]:
+        """People drop a name's article, and a last word that many names share."""
+        articles = self.language.get("spelling", {}).get("articles", ())
+        endings = Counter(name.rpartition(" ")[2] for name in names)
+        owners: dict[str, list[str]] = {}
+        for name in names:
+            first, _, rest = name.partition(" ")
+            bare = rest if first in articles else name
+            head, _, last = bare.rpartition(" ")
+            for short in (bare, head if endings[last] > 1 else ""):
+                if short != name and len(short) > 5:
+                    owners.setdefault(short, []).append(name)
+        for short, found in owners.items():
+            if len(found) == 1 and not all(word in self.common for word in short.split()):
+                yield short, found[0]
+
+    def number(self, token: str) -> int | float | None:
+        return self.number_words.get(token) or parse_number(token)
+
+    @cached_property
+    def _cues(self) -> dict[str, list[tuple[str, str]]]:
+        """Each phrase between spaces, with its cue, by its first word."""
+        by_first_word: dict[str, list[tuple[str, str]]] = {}
+        for cue, phrases in self.language.get("cues", {}).items():
+            for phrase in map(key, phrases):
+                by_first_word.setdefault(phrase.partition(" ")[0], []).append((f" {phrase} ", cue))
+        return by_first_word
+
+    def cues_in(self, cues: Sequence[str], tokens: Sequence[str]) -> list[str]:
+        """Those of the cues, such as "none", for which the tokens hold a phrase."""
+        if not (starts := self._cues.keys() & tokens):
+            return []
+        text = f" {' '.join(tokens)} "
+        phrases = (pair for word in starts for pair in self._cues[word])
+        held = {cue for phrase, cue in phrases if cue in cues and phrase in text}
+        return [cue for cue in cues if cue in held]
+
+    def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:
+        return bool(self.cues_in((cue,), tokens))

@@ -1,0 +1,113 @@
+"""Words an act with the language's and the domain's fixed replies."""
+
+import random
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from mossfw.db.knowledge import Knowledge
+from mossfw.pipeline.frame import Frame
+from mossfw.schema.dialog import Act
+from mossfw.schema.domain import Domain, Slot, TableSpec
+from mossfw.text.tokens import join
+
+MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "told")
+"""What a fixed reply may hold in braces."""
+
+
+def phrase(knowledge: Knowledge, *names: str, rng: random.Random | None = None) -> str:
+    """The first of the named replies that the domain, or else the language, has.
+
+    Of several wordings the first is used, unless self-play passes `rng` for variety.
+    """
+    for replies in (knowledge.domain.replies, knowledge.language.get("replies", {})):
+        for name in names:
+            if (found := replies.get(name)) is not None:
+                return found if isinstance(found, str) else rng.choice(found) if rng else found[0]
+    return ""
+
+
+def put(text: str, **parts: Any) -> str:
+    """Fill `{name}` marks. Other braces in a user's fixed reply stay as they are."""
+    for name, part in parts.items():
+        text = text.replace(f"{{{name}}}", str(part))
+    return text
+
+
+def listing(knowledge: Knowledge, items: list[str], last: str = "and") -> str:
+    head = phrase(knowledge, "comma").join(items[:-1]) if len(items) > 1 else ""
+    return head + phrase(knowledge, last) + items[-1] if head else "".join(items)
+
+
+def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
+    """A template for the act: items of one intent share a sentence."""
+    knowledge, domain = frame.knowledge, frame.knowledge.domain
+    table = frame.found.table.name if frame.found else None
+    task = frame.fillers.get("task", "")
+    sentences = []
+    for intent, slots in _sentences(act, domain):
+        clauses = [_clause(knowledge, intent, slot, frame, rng) for slot in slots]
+        subject = phrase(knowledge, "subject")
+        for place in range(len(clauses) - 1, 0, -1):
+            if clauses[place - 1].startswith(subject):  # "It serves X and is in Y."
+                clauses[place] = clauses[place].removeprefix(subject)
+        about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
+        about = ["named", *about] if frame.found and frame.found.named else about
+        names = [f"{intent}.{name}" for name in about if intent != "inform"]
+        bare = [] if slots else [f"{intent}_bare"]
+        text = phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng)
+        if "{" in text:
+            text = put(
+                text,
+                clauses=listing(knowledge, clauses, "comma" if intent == "confirm" else "and"),
+                label=listing(knowledge, [slot.label for slot in slots], "or"),
+                value=slots[0].token if slots else "",
+            )
+        if "{" in text:
+            text = put(text, **_about_domain(knowledge, table, task))
+        sentences.append(text[:1].upper() + text[1:])
+    return join(sentences)
+
+
+def _sentences(act: Act, domain: Domain) -> Iterator[tuple[str, list[Slot]]]:
+    for intent, items in groupby(act, key=lambda item: item["intent"]):
+        slots = [domain.slot[item["slot"]] for item in items if item.get("slot") in domain.slot]
+        # "Delivery: yes" does not read as a clause.
+        apart = [slot for slot in slots if slot.kind == "flag" and intent == "inform"]
+        if len(apart) < len(slots) or not slots:
+            yield intent, [slot for slot in slots if slot not in apart]
+        yield from ((intent, [slot]) for slot in apart)
+
+
+def _names(slots: list[Slot]) -> list[str]:
+    return [name for slot in slots for name in (slot.name, slot.column.lower())]
+
+
+def _clause(
+    knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: random.Random | None
+) -> str:
+    """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
+    kind = {"inform": "inform", "confirm": "argument"}.get(intent, "wish")
+    # "Serves [food] food" does not suit a condition such as "not Chinese".
+    simple = kind == "inform" or isinstance(frame.state.get(slot.name, ""), str)
+    names = [*(_names([slot]) if simple else ()), slot.kind, "slot"]
+    text = phrase(knowledge, *(f"{kind}.{name}" for name in names), rng=rng)
+    return put(text, label=slot.label, value=slot.token)
+
+
+def _about_domain(knowledge: Knowledge, table: str | None, task: str) -> dict[str, str]:
+    domain = knowledge.domain
+    spec = next((spec for spec in domain.tables if spec.name == table), TableSpec(""))
+    return {
+        "noun": spec.noun,
+        "plural": spec.plural,
+        "task": next((action.label for action in domain.actions if action.name == task), ""),
+        "searchable": _labels(knowledge, table, searchable=True),
+        "told": _labels(knowledge, table, searchable=False),
+    }
+
+
+def _labels(knowledge: Knowledge, table: str | None, searchable: bool) -> str:
+    slots = [slot for slot in knowledge.domain.columns(table) if slot.kind != "name"]
+    labels = [slot.label for slot in slots if slot.searchable == searchable]
+    return listing(knowledge, labels[:6] or [phrase(knowledge, "details")], "or")

@@ -1,0 +1,134 @@
+"""Placeholders out: fills a template from the row, the state and the count."""
+
+import re
+from typing import Any, NamedTuple
+
+from mossfw.db.knowledge import Knowledge
+from mossfw.db.table import as_flag, cell_items
+from mossfw.dialog.compose import listing, phrase, put
+from mossfw.dialog.grounding import options
+from mossfw.dialog.templates import COUNT, Template
+from mossfw.pipeline.frame import PAD, Frame, Piece, plain, value_mark
+from mossfw.schema.domain import Slot
+from mossfw.text.tokens import key, parse_number
+
+_LISTED_ITEMS = 8
+_NEXT_WORD = re.compile(r" ([a-z]{4,})\b")
+_WORD_START = re.compile(r"(?<![\w'’])\w")
+
+
+class Reply(NamedTuple):
+    text: str
+    template: str
+    pieces: list[Piece]
+    """The reply as the next turn's encoder reads it."""
+
+
+def fill(template: Template, frame: Frame) -> Reply:
+    knowledge, found = frame.knowledge, frame.found
+    slots = knowledge.domain.slot_by_token
+    row = found.row if found else None
+    queues = {
+        name: options(found, knowledge.domain.slot[name], count)
+        for name, count in template.listed.items()
+        if found
+    }
+    text, shown = list(template.parts), list(template.parts)
+    values: dict[str, Any] = {}
+    for index in range(1, len(text), 2):
+        holder = text[index]
+        slot = slots.get(holder)
+        if holder in frame.fillers:
+            filler = frame.fillers[holder]
+            values[holder] = frame.state.get(holder[1:-1], filler)
+        elif slot is None:
+            filler = _count(knowledge, found.count) if found and holder == COUNT else ""
+        else:
+            value: Any
+            if queues.get(slot.name):
+                value = queues[slot.name].pop(0)
+            elif row is not None and slot.table == (found and found.table.name):
+                value = row.get(slot.column)
+            else:
+                value = frame.state.get(slot.name)
+            filler, values[holder] = show(value, slot, knowledge, of_row=row is not None), value
+        before = text[index - 1].rstrip()
+        if before[-1:] in ("", ".", "!", "?") and (slot is None or slot.kind == "choice"):
+            filler = filler[:1].upper() + filler[1:]
+        text[index - 1] = _agree(text[index - 1], filler, knowledge)
+        text[index] = filler
+        if slot is None:
+            shown[index] = filler
+        word = _NEXT_WORD.match(text[index + 1])
+        if word and slot and slot.kind == "choice" and filler.lower().endswith(word[1]):
+            text[index + 1] = text[index + 1][word.end() :]  # Not "seafood food".
+        if filler.endswith(".") and text[index + 1].startswith("."):
+            text[index + 1] = text[index + 1][1:]
+    return Reply(
+        "".join(text),
+        "".join(shown),
+        reply_pieces(template, [values.get(t) for t in template.tokens], knowledge),
+    )
+
+
+def reply_pieces(template: Template, values: list[Any], knowledge: Knowledge) -> list[Piece]:
+    """A placeholder embeds as itself, and copying it gives the value that filled it."""
+    if not knowledge.reading.marks:
+        return plain(list(template.tokens))
+    pieces = []
+    for token, mark, value in zip(template.tokens, template.marks, values, strict=True):
+        slot = knowledge.domain.slot_by_token.get(token) if isinstance(value, str) else None
+        if slot and slot.kind == "flag":  # As a recorded reply has it.
+            pieces += plain([as_flag(value)])
+        elif slot and (slot.searchable or slot.kind == "name"):
+            folded = value if value in knowledge.spelling else key(value)
+            pieces.append((folded or token, token, value_mark(slot.name), PAD))
+        else:
+            pieces.append((token, token, mark, PAD))
+    return pieces
+
+
+def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> str:
+    """A cell, or a state's value, as a reply words it."""
+    if isinstance(value, dict):
+        parts = []
+        for name, part in value.items():
+            said = part if name == "pick" else show(part, slot, knowledge, of_row=name == "all")
+            parts.append(put(phrase(knowledge, f"value.{name}", f"value.{part}"), value=said))
+        return listing(knowledge, parts)
+    if isinstance(value, list):
+        items = [show(item, slot, knowledge) for item in value[:_LISTED_ITEMS]]
+        if len(value) > _LISTED_ITEMS:
+            items.append(put(phrase(knowledge, "value.more"), value=len(value) - _LISTED_ITEMS))
+        return listing(knowledge, items, "and" if of_row else "or")
+    if not cell_items(value):
+        return phrase(knowledge, "value.unknown")
+    if slot.kind == "flag":
+        return phrase(knowledge, f"value.{as_flag(value)}") or as_flag(value)
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if (
+        (slot.title_case or slot.kind == "name")
+        and text[:1].islower()
+        and text.split()[0].islower()
+    ):
+        text = _WORD_START.sub(lambda letter: letter[0].upper(), text)
+    if slot.kind == "number" and parse_number(text) is None:
+        return text  # Such as "on request", which takes no unit.
+    return slot.display.replace("{value}", text)
+
+
+def _count(knowledge: Knowledge, count: int) -> str:
+    words = knowledge.number_words.items()
+    return next((word for word, number in words if number == count and count < 10), str(count))
+
+
+def _agree(before: str, filler: str, knowledge: Knowledge) -> str:
+    """Fit an article to the value that follows it: "a" or "an"."""
+    rule = knowledge.language.get("spelling", {}).get("before_vowel")
+    if not rule or not before.endswith(" "):
+        return before
+    head, space, word = before[:-1].rpartition(" ")
+    if word.lower() not in rule["forms"]:
+        return before
+    form = rule["forms"][bool(re.match(rule["pattern"], filler.lower()))]
+    return f"{head}{space}{form.capitalize() if word[0].isupper() else form} "

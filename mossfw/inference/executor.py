@@ -1,0 +1,177 @@
+"""Walks the Plan. Chat, evaluation, training on missing labels and the export check all use it."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+
+from mossfw.inference.backend import Backend, Request
+from mossfw.inference.drafts import Drafts
+from mossfw.inference.reader import Reader
+from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
+from mossfw.inference.vocabulary import PAD_ID, START_ID, TurnIds, Vocabulary
+from mossfw.pipeline.declarations import INPUTS
+from mossfw.pipeline.frame import Frame
+from mossfw.pipeline.plan import Step
+
+_ID = np.dtype(np.int64)
+
+
+def _ids(ids: list[int]) -> np.ndarray:
+    return np.array(ids, _ID)
+
+
+_NO_CONDITION, _NO_DRAFT = _ids([PAD_ID]), _ids([START_ID])
+
+
+class _Turn:
+    """What the network has made of one turn so far."""
+
+    __slots__ = ("arrays", "frame", "ids")
+
+    def __init__(self, frame: Frame, reader: Reader, vocabulary: Vocabulary) -> None:
+        self.frame, self.ids = frame, TurnIds(vocabulary)
+        source: list[int] = []
+        features: list[int] = []
+        bounds = [0]
+        for name, pieces in reader.inputs(frame):
+            if name in INPUTS:
+                bounds.append(len(source))
+            self.ids.read(pieces, name, source, features)
+        bounds.append(len(source))
+        self.arrays: Arrays = {
+            "features": _ids(features).reshape(-1, 4),
+            "encoder/tokens": _ids(source),
+            "bounds": _ids(bounds)[:, None],
+            NO_CONDITION: _NO_CONDITION,
+            NO_DRAFT: _NO_DRAFT,
+        }
+
+
+_Job = tuple[str, Callable[[list[_Turn]], None]]
+
+
+class Executor:
+    def __init__(
+        self,
+        reader: Reader,
+        vocabulary: Vocabulary,
+        backend: Backend,
+        drafts: Drafts | None = None,
+        joined: Sequence[Joined] = (),
+    ) -> None:
+        self.reader, self.vocabulary = reader, vocabulary
+        self.backend, self.drafts = backend, drafts
+        plan, runs = reader.plan, stages(reader.plan)
+        self._encoded_rules = plan.encoded_rules
+        rules: dict[str, _Job] = {
+            s.name: (s.name, partial(self._run_rule, s)) for s in plan.steps if s.is_rule
+        }
+        apart, together = dict(rules), dict(rules)
+        for index, stage in enumerate(runs):
+            names = [wired.step.name for wired in stage]
+            for name, wired in zip(names, stage, strict=True):
+                apart[name] = (name, partial(self._run_decoder, wired))
+            if joined:
+                label = "+".join(names if index else ["encoder", *names])
+                together[names[0]] = (label, partial(self._run_stage, stage, joined[index]))
+        self._apart = [("encoder", self._encode), *(apart[step.name] for step in plan.steps)]
+        in_order = [together[step.name] for step in plan.steps if step.name in together]
+        self._together = in_order if joined else self._apart
+
+    def walk(self, frames: Sequence[Frame], apart: bool = False) -> None:
+        """Fill in every field of each frame. Times are noted on the first frame.
+
+        A stage runs as one graph, unless its modules are wanted `apart` or a value is given.
+        """
+        seconds, now = frames[0].seconds, perf_counter()
+        turns = []
+        for frame in frames:
+            turns.append(_Turn(frame, self.reader, self.vocabulary))
+            apart = apart or bool(frame.given)
+        for name, run in self._apart if apart else self._together:
+            run(turns)
+            began, now = now, perf_counter()
+            seconds[name] = now - began
+
+    def _encode(self, turns: list[_Turn]) -> None:
+        encoded = self.backend.encode([turn.arrays["features"] for turn in turns])
+        for turn, hidden in zip(turns, encoded, strict=True):
+            turn.arrays["encoder/hidden"] = hidden
+
+    def _run_rule(self, step: Step, turns: list[_Turn]) -> None:
+        name, features = step.writes, []
+        for turn in turns:
+            frame = turn.frame
+            frame.values[name] = self.reader.rules[step.name](frame)
+            if frame.given:
+                self.reader.take(name, frame)
+            if name in self._encoded_rules:
+                source: list[int] = []
+                flat: list[int] = []
+                turn.ids.read(self.reader.rule_input(name, frame), name, source, flat)
+                turn.arrays[f"{name}/tokens"] = _ids(source)
+                features.append(_ids(flat).reshape(-1, 4))
+        if features:
+            for turn, hidden in zip(turns, self.backend.encode(features), strict=True):
+                turn.arrays[f"{name}/hidden"] = hidden
+
+    def _run_stage(self, stage: list[Wiring], run: Joined, turns: list[_Turn]) -> None:
+        for turn in turns:
+            for wired in stage:
+                self._prepare(wired, turn)
+            run(turn.arrays)
+            for wired in stage:
+                self._accept(wired, turn)
+
+    def _run_decoder(self, wired: Wiring, turns: list[_Turn]) -> None:
+        results = self.backend.decode(wired.step.name, [self._request(wired, t) for t in turns])
+        for turn, decoded in zip(turns, results, strict=True):
+            turn.arrays.update(zip(wired.outputs, decoded, strict=True))
+            self._accept(wired, turn)
+
+    def _prepare(self, wired: Wiring, turn: _Turn) -> None:
+        """Add the inputs that are not another module's outputs."""
+        arrays, step = turn.arrays, wired.step
+        if wired.condition not in arrays:
+            condition = turn.ids.known(self.reader.condition(step, turn.frame))
+            arrays[wired.condition] = _ids(condition or [PAD_ID])
+        if wired.drafted:
+            draft = self.drafts.guess(step, turn.frame) if self.drafts else []
+            arrays[wired.draft] = self._draft(step, draft, turn)
+
+    def _draft(self, step: Step, tokens: list[str], turn: _Turn) -> np.ndarray:
+        return _ids([START_ID, *turn.ids.of(tokens[: self.vocabulary.limits[step.name]])])
+
+    def _request(self, wired: Wiring, turn: _Turn) -> Request:
+        self._prepare(wired, turn)
+        arrays, step, frame = turn.arrays, wired.step, turn.frame
+        memory, source = [], []
+        for first, last in wired.spans:
+            span = slice(arrays["bounds"].item(first), arrays["bounds"].item(last))
+            memory.append(arrays["encoder/hidden"][span])
+            source.append(arrays["encoder/tokens"][span])
+        for hidden, tokens in wired.fields:
+            memory.append(arrays[hidden])
+            source.append(arrays[tokens])
+        draft = arrays[wired.draft]
+        if forced := step.writes in frame.given:
+            self.reader.take(step.writes, frame)
+            draft = self._draft(step, self.reader.tokens(step.writes, frame), turn)
+        start, condition = arrays[wired.start][-1], arrays[wired.condition]
+        return Request(_end_to_end(memory), _end_to_end(source), start, condition, draft, forced)
+
+    def _accept(self, wired: Wiring, turn: _Turn) -> None:
+        frame, name, (tokens, _, probabilities) = turn.frame, wired.step.writes, wired.outputs
+        if name in frame.given:
+            frame.scores[name] = 1.0
+            return
+        frame.scores[name] = math.prod(turn.arrays[probabilities].tolist())
+        frame.tokens[name] = written = turn.ids.tokens(turn.arrays[tokens].tolist()[1:])
+        frame.values[name] = self.reader.codecs[name].decode(written, frame)
+
+
+def _end_to_end(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,1 +1,0 @@
-"""From a template to a reply that is true of the table, and back."""

@@ -1,0 +1,1 @@
+"""Domains, dialogs and the values of a state."""
