@@ -60,6 +60,8 @@ class TableSpec:
     plural: str = Factory(lambda self: self.noun + "s", takes_self=True)
     url: str = ""
     """A database URL that is opened at run time. Without one, models hold a snapshot."""
+    encoding: str = ""
+    """The code page of a text file that is not Unicode."""
 
 
 @frozen
@@ -95,6 +97,10 @@ class Domain:
     """A glob over system intents. A dialog's last act that matches it is its solution."""
     public: bool = False
     """Whether the dialogs hold no personal details, so that rare words may be learned too."""
+    allowed_words: tuple[str, ...] = ()
+    """Words from the dialogs that the owner allows a model to store and say."""
+    date_order: Literal["day-month", "month-day"] = "day-month"
+    """How a date in digits, such as 3/2, is read."""
 
     @cached_property
     def slot(self) -> dict[str, Slot]:
