@@ -18,18 +18,12 @@ from mossfw.pipeline.plan import Plan
 from mossfw.schema.domain import Domain, Row
 from mossfw.text.language import Language, built_in_languages
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 # A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
-_RUNTIME_LANGUAGE = (
-    "replies",
-    "cues",
-    "numbers",
-    "patterns",
-    "units",
-    "calendar",
-    "spelling",
-    "synonyms",
+_PHRASE_BANK = (
+    *("phrasings", "rules", "wording", "typing", "spelled_numbers"),
+    *("off_topic", "everyday", "columns", "nouns", "header_prefixes"),
 )
 
 # The base converter compiles no code, which for one manifest takes longer than reading it.
@@ -96,7 +90,7 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
         if domain.language not in built_in_languages():
             domain = evolve(domain, language="own")  # Its path says nothing on another machine.
         elif stored.manifest.kind == "bundle":
-            language = {name: language[name] for name in _RUNTIME_LANGUAGE if name in language}
+            language = {name: table for name, table in language.items() if name not in _PHRASE_BANK}
         write_json(folder / "domain.json", domain, indent=1)
         write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)
