@@ -69,6 +69,8 @@ class Frame:
     """None in a replay, where no action may run."""
     today: date | None = None
     """The day that "tomorrow" counts from, if it is not the real one."""
+    payload: bool = False
+    """Whether the message was a button's payload, which gives its meaning and has no words."""
     values: dict[str, Any] = field(factory=dict)
     tokens: dict[str, list[str]] = field(factory=dict)
     """Each field as the network wrote or read it."""
@@ -120,6 +122,8 @@ class Frame:
     @property
     def is_unclear(self) -> bool:
         """Off topic, garbled or wordless, unless a correction says what it meant."""
+        if self.payload:
+            return self.intents == {"unclear"}
         if "state" in self.given:
             return False
         for word in self.words:

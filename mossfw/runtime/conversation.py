@@ -9,6 +9,7 @@ from mossfw.dialog.respond import respond
 from mossfw.dialog.templates import templates
 from mossfw.errors import InputError, choices
 from mossfw.pipeline.frame import Context, Frame, Perform
+from mossfw.runtime.payloads import payload_frame
 from mossfw.runtime.saved import restore_context, save_context
 
 if TYPE_CHECKING:
@@ -62,7 +63,8 @@ class Turn:
             else written.get(name)
             for name, codec in codecs.items()
         }
-        outputs["response"] = templates(frame.knowledge).of_tokens(tuple(written["response"])).text
+        tokens = tuple(written.get("response", ()))
+        outputs["response"] = templates(frame.knowledge).of_tokens(tokens).text
         return _copy(outputs)
 
     def __getattr__(self, name: str) -> Any:
@@ -109,11 +111,15 @@ class Conversation:
             raise InputError(
                 f"The message has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
             )
-        bot = self._bot
-        frame = Frame(bot.knowledge.current(), text, self._context, perform=perform)
+        bot, context = self._bot, self._context
+        knowledge, learned = bot.knowledge.current(), bot.stored.vocabulary.tokens
+        frame = payload_frame(text, knowledge, context, learned) or Frame(knowledge, text, context)
+        frame.perform = perform
         if corrections:
-            frame.given = self._checked(corrections, frame)
+            frame.given = {**frame.given, **self._checked(corrections, frame)}
         bot.executor.walk([frame], self._trace)
+        if frame.payload and frame.found and not corrections:
+            del frame.values["response"]  # The network had no words to answer, so the policy does.
         began = perf_counter()
         context = respond(frame)
         frame.seconds["grounding"] = perf_counter() - began
@@ -144,6 +150,13 @@ class Conversation:
 
     def reset(self) -> None:
         self._context = Context()
+
+    def withdraw_read_back(self) -> None:
+        """Have a pending action read back again before a yes counts, as when it was not seen."""
+        memory = self._context.memory
+        if task := memory.get("task"):
+            unread = {name: part for name, part in task.items() if name != "read_back"}
+            self._context = self._context._replace(memory={**memory, "task": unread})
 
     def to_dict(self) -> dict[str, Any]:
         """What the next turn needs, which does not grow with the conversation."""
