@@ -35,7 +35,7 @@ def command(
     ] = None,
     proxies: Annotated[
         list[str] | None,
-        Option("--trust-proxy", help="An address whose X-Forwarded-For is believed. Repeatable."),
+        Option("--trust-proxy", help="An address or network whose X-Forwarded-For counts."),
     ] = None,
     rate_limit: Annotated[
         int | None,
@@ -55,7 +55,7 @@ def command(
 ) -> None:
     """Serve a bot over HTTP, with the inspector at /."""
     from mossfw.serving.server import serve
-    from mossfw.serving.settings import Settings
+    from mossfw.serving.settings import Settings, proxy_networks
 
     settings = Settings(
         model=str(choose_model(model)),
@@ -69,7 +69,7 @@ def command(
         public_chat=public_chat,
         origins=[origin.lower().rstrip("/") for origin in origins or ()],
         hosts=hosts or [],
-        proxies=proxies or [],
+        proxies=[network for proxy in proxies or () for network in proxy_networks(proxy)],
         rate=rate_limit,
         corrections=str(corrections),
         log_text=log_text,

@@ -22,6 +22,7 @@ from mossfw.runtime.bot import Bot, load
 from mossfw.serving import completions, inspector, routes
 from mossfw.serving.conversations import Conversations
 from mossfw.serving.front import Front
+from mossfw.serving.histories import Histories
 from mossfw.serving.settings import Settings
 from mossfw.serving.stores import open_store
 from mossfw.serving.wire import BODIES, Refused, explain
@@ -45,7 +46,7 @@ def build_app(settings: Settings) -> ASGIApp:
             (Exception, HTTPException, RequestValidationError), _pass_to_front
         ),
     )
-    api.state.conversations = conversations
+    api.state.conversations, api.state.histories = conversations, Histories(conversations)
     for module in (routes, completions, inspector):
         api.include_router(module.router)
     plain = api.openapi
@@ -106,7 +107,7 @@ async def _sweep(conversations: Conversations) -> None:
     while True:
         await asyncio.sleep(min(_SWEEP_SECONDS, conversations.settings.expire))
         with suppress(UnavailableError):
-            await conversations.store.sweep()
+            await conversations.sweep()
 
 
 async def _follow_parent() -> None:

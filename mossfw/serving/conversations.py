@@ -8,8 +8,9 @@ to a server that died, and whoever finds it answers that turn as if the action h
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from secrets import randbits, token_hex
 from time import time
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -22,7 +23,7 @@ from mossfw.errors import InputError, UnavailableError
 from mossfw.pipeline.frame import Perform
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import Turn
-from mossfw.serving import metrics
+from mossfw.serving import corrections, metrics
 from mossfw.serving.settings import Settings
 from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head, Store
 from mossfw.serving.wire import encode
@@ -35,6 +36,13 @@ log = logging.getLogger("mossfw")
 _POLL_SECONDS = 0.05
 # Threads start on demand and mostly wait. With few, slow actions would hold up other turns.
 _THREADS = 512
+TURN_SECONDS = 20.0
+"""How long a turn may wait for a table or a plugin's rule."""
+# More than a turn writes, so that a disk with no room for a turn has none for this.
+_PROBE = Head(1, context=bytes(32 * 1024))
+_ERASED = "erased corrections"
+_STUCK = "A table, the store or a plugin's rule does not answer."
+_TEN_YEARS = 10 * 365 * 24 * 3600
 
 
 class Branch(NamedTuple):
@@ -71,6 +79,14 @@ def _new_version() -> int:
     return randbits(62) + 1
 
 
+async def _within(seconds: float, work: Awaitable[T]) -> T:
+    try:
+        async with asyncio.timeout(seconds):
+            return await work
+    except TimeoutError:
+        raise UnavailableError(_STUCK) from None
+
+
 def describe(turn: Turn) -> Record:
     return {
         "turn": turn.to_dict(),
@@ -86,6 +102,8 @@ class Conversations:
         self.bot, self.store, self.settings = bot, store, settings
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._threads = ThreadPoolExecutor(_THREADS)
+        self._corrections = Path(settings.corrections).resolve()
+        self._checking: asyncio.Task[None] | None = None
         # A live table or a plugin's rule may wait on a network. Other turns are too quick to
         # repay the hop to a thread.
         self._may_block = bool(
@@ -96,6 +114,18 @@ class Conversations:
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
+
+    async def wait_for(self, work: Callable[..., T], *arguments: Any) -> T:
+        """The result of work that reads the tables and changes nothing, or UnavailableError."""
+        return await _within(TURN_SECONDS, self.in_thread(work, *arguments))
+
+    async def would_act(self, message: Message) -> bool:
+        """Whether answering a branch's message would run an action."""
+        try:
+            await self._compute(message, Head(), _defer)
+        except _ActionDue:
+            return True
+        return False
 
     async def say(self, message: Message) -> dict[str, Any]:
         """The answer in the shared shape, once the store has it."""
@@ -111,7 +141,7 @@ class Conversations:
         head, kept = await self.read(message.conversation, message.key)
         if kept:
             record = from_json(kept)
-            if record["user"] != message.text:
+            if record["user"] != message.text and not message.branch:
                 raise InputError(
                     "That Idempotency-Key was used for another text. Give each message its own."
                 )
@@ -123,7 +153,7 @@ class Conversations:
             done = await self._compute(message, head, _defer)
         except _ActionDue:
             return await self._act(message, head)
-        # A repeated history is answered afresh, from today's table, unless it ran an action.
+        # A branch's key stands for its action, which has not run.
         return await self._commit(message, head, *done, None if message.branch else message.key)
 
     async def read(self, conversation: str, key: str | None = None) -> tuple[Head, bytes | None]:
@@ -139,7 +169,7 @@ class Conversations:
         self, message: Message, head: Head, perform: Perform
     ) -> tuple[Record, bytes]:
         if self._may_block:
-            return await self.in_thread(self._turn, message, head, perform)
+            return await self.wait_for(self._turn, message, head, perform)
         return self._turn(message, head, perform)
 
     def _turn(self, message: Message, head: Head, perform: Perform) -> tuple[Record, bytes]:
@@ -171,10 +201,12 @@ class Conversations:
     async def _act(self, message: Message, head: Head) -> dict[str, Any]:
         """Take the turn again in a thread, this time letting its action run under a claim."""
         loop, until = asyncio.get_running_loop(), 0.0
-        key = message.key or token_hex(16)
+        key, latest = message.key or token_hex(16), time() + TURN_SECONDS
 
         def perform(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
             nonlocal head, until
+            if time() > latest:  # The caller may have been told that the turn failed.
+                raise UnavailableError(_STUCK)
             timeout = next(spec.timeout for spec in self.bot.domain.actions if spec.name == name)
             until = time() + timeout + PATIENCE
             claim = encode([until, name, message.text, key, message.branch])
@@ -186,7 +218,9 @@ class Conversations:
             head = claimed
             return self.bot.perform(name, arguments)
 
-        record, context = await self.in_thread(self._turn, message, head, perform)
+        longest = max(spec.timeout for spec in self.bot.domain.actions) + 2 * PATIENCE
+        work = self.in_thread(self._turn, message, head, perform)
+        record, context = await _within(TURN_SECONDS + longest, work)
         while True:
             try:
                 return await self._commit(message, head, record, context, key)
@@ -212,22 +246,36 @@ class Conversations:
         await self._commit(message, head, *done, key)
         log.warning("A server stopped while running %s. It may or may not have happened.", action)
 
-    async def transcript(self, conversation: str) -> list[Record]:
-        """Every stored turn, with those of the conversations that it branched from."""
-        parts, name = [], conversation
-        while name and (records := [from_json(kept) for kept in await self.store.records(name)]):
-            parts.append(records)
-            name = records[0]["parent"]
-        return [record for part in reversed(parts) for record in part]
+    async def save_correction(self, conversation: str, dialog: dict[str, Any]) -> dict[str, Any]:
+        """Add a dialog to the corrections file, and return it with its id."""
+        prefix = corrections.id_prefix(conversation)
+        dialog = {"id": prefix + token_hex(4), **dialog}
+        await self.store.join([prefix], dialog["id"], _TEN_YEARS)
+        await self.in_thread(corrections.append, self._corrections, encode(dialog))
+        return dialog
 
-    async def erase(self, conversation: str) -> None:
-        earlier = [record["parent"] for record in await self.transcript(conversation)]
-        # Oldest first, so that a retry after a failure can still find the rest.
-        for name in (*filter(None, earlier), conversation):
-            await self.store.erase(name)
+    async def erase_corrections(self, conversations: Iterable[str]) -> None:
+        """Erase them from this server's file now, and from other servers' at their next sweep."""
+        prefixes = [corrections.id_prefix(conversation) for conversation in conversations]
+        for prefix in prefixes:
+            for saved in await self.store.members(prefix):
+                await self.store.join([_ERASED], saved, _TEN_YEARS)
+        await self.in_thread(corrections.remove, self._corrections, prefixes)
+
+    async def sweep(self) -> None:
+        await self.store.sweep()
+        erased = await self.store.members(_ERASED)
+        await self.in_thread(corrections.remove, self._corrections, erased)
 
     async def check(self) -> None:
-        """Raise UnavailableError unless a turn could be answered now."""
-        await self.store.read("")
+        """Raise UnavailableError unless a turn could be answered and stored now."""
+        # Callers share a check, so a table that hangs holds one thread however often they ask.
+        if self._checking is None or self._checking.done():
+            self._checking = asyncio.create_task(self._probe())
+        await _within(PATIENCE, asyncio.shield(self._checking))
+
+    async def _probe(self) -> None:
+        # A replica and a full disk can still be read. No conversation has the empty id.
+        await self.store.write("", 0, _PROBE, None, 0)
         if self._may_block:
             await self.in_thread(self.bot.knowledge.current)

@@ -18,7 +18,7 @@ Headers = dict[bytes, bytes]
 
 _PUBLIC = re.compile(
     r"POST /(v1/conversations/[^/]+/messages|v1/chat/completions|webhooks/rest/webhook)"
-    r"|GET /webhooks/rest/?"
+    r"|GET /(webhooks/rest/?|v1/models)"
 )
 _HOST = re.compile(r"\[(.+)\](?::\d+)?|([^:]+)(?::\d+)?")
 

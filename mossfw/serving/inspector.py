@@ -1,20 +1,19 @@
 """The inspector's page and routes: see a stored turn, rerun it from a correction, and save that."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
-from uuid import uuid4
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from mossfw.dialog.scoring import template_tokens
-from mossfw.errors import InputError, UnavailableError, choices
+from mossfw.errors import InputError, choices
 from mossfw.runtime.bot import Bot
 from mossfw.serving.conversations import Record, describe
+from mossfw.serving.histories import thread_of
 from mossfw.serving.routes import served, stored_turns
-from mossfw.serving.wire import Refused, answer, encode, parse, takes
+from mossfw.serving.wire import Refused, answer, parse, takes
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -85,10 +84,10 @@ async def preview_correction(request: Request) -> Response:
 @router.post("/inspector/corrections", status_code=201, openapi_extra=takes(Correction))
 async def save_correction(request: Request) -> Response:
     """Add the correction to the corrections file, as a partly labelled dialog."""
-    dialog = _dialog(*await _rerun(request))
-    path = Path(served(request).settings.corrections)
-    await served(request).in_thread(_append, path, encode(dialog))
-    return answer({"file": str(path), "dialog": dialog}, 201)
+    records, fields, rerun = await _rerun(request)
+    conversations, name = served(request), parse(Correction, request.state.body).conversation
+    dialog = await conversations.save_correction(thread_of(name), _dialog(records, fields, rerun))
+    return answer({"file": conversations.settings.corrections, "dialog": dialog}, 201)
 
 
 async def _rerun(request: Request) -> tuple[list[Record], dict[str, Any], Record]:
@@ -100,7 +99,7 @@ async def _rerun(request: Request) -> tuple[list[Record], dict[str, Any], Record
     _check_template(correction.fields.get("response", ""), conversations.bot)
     record = records[correction.turn]
     chat = conversations.bot.conversation(record["before"])
-    turn = await conversations.in_thread(chat.preview, record["user"], correction.fields)
+    turn = await conversations.wait_for(chat.preview, record["user"], correction.fields)
     return records[: correction.turn + 1], correction.fields, describe(turn)
 
 
@@ -124,17 +123,4 @@ def _dialog(records: list[Record], fields: dict[str, Any], rerun: Record) -> dic
     if tracks_state and fields.keys() & {"state", "user_act"}:
         last |= {name: rerun["turn"][name] for name in ("state", "requests")}
     last |= fields | {"corrected": [name for name in fields if name != "requests"]}
-    return {"id": f"correction-{uuid4().hex[:12]}", "split": "train", "turns": [*turns, last]}
-
-
-def _append(path: Path, line: bytes) -> None:
-    """One write in append mode, so that workers cannot mix their lines."""
-    try:
-        path.touch(mode=0o600)
-        with path.open("a+b", buffering=0) as file:
-            # An editor may have left the last line without its end.
-            file.seek(max(file.tell() - 1, 0))
-            file.write(b"\n" * (file.read(1) not in b"\n") + line + b"\n")
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise UnavailableError(f"Cannot write the --corrections file: {error}.") from None
+    return {"split": "train", "turns": [*turns, last]}

@@ -1,5 +1,6 @@
 """The native routes, Rasa's REST channel, health and metrics."""
 
+from secrets import token_hex
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
@@ -10,12 +11,12 @@ from mossfw.errors import InputError
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving import metrics
 from mossfw.serving.conversations import Conversations, Message, Record
+from mossfw.serving.histories import PREFIX, Histories
 from mossfw.serving.wire import Refused, answer, encode, parse, takes
 
 MAX_NAME = 200
 """The longest conversation id or idempotency key."""
 MIN_PUBLIC_ID = 20
-COMPLETIONS_PREFIX = "openai:"
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Key = Annotated[str, Header(description="A retry with the same key gets the same turn.")]
@@ -62,21 +63,20 @@ def served(request: Request) -> Conversations:
     return request.app.state.conversations
 
 
-def check_unguessable(name: str, what: str) -> None:
-    if len(name) < MIN_PUBLIC_ID:
-        raise InputError(
-            f"On a public chat, {what} is all that keeps a conversation private, so it needs at "
-            f"least {MIN_PUBLIC_ID} characters. Use a random one, such as crypto.randomUUID()."
-        )
+def histories(request: Request) -> Histories:
+    return request.app.state.histories
 
 
 def _message(conversations: Conversations, name: str, text: str, key: str) -> Message:
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InputError(f"A conversation id needs 1 to {MAX_NAME} printable characters.")
-    if name.startswith(COMPLETIONS_PREFIX):
-        raise InputError(f"Ids that begin with {COMPLETIONS_PREFIX!r} are reserved. Use another.")
-    if conversations.settings.public_chat:
-        check_unguessable(name, "the conversation id")
+    if name.startswith(PREFIX):
+        raise InputError(f"Ids that begin with {PREFIX!r} are reserved. Use another.")
+    if conversations.settings.public_chat and len(name) < MIN_PUBLIC_ID:
+        raise InputError(
+            "On a public chat, the id is all that keeps a conversation private, so it needs at "
+            f"least {MIN_PUBLIC_ID} characters. Use a random one, such as crypto.randomUUID()."
+        )
     if len(key) > MAX_NAME:
         raise InputError(f"The Idempotency-Key is over the limit of {MAX_NAME} characters.")
     return Message(name, text, key or None)
@@ -90,7 +90,7 @@ async def take_turn(
 
 
 async def stored_turns(request: Request, name: str) -> list[Record]:
-    if records := await served(request).transcript(name):
+    if records := await histories(request).transcript(name):
         return records
     raise Refused(404, f"There is no conversation {name!r}. It may have expired or been erased.")
 
@@ -111,8 +111,8 @@ async def read_conversation(id: str, request: Request) -> Response:
 
 @router.delete("/v1/conversations/{id:path}", status_code=204)
 async def erase_conversation(id: str, request: Request) -> None:
-    """Succeeds also if there is nothing to erase."""
-    await served(request).erase(id)
+    """Also erases its branches and its corrections. Succeeds if there is nothing to erase."""
+    await histories(request).erase(id)
 
 
 @router.post(
@@ -121,9 +121,9 @@ async def erase_conversation(id: str, request: Request) -> None:
 async def rasa_message(
     request: Request, stream: bool = False, idempotency_key: Key = ""
 ) -> Response:
-    """Rasa's REST channel. The sender is the conversation id."""
+    """Rasa's REST channel. The sender is the conversation id; without one, it is a new one."""
     body, conversations = parse(RasaMessage, request.state.body), served(request)
-    sender = body.sender or "default"
+    sender = body.sender or token_hex(16)
     turn = await conversations.say(_message(conversations, sender, body.message, idempotency_key))
     reply = {"recipient_id": sender, "text": turn["text"]}
     if stream:  # Rasa streams lines of JSON under this type, not server-sent events.
@@ -139,7 +139,7 @@ async def rasa_status() -> dict[str, str]:
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", openapi_extra={"security": [{}]})
 async def health(request: Request) -> dict[str, str]:
-    """503 while the store or a table cannot be reached."""
+    """503 while the store cannot be written or a table cannot be read."""
     await served(request).check()
     return {"status": "ok"}
 

@@ -15,6 +15,7 @@ from uvicorn.config import LOGGING_CONFIG
 
 from mossfw.errors import InputError
 from mossfw.runtime.bot import load
+from mossfw.serving.protocol import Deadlines
 from mossfw.serving.settings import Settings
 from mossfw.serving.stores import open_store
 
@@ -55,6 +56,7 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             host=settings.host,
             port=port,
             workers=settings.workers,
+            http=Deadlines,
             ws="none",
             log_config=LOGGING_CONFIG | {"loggers": LOGGING_CONFIG["loggers"] | own_log},
             log_level="warning",

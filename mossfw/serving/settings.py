@@ -20,6 +20,21 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def proxy_networks(proxy: str) -> list[str]:
+    """What one --trust-proxy stands for. uvicorn would take anything, and match only addresses."""
+    if proxy == "*":
+        return [proxy]
+    if proxy.lower() == "localhost":
+        return ["127.0.0.1", "::1"]
+    try:
+        return [str(ipaddress.ip_network(proxy, strict=False))]
+    except ValueError:
+        raise InputError(
+            f"--trust-proxy {proxy!r} is not an address. Give the proxy's IP address, a network "
+            "such as 10.0.0.0/8, or localhost."
+        ) from None
+
+
 @frozen
 class Settings:
     model: str

@@ -1,9 +1,17 @@
 """OpenAI's protocol, through the official client."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
+
+
+@pytest.fixture(scope="module", params=["sqlite", "redis"])
+def server(request, server, serve_for_module):
+    if request.param == "sqlite":
+        return server
+    return serve_for_module("--store", request.getfixturevalue("redis_server").url)
 
 
 @pytest.fixture
@@ -19,6 +27,26 @@ def ask(client, history, text, **options):
     return completion.mossfw["turn"]
 
 
+def talk(client, history, *texts, **options):
+    """Adds the exchanges to `history` as Open WebUI and LangChain do, and returns their ids."""
+    ids = []
+    for text in texts:
+        history.append({"role": "user", "content": text})
+        completion = client.chat.completions.create(model="demo", messages=history, **options)
+        history.append({"role": "assistant", "content": completion.choices[0].message.content})
+        ids.append(completion.mossfw["conversation"])
+    return ids
+
+
+def stored(server, ids):
+    return [server.http.get(f"/v1/conversations/{each}").status_code == 200 for each in ids]
+
+
+def erase(server, *ids):
+    for each in ids:
+        assert server.http.delete(f"/v1/conversations/{each}").status_code == 204
+
+
 def model_runs(server):
     return float(re.search(r"^mossfw_turns_total (\S+)", server.http.get("/metrics").text, re.M)[1])
 
@@ -32,7 +60,8 @@ def test_a_history_is_one_conversation(client, bot, booking):
     for text in booking:
         expected = chat.say(text)
         assert ask(client, history, [{"type": "text", "text": text}]) == expected.to_dict()
-        assert history[-1]["content"] == expected.text
+        reference = r" \(#\w{12}\)" if text == booking[-1] else ""
+        assert re.fullmatch(re.escape(expected.text) + reference, history[-1]["content"])
 
 
 def test_streaming(client, bot):
@@ -63,12 +92,48 @@ def test_a_resent_history_does_not_repeat_its_action(client, server, booking, na
     assert server.bookings == before + 1
 
 
-def test_two_users_who_say_the_same_each_get_their_booking(client, booking, name):
-    results = []
-    for user in (f"{name}-a", f"{name}-b"):
-        history = []
-        results += [ask(client, history, text, user=user) for text in (*booking, "yes")][-1:]
-    assert results[0]["action"]["result"] != results[1]["action"]["result"]
+@pytest.mark.parametrize("options", [{}, {"user": "one-person"}])
+def test_the_same_words_get_their_own_booking_and_their_own_erasure(
+    client, server, booking, name, options
+):
+    texts, before = [f'/greet{{"test": "{name}"}}', *booking, "yes"], server.bookings
+    histories, ids = ([], []), ([], [])
+    for text in texts:
+        for history, own in zip(histories, ids, strict=True):
+            own += talk(client, history, text, **options)
+    assert server.bookings == before + 2
+    assert histories[0][-1] != histories[1][-1]
+    erase(server, *ids[0][::-1], *ids[0])
+    assert not any(stored(server, ids[0])) and all(stored(server, ids[1]))
+    assert server.said(ids[1][-1]) == texts
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_shared_words_go_when_the_last_who_said_them_is_erased(client, server, name, first):
+    texts = [f"hello {name}", "something cheap"]
+    ids = [talk(client, [], *texts, last) for last in ("thai food", "in the north")]
+    erase(server, ids[first][-1])
+    assert server.said(ids[1 - first][-1])[:2] == texts
+    erase(server, ids[1 - first][-1])
+    assert not any(stored(server, ids[0] + ids[1]))
+
+
+def test_an_erasure_spares_someone_who_has_only_begun_with_the_same_words(client, server, name):
+    idle = talk(client, [], f"hello {name}")
+    erase(server, talk(client, [], f"hello {name}", "thai food")[-1])
+    assert server.said(idle[0]) == [f"hello {name}"]
+
+
+def test_a_read_back_confirms_once_however_the_yes_is_edited(client, server, booking):
+    history, before = [], server.bookings
+    talk(client, history, *booking)
+    with ThreadPoolExecutor() as threads:
+        turns = list(threads.map(lambda t: ask(client, history[:], t), ["yes", "yes please"] * 2))
+    assert turns[0]["action"]["result"] and turns == turns[:1] * 4
+    # A client may keep only the last messages.
+    assert ask(client, history[-2:], "yes") == turns[0]
+    assert ask(client, history[:], "no")["system_act"] != [{"intent": "cancelled"}]
+    assert server.bookings == before + 1
 
 
 def test_a_yes_to_another_question_books_nothing(client, server, booking, name):
@@ -91,19 +156,21 @@ def test_a_long_history_is_not_replayed(client, server, name):
     assert model_runs(server) == before + 56
 
 
-def test_an_edited_history_branches_and_can_be_read_and_erased(client, server, name):
-    history = []
-    ask(client, history, "something cheap", user=name)
-    ask(client, history[:], "in the north", user=name)
-    messages = [*history, {"role": "user", "content": "thai food"}]
-    completion = client.chat.completions.create(model="demo", messages=messages, user=name)
-    assert "area" not in completion.mossfw["turn"]["state"]
-    conversation = completion.mossfw["conversation"]
-    assert server.said(conversation) == ["something cheap", "thai food"]
-    first = server.http.get(f"/inspector/conversations/{conversation}").json()["turns"][0]
-    server.http.delete(f"/v1/conversations/{conversation}")
-    for erased in (conversation, first["conversation"]):
-        assert server.http.get(f"/v1/conversations/{erased}").status_code == 404
+def test_an_edited_history_branches_and_is_erased_with_its_branches(client, server, name):
+    history, texts = [], [f"something cheap {name}", "thai food", "thanks"]
+    ids = talk(client, history, texts[0])
+    ids += talk(client, history[:], "in the north", "my card is swordfish")
+    ids += talk(client, history[:], texts[1])  # The next is this one, regenerated.
+    ids += talk(client, history, *texts[1:])
+    turns = server.http.get(f"/v1/conversations/{ids[-1]}").json()["turns"]
+    assert [turn["user"] for turn in turns] == texts and "area" not in turns[-1]["state"]
+    body = {"conversation": ids[2], "turn": 2, "fields": {"state": {}}}
+    assert server.http.post("/inspector/corrections", json=body).status_code == 201
+    erase(server, ids[-1])
+    assert not any(stored(server, ids))
+    file = server.folder / "corrections.jsonl"
+    assert file.read_text() == ""
+    file.unlink()
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,23 @@ def test_a_bad_correction_is_not_saved(server, name, turn, fields, culprit):
     assert not (server.folder / "corrections.jsonl").exists()
 
 
+def test_erasure_takes_corrections_from_every_server_and_expiry_takes_none(serve, until, name):
+    older = b'{"id": "correction-0123456789ab", "turns": [{"user": "caf\xc3\xa9"}]}\r\nnot json'
+    server = serve("--expire", "2")
+    other, file = serve("--corrections", "other.jsonl"), server.folder / "corrections.jsonl"
+    file.write_bytes(older)
+    for text in ("first", "second", "third"):
+        server.say(f"{text}-{name}", text)
+        assert correct(server, "corrections", f"{text}-{name}", 0, {"state": {}}).is_success
+    until(lambda: server.http.get(f"/v1/conversations/third-{name}").status_code == 404)
+    assert file.read_text().count("corrected") == 3 and name not in file.read_text()
+    server.http.delete(f"/v1/conversations/first-{name}")
+    assert "first" not in file.read_text()
+    other.http.delete(f"/v1/conversations/second-{name}")
+    until(lambda: "second" not in file.read_text())
+    assert file.read_bytes().startswith(older) and "third" in file.read_text()
+
+
 def test_a_saved_correction_patches_the_model(cli, serve, tmp_path, name):
     small = ("--set", "epochs=6", "--set", "self_play_turns=3000")
     cli("train", *small, "--out", "old", cwd=tmp_path)

@@ -93,10 +93,55 @@ def test_rasa_channel_shares_conversations_with_the_native_routes(server, bot, n
     assert server.said(sender) == TEXTS[1:3]
 
 
-@pytest.mark.parametrize(("body", "recipient"), [({}, "default"), ({"sender": 42}, "42")])
-def test_rasa_sender_may_be_missing_or_a_number(server, body, recipient):
-    response = server.http.post("/webhooks/rest/webhook", json=body | {"message": "hi"})
-    assert response.json()[0]["recipient_id"] == recipient
+def rasa(server, message, **body):
+    (reply,) = server.http.post("/webhooks/rest/webhook", json=body | {"message": message}).json()
+    return reply
+
+
+def test_rasa_sender_may_be_a_number(server):
+    assert rasa(server, "hi", sender=42)["recipient_id"] == "42"
+
+
+@pytest.mark.parametrize("body", [{}, {"sender": None}, {"sender": ""}])
+def test_rasa_requests_without_a_sender_share_nothing(server, body):
+    before = server.bookings
+    first = rasa(server, "book Jade Heron for 2 tomorrow at 7 pm", **body)
+    assert server.said(rasa(server, "yes", **body)["recipient_id"]) == ["yes"]
+    assert server.bookings == before
+    rasa(server, "yes", sender=first["recipient_id"])
+    assert server.bookings == before + 1
+
+
+def test_rasa_payloads_book_and_restart(server, name):
+    before = server.bookings
+    book = '/book_table{"name": "jade heron", "people": 2, "date": "tomorrow", "time": "19:30"}'
+    assert "Jade Heron" in rasa(server, book, sender=name)["text"]
+    for payload in ("/restart", "/affirm", book, "/deny", "/affirm", book):
+        rasa(server, payload, sender=name)
+    assert server.bookings == before
+
+
+@pytest.mark.parametrize(
+    ("payload", "state", "act"),
+    [
+        ("/greet", {"area": "north"}, "greet"),
+        (" /goodbye@0.9", {"area": "north"}, "bye"),
+        ("/restart", {}, "restart"),
+        ('/request{"phone": null}', {"area": "north"}, "inform"),
+        ('/inform{"food":"thai"}', {"area": "north", "food": "Thai"}, None),
+        ('/search{"food": ["sushi", "thai"], "area": null}', {"food": ["Japanese", "Thai"]}, None),
+        ('/inform{"delivery": false, "mood": 1}', {"area": "north", "delivery": "no"}, None),
+        ('/inform{"rating": {"min": 4}}', {"area": "north", "rating": {"min": 4}}, None),
+        ("/greek_unknown", {"area": "north"}, "clarify"),
+        ('/inform{"food": thai', {"area": "north"}, "clarify"),
+        ('/inform{"food": "\\ud800"}', {"area": "north"}, "clarify"),
+        ('/inform{"rating": "high", "delivery": "maybe"}', {"area": "north"}, "clarify"),
+    ],
+)
+def test_a_payload_means_what_it_says(server, name, payload, state, act):
+    turn = server.say(name, '/inform{"area": "north"}', "/alternative", payload)
+    assert turn["state"] == state
+    assert not act or any(item["intent"].startswith(act) for item in turn["system_act"])
 
 
 def test_metrics_time_each_module(server, bot, name):

@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import openai
 import pytest
 
 from mossfw.errors import DataError, InputError
@@ -18,6 +19,7 @@ MESSAGE_ROUTES = {
     ("POST", "/v1/chat/completions"),
     ("POST", "/webhooks/rest/webhook"),
     ("GET", "/webhooks/rest/"),
+    ("GET", "/v1/models"),
 }
 
 
@@ -29,7 +31,7 @@ def keyed(serve_for_module):
 
 @pytest.fixture(scope="module")
 def public(serve_for_module):
-    options = ("--allow-origin", "*", "--trust-proxy", "127.0.0.1")
+    options = ("--allow-origin", "*", "--trust-proxy", "localhost")
     return serve_for_module("--store", "memory", "--key", KEY, "--public-chat", *options)
 
 
@@ -54,6 +56,7 @@ def open_routes(server, routes, **options):
         (["--store", "memory", "--workers", "2"], "one worker"),
         (["--allow-origin", "*"], "--public-chat"),
         (["--allow-origin", "shop.example"], "https://shop.example"),
+        (["--trust-proxy", "nginx"], "IP address"),
     ],
 )
 def test_unsafe_settings_do_not_start(cli, tmp_path, options, advice):
@@ -103,26 +106,31 @@ def test_public_chat_without_a_key_closes_the_rest_and_believes_no_proxy(serve, 
 
 def test_public_chat_refuses_names_that_could_be_guessed(public, name):
     def statuses(name):
-        messages = [{"role": "user", "content": "hi"}]
         responses = (
-            public.post(name or "-", "hi"),
+            public.post(name, "hi"),
             public.http.post("/webhooks/rest/webhook", json={"sender": name, "message": "hi"}),
-            public.http.post("/v1/chat/completions", json={"user": name, "messages": messages}),
         )
         return {response.status_code for response in responses}
 
-    assert (statuses(None), statuses("user-12345"), statuses(name)) == ({422}, {422}, {200})
+    assert (statuses("user-12345"), statuses(name)) == ({422}, {200})
 
 
-def test_a_visitor_cannot_get_a_key_holders_booking_by_its_history(public, booking):
-    messages = [{"role": "user", "content": text} for text in (*booking, "yes")]
-    body = {"user": "somebody@company.example", "messages": messages}
-    own, visitors = (
-        public.http.post("/v1/chat/completions", json=body, headers=headers).json()["mossfw"]
-        for headers in (BEARER, {})
-    )
-    assert own["turn"]["action"]["result"] != visitors["turn"]["action"]["result"]
-    assert public.post(own["conversation"], "hi").status_code == 422
+def test_stock_clients_book_on_a_public_chat_but_not_as_a_key_holder(public, booking):
+    def complete(key, messages):
+        client = openai.OpenAI(base_url=f"{public.url}/v1", api_key=key)
+        return client.chat.completions.create(
+            model=client.models.list().data[0].id, messages=messages
+        )
+
+    for key in ("anything", KEY):
+        messages = []
+        for text in (*booking, "yes"):
+            messages.append({"role": "user", "content": text})
+            answer = complete(key, messages)
+            messages.append({"role": "assistant", "content": answer.choices[0].message.content})
+        assert answer.mossfw["turn"]["action"]["result"]
+    assert complete("anything", messages[:-1]).mossfw["turn"]["action"] is None
+    assert public.post(answer.mossfw["conversation"], "hi").status_code == 422
 
 
 def test_public_chat_limits_each_visitor_by_default(public, name):

@@ -1,8 +1,9 @@
 """What a conversation store does. It keeps bytes, and its one write is a compare-and-swap."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-FORMAT = 1
+FORMAT = 2
 PATIENCE = 3.0
 """Seconds to wait for a lock or a server before a store counts as gone."""
 
@@ -45,6 +46,12 @@ class Store(Protocol):
     async def least_confident(self, count: int) -> list[bytes]: ...
 
     async def erase(self, conversation: str) -> None: ...
+
+    async def join(self, groups: Sequence[str], member: str, lifetime: float) -> None:
+        """Put a name in some groups, for some seconds."""
+
+    async def members(self, group: str, limit: int = -1) -> list[str]:
+        """The names in a group, the newest first. A limit of -1 is none."""
 
     async def sweep(self) -> None:
         """Free what has expired. Reads do not rely on it."""

@@ -1,6 +1,8 @@
 """Conversations in Redis, for any number of servers. Each is one hash, which expires as a whole."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from time import time
 from typing import Any
 
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -13,6 +15,8 @@ from mossfw.errors import InputError, UnavailableError
 from mossfw.serving.stores.base import PATIENCE, Entry, Head
 
 _PREFIX = "mossfw:conversation:"
+_GROUP = "mossfw:group:"
+"""Before the name of a set whose members are scored by when they expire."""
 _DOUBTS = "mossfw:doubts"
 """The least confident turns, as `NUMBER:CONVERSATION` scored by confidence."""
 _MOST_DOUBTS = 1000
@@ -40,6 +44,14 @@ if number then
 end
 return 1
 """
+_JOIN = """
+local member, now, lifetime = unpack(ARGV)
+for _, group in ipairs(KEYS) do
+    redis.call('ZREMRANGEBYSCORE', group, '-inf', now)
+    redis.call('ZADD', group, now + lifetime, member)
+    redis.call('PEXPIRE', group, lifetime)
+end
+"""
 _ERASE = """
 redis.call('UNLINK', KEYS[1])
 for _, member in ipairs(redis.call('ZRANGE', KEYS[2], 0, -1)) do
@@ -66,14 +78,17 @@ class RedisStore:
                 f"--store {shown!r} is malformed. Write it like redis://HOST:PORT/DATABASE."
             ) from None
         self._redis = Redis.from_pool(pool)
-        self._read, self._write, self._erase = map(
-            self._redis.register_script, (_READ, _WRITE, _ERASE)
+        self._read, self._write, self._join, self._erase = map(
+            self._redis.register_script, (_READ, _WRITE, _JOIN, _ERASE)
         )
 
     async def _ask(self, call: Awaitable[Any]) -> Any:
         try:
             return await call
         except (RedisError, OSError) as error:
+            # After a failover, open connections lead to a replica and new ones to the primary.
+            with suppress(RedisError, OSError):
+                await self._redis.connection_pool.disconnect(inuse_connections=False)
             raise UnavailableError(f"The store {self._shown} failed: {error}") from None
 
     async def read(self, conversation: str, key: str | None = None) -> tuple[Head, bytes | None]:
@@ -108,6 +123,14 @@ class RedisStore:
 
     async def erase(self, conversation: str) -> None:
         await self._ask(self._erase([_PREFIX + conversation, _DOUBTS], [conversation]))
+
+    async def join(self, groups: Sequence[str], member: str, lifetime: float) -> None:
+        values: list[Any] = [member, 1000 * time(), round(1000 * lifetime)]
+        await self._ask(self._join([_GROUP + group for group in groups], values))
+
+    async def members(self, group: str, limit: int = -1) -> list[str]:
+        newest = self._redis.zrevrangebyscore(_GROUP + group, "+inf", 1000 * time(), 0, limit)
+        return [member.decode() for member in await self._ask(newest)]
 
     async def sweep(self) -> None:
         await self.least_confident(0)

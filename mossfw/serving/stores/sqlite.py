@@ -6,7 +6,7 @@ Waiting for another process's lock does not block the loop.
 
 import asyncio
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic, time
 from typing import Any, TypeVar
@@ -28,6 +28,11 @@ CREATE TABLE IF NOT EXISTS turns (
     conversation TEXT, number INTEGER, key TEXT, confidence REAL, record BLOB,
     UNIQUE (conversation, number)
 );
+CREATE TABLE IF NOT EXISTS members (
+    name TEXT, member TEXT, expires REAL, UNIQUE (name, member)
+);
+CREATE INDEX IF NOT EXISTS by_group ON members (name, expires);
+CREATE INDEX IF NOT EXISTS members_by_expiry ON members (expires);
 CREATE INDEX IF NOT EXISTS by_expiry ON conversations (expires);
 CREATE INDEX IF NOT EXISTS by_key ON turns (conversation, key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_confidence ON turns (confidence);
@@ -73,7 +78,7 @@ class SqliteStore:
             )
         else:
             db.executescript("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -8192")
-        if is_empty:
+        if format_ < FORMAT:
             db.executescript(_SCHEMA)
         db.execute("PRAGMA busy_timeout = 0")
         self._db, self._inode = db, inode
@@ -161,13 +166,29 @@ class SqliteStore:
     async def erase(self, conversation: str) -> None:
         await self._query("DELETE FROM conversations WHERE id = ?", conversation)
 
-    async def sweep(self) -> None:
-        statement = (
-            "DELETE FROM conversations WHERE rowid IN"
-            f" (SELECT rowid FROM conversations WHERE expires <= ? LIMIT {_BATCH})"
+    async def join(self, groups: Sequence[str], member: str, lifetime: float) -> None:
+        rows = ", ".join(["(?, ?, ?)"] * len(groups))
+        values = (value for group in groups for value in (group, member, time() + lifetime))
+        await self._query(f"REPLACE INTO members VALUES {rows}", *values)
+
+    async def members(self, group: str, limit: int = -1) -> list[str]:
+        rows = await self._query(
+            "SELECT member FROM members WHERE name = ? AND expires > ? "
+            "ORDER BY expires DESC LIMIT ?",
+            *(group, time(), limit),
         )
-        while await self._run(lambda: self._db.execute(statement, (time(),)).rowcount) == _BATCH:
-            await asyncio.sleep(0.01)
+        return [member for (member,) in rows]
+
+    def _drop_expired(self, table: str) -> int:
+        expired = f"SELECT rowid FROM {table} WHERE expires <= ? LIMIT {_BATCH}"
+        return self._db.execute(
+            f"DELETE FROM {table} WHERE rowid IN ({expired})", (time(),)
+        ).rowcount
+
+    async def sweep(self) -> None:
+        for table in ("conversations", "members"):
+            while await self._run(self._drop_expired, table) == _BATCH:
+                await asyncio.sleep(0.01)
         await self._run(self._empty_log)  # Erased text stays in the log until then.
 
     def _empty_log(self) -> None:
