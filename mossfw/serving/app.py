@@ -97,7 +97,7 @@ async def _lifespan(conversations: Conversations, api: FastAPI) -> AsyncIterator
 
 def _warm_up(bot: Bot) -> None:
     """The date parser is slow to load, and would stall every conversation at the first booking."""
-    bot.warm_up(trace=True)
+    bot.warm_up()
     for slot in bot.domain.slots:
         if slot.kind in ("date", "time") and bot.domain.actions:
             parse_argument("1 may 12:00", slot, bot.knowledge.latest)

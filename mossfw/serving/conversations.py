@@ -179,7 +179,7 @@ class Conversations:
         else:
             before = from_json(head.context) if head.context else None
             parent, number = None, head.turns
-        chat = self.bot.conversation(before, perform, trace=True)
+        chat = self.bot.conversation(before, perform)
         record = describe(chat.say(message.text))
         record.update(conversation=message.conversation, number=number, parent=parent)
         record.update(user=message.text, before=before, time=time(), format=FORMAT)

@@ -1,5 +1,6 @@
 """The inspector's page and routes: see a stored turn, rerun it from a correction, and save that."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from mossfw.dialog.scoring import template_tokens
-from mossfw.errors import InputError, choices
+from mossfw.errors import InputError, UnavailableError, choices
 from mossfw.runtime.bot import Bot
 from mossfw.serving.conversations import Record, describe
 from mossfw.serving.histories import thread_of
@@ -63,7 +64,12 @@ async def describe_model(request: Request) -> Response:
 @router.get("/inspector/conversations/{id:path}")
 async def trace_conversation(id: str, request: Request) -> Response:
     """Each turn with every module's output, probability and time."""
-    return answer({"turns": await stored_turns(request, id)})
+    records = await stored_turns(request, id)
+    # Turns are served by joined graphs, so a module's own time takes a rerun.
+    with suppress(InputError, UnavailableError):
+        for record in records:
+            record["seconds"] = (await _preview(request, record, {}))["seconds"]
+    return answer({"turns": records})
 
 
 @router.get("/inspector/least-confident")
@@ -77,30 +83,31 @@ async def least_confident(
 @router.post("/inspector/preview", openapi_extra=takes(Correction))
 async def preview_correction(request: Request) -> Response:
     """Rerun the later modules from a correction. No action runs and nothing is stored."""
-    _, _, rerun = await _rerun(request)
-    return answer(rerun)
+    return answer((await _rerun(request, parse(Correction, request.state.body)))[1])
 
 
 @router.post("/inspector/corrections", status_code=201, openapi_extra=takes(Correction))
 async def save_correction(request: Request) -> Response:
     """Add the correction to the corrections file, as a partly labelled dialog."""
-    records, fields, rerun = await _rerun(request)
-    conversations, name = served(request), parse(Correction, request.state.body).conversation
-    dialog = await conversations.save_correction(thread_of(name), _dialog(records, fields, rerun))
+    correction, conversations = parse(Correction, request.state.body), served(request)
+    dialog = _dialog(*await _rerun(request, correction), correction.fields)
+    dialog = await conversations.save_correction(thread_of(correction.conversation), dialog)
     return answer({"file": conversations.settings.corrections, "dialog": dialog}, 201)
 
 
-async def _rerun(request: Request) -> tuple[list[Record], dict[str, Any], Record]:
-    """The turns up to the corrected one, the corrected fields, and that turn as it would be."""
-    correction, conversations = parse(Correction, request.state.body), served(request)
+async def _preview(request: Request, record: Record, fields: dict[str, Any]) -> Record:
+    chat = served(request).bot.conversation(record["before"], trace=True)
+    return describe(await served(request).wait_for(chat.preview, record["user"], fields))
+
+
+async def _rerun(request: Request, correction: Correction) -> tuple[list[Record], Record]:
+    """The turns up to the corrected one, and that turn as it would be."""
     records = await stored_turns(request, correction.conversation)
     if correction.turn >= len(records):
         raise InputError(f"There is no turn {correction.turn}. Choose 0 to {len(records) - 1}.")
-    _check_template(correction.fields.get("response", ""), conversations.bot)
-    record = records[correction.turn]
-    chat = conversations.bot.conversation(record["before"])
-    turn = await conversations.wait_for(chat.preview, record["user"], correction.fields)
-    return records[: correction.turn + 1], correction.fields, describe(turn)
+    _check_template(correction.fields.get("response", ""), served(request).bot)
+    del records[correction.turn + 1 :]
+    return records, await _preview(request, records[-1], correction.fields)
 
 
 def _check_template(response: Any, bot: Bot) -> None:
@@ -111,7 +118,7 @@ def _check_template(response: Any, bot: Bot) -> None:
         )
 
 
-def _dialog(records: list[Record], fields: dict[str, Any], rerun: Record) -> dict[str, Any]:
+def _dialog(records: list[Record], rerun: Record, fields: dict[str, Any]) -> dict[str, Any]:
     """Earlier turns give the context, as it was shown. The last has only what was vouched for."""
     tracks_state = "state" in rerun["outputs"]
     turns = [

@@ -11,7 +11,7 @@ _SECONDS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 0.01, 0.1, 1.0, 10.0)
 
 _requests = Counter("mossfw_requests", "HTTP requests, by status.", ["status"])
 _modules = Histogram(
-    "mossfw_module_seconds", "Time that a turn spent in a module.", ["module"], buckets=_SECONDS
+    "mossfw_module_seconds", "A turn's time in a stage or rule.", ["module"], buckets=_SECONDS
 )
 _confidence = Histogram(
     "mossfw_confidence", "Each turn's confidence.", buckets=(0.25, 0.5, 0.75, 0.9, 0.99)

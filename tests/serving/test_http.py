@@ -144,7 +144,7 @@ def test_a_payload_means_what_it_says(server, name, payload, state, act):
     assert not act or any(item["intent"].startswith(act) for item in turn["system_act"])
 
 
-def test_metrics_time_each_module(server, bot, name):
+def test_turns_are_served_by_joined_graphs_and_traced_for_the_inspector(server, bot, name):
     def counts():
         families = text_string_to_metric_families(server.http.get("/metrics").text)
         samples = (s for f in families for s in f.samples)
@@ -153,8 +153,11 @@ def test_metrics_time_each_module(server, bot, name):
     server.say(name, "hello")
     before = counts()
     server.say(name, "thai food")
-    assert set(before) == {"encoder", "grounding", *(step.name for step in bot.plan.steps)}
-    assert counts() == {module: count + 1 for module, count in before.items()}
+    added = {stage: count - before[stage] for stage, count in counts().items()}
+    joined = bot.conversation().say("hello").seconds
+    assert added == {stage: stage in joined for stage in before} and "nlu" not in joined
+    for turn in server.http.get(f"/inspector/conversations/{name}").json()["turns"]:
+        assert set(turn["seconds"]) == {"encoder", "grounding", *(s.name for s in bot.plan.steps)}
 
 
 def test_openapi_describes_the_routes_and_the_turn(server, name):
