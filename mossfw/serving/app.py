@@ -21,8 +21,8 @@ from mossfw.errors import InputError, UnavailableError
 from mossfw.runtime.bot import Bot, load
 from mossfw.serving import completions, inspector, routes
 from mossfw.serving.conversations import Conversations
-from mossfw.serving.front import Front
 from mossfw.serving.histories import Histories
+from mossfw.serving.middleware import Middleware
 from mossfw.serving.settings import Settings
 from mossfw.serving.stores import open_store
 from mossfw.serving.wire import BODIES, Refused, explain
@@ -43,7 +43,7 @@ def build_app(settings: Settings) -> ASGIApp:
         lifespan=partial(_lifespan, conversations),
         responses={"default": {"description": "An error."}},
         exception_handlers=dict.fromkeys(
-            (Exception, HTTPException, RequestValidationError), _pass_to_front
+            (Exception, HTTPException, RequestValidationError), _pass_on
         ),
     )
     api.state.conversations, api.state.histories = conversations, Histories(conversations)
@@ -51,11 +51,11 @@ def build_app(settings: Settings) -> ASGIApp:
         api.include_router(module.router)
     plain = api.openapi
     api.openapi = cache(lambda: _described(plain(), settings))  # type: ignore[method-assign]
-    front = Front(api, conversations)
+    app = Middleware(api, settings)
     if not settings.origins:
-        return front
+        return app
     return CORSMiddleware(
-        front,
+        app,
         allow_origins=settings.origins,
         allow_methods=("GET", "POST", "DELETE"),
         allow_headers=("*",),
@@ -63,7 +63,7 @@ def build_app(settings: Settings) -> ASGIApp:
     )
 
 
-async def _pass_to_front(request: Request, error: Exception) -> NoReturn:
+async def _pass_on(request: Request, error: Exception) -> NoReturn:
     """Otherwise FastAPI would answer first, in shapes of its own."""
     if isinstance(error, RequestValidationError):
         raise InputError(explain(error.errors()))
@@ -74,7 +74,7 @@ async def _pass_to_front(request: Request, error: Exception) -> NoReturn:
 
 
 def _described(description: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    """Add what FastAPI does not see, because `Front` and `parse` handle it."""
+    """Add what FastAPI does not see, because the middleware and `parse` handle it."""
     _, bodies = models_json_schema(
         [(model, "validation") for model in BODIES], ref_template="#/components/schemas/{model}"
     )

@@ -3,7 +3,7 @@
 from secrets import token_hex
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,12 +14,14 @@ from mossfw.serving.conversations import Conversations, Message, Record
 from mossfw.serving.histories import PREFIX, Histories
 from mossfw.serving.wire import Refused, answer, encode, parse, takes
 
+MESSAGES = "/v1/conversations/{id}/messages"
 MAX_NAME = 200
 """The longest conversation id or idempotency key."""
 MIN_PUBLIC_ID = 20
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
-Key = Annotated[str, Header(description="A retry with the same key gets the same turn.")]
+_KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
+_KEYED = {"parameters": [_KEY | {"description": "A retry with the same key gets the same turn."}]}
 
 router = APIRouter()
 
@@ -67,7 +69,8 @@ def histories(request: Request) -> Histories:
     return request.app.state.histories
 
 
-def _message(conversations: Conversations, name: str, text: str, key: str) -> Message:
+async def _say(request: Request, name: str, text: str) -> dict[str, Any]:
+    conversations, key = served(request), request.headers.get("idempotency-key", "")
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InputError(f"A conversation id needs 1 to {MAX_NAME} printable characters.")
     if name.startswith(PREFIX):
@@ -79,14 +82,7 @@ def _message(conversations: Conversations, name: str, text: str, key: str) -> Me
         )
     if len(key) > MAX_NAME:
         raise InputError(f"The Idempotency-Key is over the limit of {MAX_NAME} characters.")
-    return Message(name, text, key or None)
-
-
-async def take_turn(
-    conversations: Conversations, name: str, body: bytes, key: str
-) -> dict[str, Any]:
-    text = parse(UserMessage, body).text
-    return await conversations.say(_message(conversations, name, text, key))
+    return await conversations.say(Message(name, text, key or None))
 
 
 async def stored_turns(request: Request, name: str) -> list[Record]:
@@ -95,12 +91,10 @@ async def stored_turns(request: Request, name: str) -> list[Record]:
     raise Refused(404, f"There is no conversation {name!r}. It may have expired or been erased.")
 
 
-@router.post(
-    "/v1/conversations/{id}/messages", response_model=Turn, openapi_extra=takes(UserMessage)
-)
-async def send_message(id: str, request: Request, idempotency_key: Key = "") -> Response:
+@router.post(MESSAGES, response_model=Turn, openapi_extra=takes(UserMessage) | _KEYED)
+async def send_message(id: str, request: Request) -> Response:
     """Answer a message. The first one creates the conversation."""
-    return answer(await take_turn(served(request), id, request.state.body, idempotency_key))
+    return answer(await _say(request, id, parse(UserMessage, request.state.body).text))
 
 
 @router.get("/v1/conversations/{id:path}", response_model=Transcript)
@@ -116,15 +110,15 @@ async def erase_conversation(id: str, request: Request) -> None:
 
 
 @router.post(
-    "/webhooks/rest/webhook", response_model=list[RasaReply], openapi_extra=takes(RasaMessage)
+    "/webhooks/rest/webhook",
+    openapi_extra=takes(RasaMessage) | _KEYED,
+    response_model=list[RasaReply],
 )
-async def rasa_message(
-    request: Request, stream: bool = False, idempotency_key: Key = ""
-) -> Response:
+async def rasa_message(request: Request, stream: bool = False) -> Response:
     """Rasa's REST channel. The sender is the conversation id; without one, it is a new one."""
-    body, conversations = parse(RasaMessage, request.state.body), served(request)
+    body = parse(RasaMessage, request.state.body)
     sender = body.sender or token_hex(16)
-    turn = await conversations.say(_message(conversations, sender, body.message, idempotency_key))
+    turn = await _say(request, sender, body.message)
     reply = {"recipient_id": sender, "text": turn["text"]}
     if stream:  # Rasa streams lines of JSON under this type, not server-sent events.
         return Response(encode(reply) + b"\n", media_type="text/event-stream")

@@ -7,7 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.serving.front import MAX_BODY
+from mossfw.serving.middleware import MAX_BODY
 
 TEXTS = ["hello", "a cheap restaurant in the north", "italian food", "what is the phone number?"]
 
@@ -164,6 +164,8 @@ def test_openapi_describes_the_routes_and_the_turn(server, name):
     response = server.http.get("/openapi.json")
     paths, schemas = response.json()["paths"], response.json()["components"]["schemas"]
     assert {"/v1/conversations/{id}", "/v1/chat/completions", "/healthz"} <= set(paths)
-    assert "requestBody" in paths["/v1/conversations/{id}/messages"]["post"]
+    main = paths["/v1/conversations/{id}/messages"]["post"]
+    assert "requestBody" in main
+    assert [parameter["name"] for parameter in main["parameters"]] == ["id", "Idempotency-Key"]
     assert set(re.findall(r"#/components/schemas/(\w+)", response.text)) <= set(schemas)
     assert list(schemas["Turn"]["properties"]) == list(server.say(name, "hello"))

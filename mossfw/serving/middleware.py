@@ -1,37 +1,36 @@
 """What every request passes through: the guard, the body limit, and errors turned into answers."""
 
 import logging
-import re
 import traceback
 from time import monotonic
 
+from fastapi import FastAPI, Request
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.routing import compile_path
+from starlette.types import Message, Receive, Scope, Send
 
 from mossfw.errors import InputError, UnavailableError
 from mossfw.serving import metrics
-from mossfw.serving.conversations import Conversations
 from mossfw.serving.guard import Guard, Headers
-from mossfw.serving.routes import take_turn
-from mossfw.serving.wire import Refused, encode
+from mossfw.serving.routes import MESSAGES, send_message
+from mossfw.serving.settings import Settings
+from mossfw.serving.wire import Refused
 
 MAX_BODY = 64 * 1024
 MAX_HISTORY = 1024 * 1024
 """The limit for a chat completion, whose body holds the whole conversation."""
 
 log = logging.getLogger("mossfw")
-_MESSAGES = re.compile(r"/v1/conversations/([^/]+)/messages")
+_MESSAGES = compile_path(MESSAGES)[0]
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
-_JSON_HEADERS = [(b"content-type", b"application/json")]
 _LOG_EVERY_SECONDS = 10
 
 
-class Front:
+class Middleware:
     """Routes find `body` and `trusted` in the request's state."""
 
-    def __init__(self, app: ASGIApp, conversations: Conversations) -> None:
-        self._app, self._conversations = app, conversations
-        self._guard = Guard(conversations.settings)
+    def __init__(self, app: FastAPI, settings: Settings) -> None:
+        self._app, self._settings, self._guard = app, settings, Guard(settings)
         self._quiet_until = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,15 +59,12 @@ class Front:
         path, headers, state = scope["path"], dict(scope["headers"]), scope["state"]
         state["trusted"] = self._guard.admit(scope, headers)
         limit = MAX_HISTORY if path == "/v1/chat/completions" else MAX_BODY
-        state["body"] = body = await _read_body(headers, receive, limit)
+        state["body"] = await _read_body(headers, receive, limit)
         if scope["method"] != "POST" or not (match := _MESSAGES.fullmatch(path)):
             return await self._app(scope, receive, send)
         # FastAPI's routing and middleware cost a good part of a turn, so the main route skips them.
-        key = headers.get(b"idempotency-key", b"").decode("latin-1")
-        turn = encode(await take_turn(self._conversations, match[1], body, key))
-        head = [*_JSON_HEADERS, (b"content-length", b"%d" % len(turn))]
-        await send({"type": "http.response.start", "status": 200, "headers": head})
-        await send({"type": "http.response.body", "body": turn})
+        scope["app"] = self._app
+        await (await send_message(match[1], Request(scope)))(scope, receive, send)
 
     def _refusal(self, error: Exception, scope: Scope) -> Refused:
         if isinstance(error, Refused):
@@ -83,7 +79,7 @@ class Front:
             reason = f"{error} " if scope["state"].get("trusted") else "The bot is unavailable. "
             return Refused(503, f"{reason}Try again shortly.", {"Retry-After": "1"})
         # An exception's message may quote the user.
-        what = repr(error) if self._conversations.settings.log_text else type(error).__name__
+        what = repr(error) if self._settings.log_text else type(error).__name__
         log.error("%s at:\n%s", what, "".join(traceback.format_tb(error.__traceback__)))
         return Refused(500, "The server failed. Its log says where.")
 
