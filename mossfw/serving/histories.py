@@ -51,6 +51,11 @@ def _digest(owner: Owner, said: History | str) -> str:
     return PREFIX + sha256(encode([owner, said])).hexdigest()[:40]
 
 
+def _with(name: str) -> str:
+    """The group of the answers in an answer's thread."""
+    return f"thread:{thread_of(name)}"
+
+
 def _after(digest: str) -> str:
     """The group of the answers that went on from a history."""
     return f"after:{digest}"
@@ -69,7 +74,7 @@ class Histories:
             reference = token_hex(6).upper()
             text, digest = f"{text} (#{reference})", _digest(owner, reference)
         parent = message.branch and message.branch.parent
-        groups = [thread_of(name), digest, *([_after(parent)] if parent else [])]
+        groups = [_with(name), digest, *([_after(parent)] if parent else [])]
         await self._store.join(groups, name, self._conversations.settings.expire)
         return Answer(name, turn, text)
 
@@ -151,15 +156,14 @@ class Histories:
 
     async def erase(self, name: str) -> None:
         """Erase any conversation, with its branches and the corrections saved from them."""
-        thread = thread_of(name)
-        # Oldest first, so that no read-back outlives the record that it was confirmed.
-        names = [*reversed(await self._store.members(thread))] if thread != name else []
-        doomed = {*names, name}
-        for other in reversed(names or [name]):
+        thread = await self._store.members(_with(name))
+        doomed = {*thread, name}
+        for other in dict.fromkeys([*thread, name]):
             if records := await self._first([other]):
                 doomed |= await self._abandoned(records[0]["parent"], doomed)
         await self._conversations.erase_corrections({thread_of(other) for other in doomed})
-        for other in (*(doomed - {*names, name}), *names, name):
+        # Oldest first, so that no read-back outlives the record that it was confirmed.
+        for other in dict.fromkeys([*(doomed - {*thread, name}), *reversed(thread), name]):
             await self._store.erase(other)
 
     async def _abandoned(self, digest: str | None, doomed: set[str]) -> set[str]:

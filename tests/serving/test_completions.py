@@ -1,7 +1,10 @@
 """OpenAI's protocol, through the official client."""
 
 import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from hashlib import sha256
 
 import openai
 import pytest
@@ -182,3 +185,24 @@ def test_a_bad_request_raises_with_the_reason(client, messages):
     with pytest.raises(openai.UnprocessableEntityError) as caught:
         client.chat.completions.create(model="demo", messages=messages)
     assert "message" in caught.value.body["message"]
+
+
+def test_a_history_in_a_store_of_format_1_goes_on_and_is_erased(serve, bot):
+    """There, an answer's name is the digest of its history, and there are no groups."""
+    server, history = serve(), []
+    client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none")
+    (new,) = talk(client, history, "thai food")
+    server.kill()
+    old = "openai:" + sha256(b'[[true,""],[["user","thai food"]]]').hexdigest()[:40]
+    with closing(sqlite3.connect(server.folder / "conversations.sqlite3")) as db:
+        db.executescript(f"""
+            DROP TABLE members; PRAGMA user_version = 1;
+            UPDATE conversations SET id = '{old}', format = 1 WHERE id = '{new}';
+            UPDATE turns SET conversation = '{old}',
+                record = CAST(replace(record, '{new}', '{old}') AS BLOB);
+        """)
+    server.start()
+    (last,) = talk(client, history, "in the north")
+    assert server.said(last) == ["thai food", "in the north"]
+    erase(server, last)
+    assert stored(server, [old, last]) == [False, False]
