@@ -52,7 +52,14 @@ from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
 from mossfw.schema.values import DONTCARE, State, Value, is_value, normal
 from mossfw.sheets.columns import typed_rows
 from mossfw.sheets.documents import JSON_SUFFIXES, check_size, read_records
-from mossfw.sheets.grid import MAX_ROWS, SHEET_SUFFIXES, Sheet, cell_text, read_sheet
+from mossfw.sheets.grid import (
+    MAX_ROWS,
+    SHEET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    Sheet,
+    cell_text,
+    read_sheet,
+)
 from mossfw.sheets.headers import header_words, is_verbatim, squash
 from mossfw.sheets.sources import fill_variables, is_url, passwords, replace_passwords, split_part
 from mossfw.text.tokens import key, parse_number, tokenize
@@ -63,6 +70,7 @@ __all__ = [
     "MAX_ROWS",
     "SHEET_SUFFIXES",
     "SPLITS",
+    "WORKBOOK_SUFFIXES",
     "Act",
     "Action",
     "ActionSpec",

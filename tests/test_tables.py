@@ -63,7 +63,7 @@ def test_utf8_is_never_taken_for_another_encoding(read, name):
     ("header", "cells", "expected"),
     [
         ("size", ["8 GB", "16GB", "n/a"], [8, 16, None]),
-        ("size", ["512 GB", "1 TB"], ["512 GB", "1 TB"]),
+        ("size", ["512 GB", "1 TB"], [512, 1000]),
         ("price", ["1,299", "950"], [1299, 950]),
         ("price", ["1.299", "4,5"], [1299, 4.5]),
         ("weight", ["1.250", "2.125"], [1.25, 2.125]),

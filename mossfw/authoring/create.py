@@ -15,7 +15,7 @@ from mossfw.errors import DataError
 from mossfw.files import staged_folder
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus
-from mossfw.sheets.documents import JSON_SUFFIXES
+from mossfw.sheets.documents import JSON_SUFFIXES, Decoding, decoding
 from mossfw.sheets.grid import SHEET_SUFFIXES
 from mossfw.sheets.sources import is_url, passwords, replace_passwords, split_part
 
@@ -28,10 +28,16 @@ class Created:
     corpus: Corpus
     needs_password: bool
     """Whether the URL's password was replaced by `PASSWORD_VARIABLE`."""
+    decoded: tuple[Decoding, ...]
+    """How the inputs that are not Unicode were read."""
 
 
 def create_folder(
-    path: Path, table: str | None, dialogs: Path | None, format: str | None = None
+    path: Path,
+    table: str | None,
+    dialogs: Path | None,
+    format: str | None = None,
+    encoding: str = "",
 ) -> Created:
     """Write the whole folder or nothing. It may exist already, if it has none of the files."""
     if not table and not dialogs:
@@ -39,16 +45,20 @@ def create_folder(
     if path.is_file():
         raise DataError(f"{path} is a file. Choose another name for the folder.")
     _refuse_existing(path / DOMAIN_FILE)
-    corpus = installed().read_corpus(dialogs, format) if dialogs else Corpus()
+    with decoding(encoding) as of_dialogs:
+        corpus = installed().read_corpus(dialogs, format) if dialogs else Corpus()
     if dialogs and not corpus.dialogs:
         raise DataError(f"{dialogs} holds no dialog in which a user speaks.")
-    if table:
-        rows = installed().open_table(table).read()
-        corpus = Corpus(corpus.dialogs, None, {_table_name(table): rows})
+    with decoding(encoding) as of_table:
+        if table:
+            rows = installed().open_table(table).read()
+            corpus = Corpus(corpus.dialogs, None, {_table_name(table): rows})
     name = path.resolve().name
     corpus = complete(corpus, name)
     assert corpus.domain is not None
-    domain = evolve(corpus.domain, name=name)
+    recorded = of_table.encoding or of_dialogs.encoding
+    specs = tuple(evolve(spec, encoding=recorded) for spec in corpus.domain.tables)
+    domain = evolve(corpus.domain, name=name, tables=specs)
 
     files: dict[str, str | Path] = {}
     if corpus.dialogs:
@@ -59,9 +69,12 @@ def create_folder(
         sources = {title: f"{Path(title).name}.table.jsonl" for title in corpus.tables}
         files |= {sources[title]: _json_lines(rows) for title, rows in corpus.tables.items()}
     # Last, so that a folder with this file is complete.
-    files[DOMAIN_FILE] = domain_toml(domain, sources, [_DIALOGS] * bool(corpus.dialogs))
+    files[DOMAIN_FILE] = domain_toml(
+        domain, sources, [_DIALOGS] * bool(corpus.dialogs), of_dialogs.encoding * bool(dialogs)
+    )
     _publish(path, files)
-    return Created(evolve(corpus, domain=domain), bool(table and passwords(table)))
+    decoded = tuple(how for how in (of_table, of_dialogs) if how.samples)
+    return Created(evolve(corpus, domain=domain), bool(table and passwords(table)), decoded)
 
 
 def _table_name(source: str) -> str:

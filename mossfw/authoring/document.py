@@ -26,7 +26,7 @@ class Document:
         self.text = read_text(path)
         try:
             self.data = tomllib.loads(self.text)
-        except tomllib.TOMLDecodeError as error:
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise DataError(f"{path} is not valid TOML: {error}.") from error
 
     def error(self, keys: Keys, message: str) -> DataError:

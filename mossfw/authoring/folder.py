@@ -12,11 +12,13 @@ from mossfw.errors import DataError
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus, Dialog
 from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
+from mossfw.sheets.columns import fitted
+from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
 from mossfw.sheets.sources import is_url, passwords
 from mossfw.text.tokens import key
 
 DOMAIN_FILE = "domain.toml"
-FORMAT = 1
+FORMAT = 2
 
 
 def _keys_of(model: type, *without: str) -> dict[str, Any]:
@@ -25,7 +27,7 @@ def _keys_of(model: type, *without: str) -> dict[str, Any]:
 
 
 _SECTIONS = dict.fromkeys(("tables", "columns", "slots", "actions"), dict[str, Any])
-_TOP = _keys_of(Domain) | _SECTIONS | {"format": int, "dialogs": tuple[str, ...]}
+_TOP = _keys_of(Domain) | _SECTIONS | {"format": int, "dialogs": tuple[str, ...], "encoding": str}
 _TABLE = _keys_of(TableSpec, "name", "url") | {"source": str}
 _COLUMN = _keys_of(Slot, "name") | {"table": str}
 _SLOT = _keys_of(Slot, "name", "table")
@@ -35,9 +37,9 @@ _ACTION = _keys_of(ActionSpec, "name")
 def load_folder(path: Path, dialogs: bool = True) -> Corpus:
     """The domain in a folder, with its tables' rows and, unless told otherwise, its dialogs."""
     folder = Folder(path)
-    tables = {spec.name: folder.rows(spec.name) for spec in folder.domain.tables}
+    corpus = folder.corpus()
     found = [dialog for _, own in folder.dialog_files() for dialog in own] if dialogs else []
-    return Corpus(tuple(found), folder.domain, tables)
+    return evolve(corpus, dialogs=tuple(found))
 
 
 class Folder:
@@ -46,11 +48,14 @@ class Folder:
         if not (self.path / DOMAIN_FILE).is_file():
             raise DataError(f"{path} has no {DOMAIN_FILE}. Make one with: mossfw init {path}")
         self.document = document = Document(self.path / DOMAIN_FILE)
-        if (version := document.data.get("format", FORMAT)) != FORMAT:
+        if (version := document.data.get("format", FORMAT)) not in range(1, FORMAT + 1):
             raise document.error(
-                ("format",), f"this mossfw reads format {FORMAT}, not {version!r}. Upgrade it."
+                ("format",),
+                f"this mossfw reads up to format {FORMAT}, not {version!r}. Upgrade it.",
             )
         self._top = top = document.section((), _TOP)
+        self.encoding = top.get("encoding", AS_IN_FORMAT_1 if version == 1 else "")
+        """The code page of the dialogs, and of a table that names none."""
         self.sources: dict[str, str] = {}
         tables = tuple(self._table(name) for name in top.get("tables", ()))
         slots = self._slots()
@@ -76,6 +81,8 @@ class Folder:
                 "Write ${DB_PASSWORD} in its place, and set that environment variable.",
             )
         self.sources[name] = source if is_url(source) else str(self.path / source)
+        if "encoding" in self._top:
+            given.setdefault("encoding", self.encoding)
         return TableSpec(name, url=source if is_url(source) else "", **given)
 
     def _slots(self) -> dict[str, Slot]:
@@ -131,14 +138,22 @@ class Folder:
             raise self.document.error((*keys, "timeout"), "timeout must be above 0 seconds.")
         return action
 
+    def corpus(self) -> Corpus:
+        """The domain and its tables' rows, without the dialogs."""
+        tables = {spec.name: self.rows(spec.name) for spec in self.domain.tables}
+        return Corpus((), fitted(self.domain, tables), tables)
+
     def rows(self, table: str) -> list[Row]:
         keys = ("tables", table, "source")
+        spec = next(spec for spec in self.domain.tables if spec.name == table)
         try:
-            rows = installed().open_table(self.sources[table]).read()
+            with decoding(spec.encoding or self.encoding):
+                rows = installed().open_table(self.sources[table]).read()
         except DataError as error:
             raise self.document.error(keys, str(error)) from None
         if not rows:
             raise self.document.error(keys, f"table {table!r} has no rows. Add some.")
+        fitted(self.domain, {table: rows})
         headers = {header for row in rows for header in row}
         folded = set(map(key, headers))
         for slot in self.domain.columns(table):
@@ -150,9 +165,11 @@ class Folder:
     def dialog_files(self) -> Iterator[tuple[Path, tuple[Dialog, ...]]]:
         for name in self._top.get("dialogs", ()):
             try:
-                yield self.path / name, installed().read_corpus(self.path / name).dialogs
+                with decoding(self.encoding):
+                    dialogs = installed().read_corpus(self.path / name).dialogs
             except DataError as error:
                 raise self.document.error(("dialogs",), str(error)) from None
+            yield self.path / name, dialogs
 
 
 def _placeholders(text: str) -> set[str]:

@@ -6,12 +6,13 @@ from itertools import chain
 
 from attrs import evolve
 
-from mossfw.authoring.kinds import Column, unit_in_header
+from mossfw.authoring.kinds import Column
 from mossfw.authoring.labels import named_slots, stated_values, training_dialogs
 from mossfw.errors import DataError
 from mossfw.schema.dialog import Corpus, Dialog
 from mossfw.schema.domain import Domain, Row, Slot, TableSpec
 from mossfw.sheets.headers import header_words, squash
+from mossfw.sheets.units import BARE, unit_in_header
 from mossfw.text.language import guess_language
 from mossfw.text.tokens import key
 
@@ -46,7 +47,7 @@ def infer_domain(
         # Something must identify a row, if only its id.
         title = max(kept or columns, key=lambda column: column.name_likeness(specs[-1].noun))
         for column in kept or [title]:
-            slot = _slot(table, prefix, column, column is title, getattr(rows, "displays", {}))
+            slot = _slot(table, prefix, column, column is title)
             if label := unplaced.pop(squash(slot.name), None):
                 slot = _as_labelled(slot, label, stated.get(label), column)
             slots.append(slot)
@@ -64,21 +65,23 @@ def left_out(domain: Domain, table: str, rows: Sequence[Row]) -> dict[str, str]:
     """The columns that the domain does not use, each with the likely reason."""
     used = {key(slot.column) for slot in domain.columns(table)}
     unused = [Column(header, rows) for header in _headers(rows) if key(header) not in used]
-    return {column.header: column.why_left_out() or "not in the labels" for column in unused}
+    reasons = {column.header: column.why_left_out() or "not in the labels" for column in unused}
+    return reasons | dict.fromkeys(getattr(rows, "hidden", ()), "hidden")
 
 
 def _headers(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(rows)))
 
 
-def _slot(table: str, prefix: str, column: Column, is_name: bool, displays: dict[str, str]) -> Slot:
+def _slot(table: str, prefix: str, column: Column, is_name: bool) -> Slot:
     header = column.header
     slot = Slot(prefix + header, "name" if is_name else column.kind(), table, header)
     word = " ".join(column.words)
     if slot.kind == "number":
-        word, display = unit_in_header(header) or (word, slot.display)
-        in_cells = displays.get(header, slot.display)
-        slot = evolve(slot, display=display if in_cells == slot.display else in_cells)
+        word, display = unit_in_header(header) or (word, BARE)
+        slot = evolve(slot, display=display)
+    if column.display not in (None, BARE):
+        slot = evolve(slot, display=column.display)
     return evolve(slot, words=(word,)) if word and word != slot.label else slot
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from mossfw.db.table import cell_items
 from mossfw.schema.domain import Kind, Row
 from mossfw.sheets.headers import header_words, is_verbatim
-from mossfw.sheets.numbers import unit_display
 
 _IDS = {"id", "uuid", "guid", "index", "idx", "row", "pk", "rowid", "unnamed"}
 _COORDINATES = {"lat", "latitude", "lon", "lng", "longitude", "coordinates", "geo"}
@@ -21,9 +20,6 @@ _FACETS |= {"city", "town", "country", "region", "area", "district", "neighborho
 _FACETS |= {"category", "type", "genre", "cuisine", "food", "color", "colour", "style", "language"}
 _POSITION = re.compile(r"[(\[]?-?\d{1,3}\.\d{3,}, ?-?\d{1,3}\.\d{3,}[)\]]?")
 _TOLD = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}|.*\d(:\d\d|[/-]\d+[/-]\d).*")
-_CURRENCIES = {"$": "$", "usd": "$", "£": "£", "gbp": "£", "€": "€", "eur": "€", "¥": "¥"}
-_UNITS = ["kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh"]
-_UNITS += ["inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%"]
 
 
 class Column:
@@ -31,6 +27,8 @@ class Column:
         self.header = header
         self.words = header_words(header)
         self.height = len(rows)
+        self.display: str | None = getattr(rows, "displays", {}).get(header)
+        """How the source showed the column, if it holds numbers."""
         cells = [row.get(header) for row in rows]
         self.has_lists = any(type(cell) is list for cell in cells)
         self.items = [item for cell in cells for item in cell_items(cell)]
@@ -65,7 +63,9 @@ class Column:
             return "text"
         if self.distinct <= {"yes", "no"} or self.distinct == {0, 1}:
             return "flag"
-        if self._mostly(lambda item: not isinstance(item, str)):
+        if self._mostly(lambda item: str(item).lower() in ("yes", "no", "true", "false")):
+            return "flag"
+        if self.display or self._mostly(lambda item: not isinstance(item, str)):
             return "number"
         if self._mostly(lambda item: _TOLD.fullmatch(str(item))):
             return "text"
@@ -85,13 +85,3 @@ class Column:
             plain and self._mostly(lambda item: isinstance(item, str) and len(item) <= 60),
             min(share, 0.9),
         )
-
-
-def unit_in_header(header: str) -> tuple[str, str] | None:
-    """The plain word and the display for a header like `Price ($)` or `weight_kg`."""
-    match = re.fullmatch(r"(.+?)[ _]*[ _(\[](?:in )?([^ _()\[\]]+)[)\]]?", header)
-    if match is None:
-        return None
-    word, unit = " ".join(header_words(match[1])), match[2].lower()
-    known = _CURRENCIES.get(unit) or next((u for u in _UNITS if u.lower() == unit), None)
-    return (word, unit_display(known)) if known else None

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from attrs import evolve
 
-from mossfw.authoring.folder import load_folder
+from mossfw.authoring.folder import Folder, load_folder
 from mossfw.authoring.infer import complete
 from mossfw.errors import PluginError
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
+from mossfw.sheets.documents import decoding
 
 
 def find_corpus(domain: str | None, data: Path | None) -> Corpus:
@@ -18,7 +19,8 @@ def find_corpus(domain: str | None, data: Path | None) -> Corpus:
     elif (folder := Path(domain or "demo")).joinpath("domain.toml").is_file() and domain:
         corpus = load_folder(folder, dialogs=data is None)
         if data is not None:
-            corpus = evolve(corpus, dialogs=installed().read_corpus(data).dialogs)
+            with decoding(Folder(folder).encoding):
+                corpus = evolve(corpus, dialogs=installed().read_corpus(data).dialogs)
     else:
         try:
             source = installed().get("domain", domain or "demo")

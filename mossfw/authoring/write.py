@@ -28,9 +28,12 @@ _EXTRAS = """\
 # opening_hours = "We are open from 9 to 5.\""""
 
 
-def domain_toml(domain: Domain, sources: Mapping[str, str], dialogs: Sequence[str] = ()) -> str:
-    """The file's text, given each table's path or URL and the files of dialogs."""
+def domain_toml(
+    domain: Domain, sources: Mapping[str, str], dialogs: Sequence[str] = (), encoding: str = ""
+) -> str:
+    """The file's text, given each table's path or URL, the files of dialogs and their code page."""
     top = {"format": FORMAT, "name": domain.name} | ({"dialogs": dialogs} if dialogs else {})
+    top |= {"encoding": encoding} if encoding else {}
     top |= _changed(domain, Domain(domain.name, domain.slots, domain.tables, domain.actions))
     blocks = ["# Works as it is. After an edit, run: mossfw check FOLDER\n" + _pairs(top)]
     for table in domain.tables:

@@ -25,6 +25,13 @@ def command(
         str | None,
         typer.Option(metavar="NAME", help="The dialogs' reader, if the file does not tell."),
     ] = None,
+    encoding: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="The code page of text that is neither Unicode nor Windows-1252, such as cp1251.",
+        ),
+    ] = "",
 ) -> None:
     """Make a domain folder from a table, dialogs or both."""
     from mossfw.authoring.check import domain_warnings
@@ -33,13 +40,19 @@ def command(
     from mossfw.authoring.infer import left_out
     from mossfw.authoring.report import describe
 
-    created = create_folder(folder, table, dialogs, format)
+    created = create_folder(folder, table, dialogs, format, encoding)
     corpus = created.corpus
     assert corpus.domain is not None
     say("\n".join(describe(corpus)))
     for name, rows in corpus.tables.items():
         if unused := left_out(corpus.domain, name, rows):
             say(f"Left out of {name}: " + ", ".join(f"{c} ({why})" for c, why in unused.items()))
+        for skipped in getattr(rows, "notes", ()):
+            say(skipped)
+    for how in created.decoded:
+        say(f"Read as {how.encoding}: {' | '.join(how.samples)}")
+    if created.decoded:
+        say("If those letters are wrong, remove the folder and run init again with --encoding.")
     for warning in domain_warnings(Folder(folder), corpus.tables):
         note(f"Warning: {warning}")
     if created.needs_password:

@@ -4,28 +4,19 @@ import threading
 from collections.abc import Hashable, Mapping
 from time import monotonic
 
-from attrs import evolve
-
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.dialog.templates import templates
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
-from mossfw.schema.domain import Row, Slot
-from mossfw.text.tokens import key
+from mossfw.sheets.columns import fitted
+from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
 
 # A busy table is read again no sooner than this many times as long as reading it took,
 # unless reading is so quick that no one would notice.
 _PATIENCE, _QUICK_SECONDS = 20, 0.05
-
-
-def _with_unit(slot: Slot, rows: Mapping[str, list[Row]]) -> Slot:
-    """A file's cells may have changed their unit or currency since training."""
-    displays = getattr(rows.get(slot.table or ""), "displays", {})
-    shown = next((d for column, d in displays.items() if key(column) == key(slot.column)), "")
-    unit = key(shown.replace("{value}", "")).removesuffix("s")
-    changed = slot.kind == "number" and unit not in key(slot.display.replace("{value}", ""))
-    return evolve(slot, display=shown) if changed else slot
+_WAIT_SECONDS = 5
+"""How long a turn waits for another thread to read the tables."""
 
 
 class LiveKnowledge:
@@ -53,10 +44,14 @@ class LiveKnowledge:
 
     def _load(self, stamps: list[Hashable]) -> None:
         began, stored = monotonic(), self._stored
-        rows = stored.rows | {name: source.read() for name, source in self._sources.items()}
-        slots = tuple(_with_unit(slot, rows) for slot in stored.domain.slots)
+        rows = dict(stored.rows)
+        unnamed = AS_IN_FORMAT_1 if stored.manifest.format == 1 else ""
+        for spec in stored.domain.tables:
+            if spec.name in self._sources:
+                with decoding(spec.encoding or unnamed):
+                    rows[spec.name] = self._sources[spec.name].read()
         knowledge = Knowledge(
-            evolve(stored.domain, slots=slots),
+            fitted(stored.domain, rows),
             stored.language,
             index_tables(stored.domain, rows),
             stored.manifest.reading,
@@ -69,14 +64,22 @@ class LiveKnowledge:
         waits = took > _QUICK_SECONDS or None in stamps
         self._not_before = monotonic() + _PATIENCE * took if waits else 0.0
 
+    def _reload(self, stamps: list[Hashable]) -> None:
+        before = self.latest
+        if not self._lock.acquire(timeout=_WAIT_SECONDS):
+            raise UnavailableError("The table is still being read. Try again shortly.")
+        try:
+            if stamps != self._stamps or (None in stamps and self.latest is before):
+                self._load(stamps)
+        finally:
+            self._lock.release()
+
     def current(self) -> Knowledge:
         if self._sources:
             try:
                 stamps = self._stamp()
                 if (stamps != self._stamps or None in stamps) and monotonic() >= self._not_before:
-                    with self._lock:
-                        if stamps != self._stamps or None in stamps:
-                            self._load(stamps)
+                    self._reload(stamps)
             except DataError as error:
                 raise UnavailableError(f"The table cannot be read now. {error}") from error
         return self.latest

@@ -3,19 +3,63 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from attrs import define, field
 
 from mossfw.errors import DataError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_BYTES = 256 * 2**20
+MAX_DEPTH = 100
+AS_IN_FORMAT_1 = "format-1"
+"""In place of an encoding: format 1 recorded none, and detected three besides the Western one."""
 
-# Left to choose among all code pages, the detector takes short Western files for Baltic ones.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
+_WESTERN = "cp1252"
+# Western text has no long run of varied non-ASCII bytes, and no UTF-8 sequences.
+_NOT_WESTERN = re.compile(
+    rb"([\x80-\xff])(?!\1)([\x80-\xff])(?!\1|\2)[\x80-\xff]{2}|\xc3[\xa0-\xbf]|\xe2\x80"
+)
 # Byte-order marks, padding, end-of-file marks, terminal colours and Markdown fences.
 _DEBRIS = re.compile(r"[\ufeff\0\x1a]|\x1b\[[\d;]*m|^```\w*(?=\r?$)", re.MULTILINE)
 _GAP = re.compile(r"\s*")
+
+
+@define
+class Decoding:
+    """The code page for text that is not Unicode, and what was read with it."""
+
+    encoding: str = ""
+    samples: list[str] = field(factory=list)
+    """A few cells with accents, as they were read. Empty if every file was Unicode."""
+
+
+_decoding: ContextVar[Decoding] = ContextVar("decoding")
+
+
+@contextmanager
+def decoding(encoding: str) -> Iterator[Decoding]:
+    """Within the block, text files that are not Unicode are read in the given code page.
+
+    It is no argument, because plugins' readers and back ends get only a path.
+    """
+    if encoding not in ("", AS_IN_FORMAT_1):
+        try:
+            "".encode(encoding)
+        except (LookupError, ValueError):
+            raise DataError(
+                f"Unknown encoding {encoding!r}. Use a name such as cp1250, cp1251, cp1254, "
+                "cp932, cp949, gb18030 or big5."
+            ) from None
+    token = _decoding.set(Decoding(encoding))
+    try:
+        yield _decoding.get()
+    finally:
+        _decoding.reset(token)
 
 
 def check_size(name: object, size: int) -> None:
@@ -32,19 +76,52 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A file's text in whatever encoding it has, with plain line ends."""
+    """A file's text, with plain line ends."""
     data = read_bytes(path)
     try:
-        # Not left to the detector, which takes some valid UTF-8 for Japanese.
-        text = data.decode()
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
+        text = _in_code_page(path, data, _decoding.get(Decoding()))
+    return re.sub(r"\r+\n?", "\n", _DEBRIS.sub("", text))
+
+
+def _in_code_page(path: Path, data: bytes, how: Decoding) -> str:
+    encoding = "" if how.encoding == AS_IN_FORMAT_1 else how.encoding
+    foreign = None if encoding else _NOT_WESTERN.search(data)
+    if foreign and how.encoding:
         from charset_normalizer import from_bytes
 
-        guess = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if guess is None:
-            raise DataError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
-        text = str(guess)
-    return re.sub(r"\r+\n?", "\n", _DEBRIS.sub("", text))
+        if guess := from_bytes(data, cp_isolation=["cp1251", "gb18030", "cp932"]).best():
+            return str(guess)
+    try:
+        text = data.decode(encoding or _WESTERN)
+        fault = foreign.start() if foreign else None
+    except UnicodeDecodeError as error:
+        fault = error.start
+    if fault is not None:
+        line = data.count(b"\n", 0, fault) + 1
+        raise DataError(
+            f"{path}, line {line}: the text is neither Unicode nor {encoding or 'Windows-1252'}. "
+            "Save it as UTF-8, or name its code page: init --encoding cp1251, or "
+            'encoding = "cp1251" in domain.toml.'
+        )
+    how.encoding = how.encoding or _WESTERN
+    cells = (cell[0].strip() for cell in re.finditer(r'[^,;|\t\r\n"]{1,40}', text))
+    accented = islice((cell for cell in cells if not cell.isascii()), 200)
+    # Those with the most kinds of accent show a wrong code page best.
+    varied = sorted(dict.fromkeys(accented), key=lambda c: -sum(x > "~" for x in set(c)))
+    how.samples += varied[:4]
+    return text
+
+
+def _check_depth(record: Any) -> None:
+    level = [record]
+    for _ in range(MAX_DEPTH):
+        inside = (part.values() if type(part) is dict else part for part in level)
+        level = [item for items in inside for item in items if type(item) in (dict, list)]
+        if not level:
+            return
+    raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
 
 
 def read_records(path: Path) -> Iterator[tuple[int, Any]]:
@@ -64,6 +141,8 @@ def read_records(path: Path) -> Iterator[tuple[int, Any]]:
         while at < len(text) and not (array and text[at] == "]"):
             line, counted = line + text.count("\n", counted, at), at
             record, end = decoder.raw_decode(text, at)
+            if text[at] in "[{" and text.count("[", at, end) + text.count("{", at, end) > MAX_DEPTH:
+                _check_depth(record)
             yield line, record
             at = skip(end)
             if array and text.startswith(",", at):

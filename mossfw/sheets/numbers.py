@@ -1,7 +1,6 @@
 """Numbers as people write them in a column: `$1,299.50`, `1.299,50 €`, `2 kg`."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 from attrs import frozen
@@ -46,13 +45,6 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
-def unit_display(unit: str) -> str:
-    """How to show a number in a unit that the sheet gives apart from it."""
-    if unit in ("$", "£", "€", "¥"):
-        return unit + "{value}"
-    return "{value}" + (unit if unit in ("", "%") else f" {unit}")
-
-
 def parse_amount(text: str) -> Amount | None:
     match = _AMOUNT.fullmatch(text.translate(_FULL_WIDTH))
     if match is None:
@@ -64,13 +56,6 @@ def parse_amount(text: str) -> Amount | None:
         return None
     negative = bool(match["sign"] or match["late"])
     return Amount(digits, negative, match["power"] or "", f"{before}{{value}}{after}", marks)
-
-
-def shared_display(amounts: Iterable[Amount]) -> str | None:
-    """How the column shows its numbers, or None if their units differ and they do not compare."""
-    displays = Counter(amount.display for amount in amounts if amount.display != "{value}")
-    units = {re.sub(r"\{value\}| |s$", "", display.lower()) for display in displays}
-    return None if len(units) > 1 else max(displays, key=displays.__getitem__, default="{value}")
 
 
 def proven_marks(amounts: Iterable[Amount]) -> set[str]:

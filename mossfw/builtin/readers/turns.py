@@ -25,7 +25,7 @@ def expecting(path: Path, form: str) -> Iterator[None]:
     """Report a published corpus of the wrong shape. Programs write those, so one check does."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(f"{path} is not in {form}: {fault}.") from error
 
