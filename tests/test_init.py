@@ -137,7 +137,7 @@ def test_every_attribute_survives_the_file(folder):
     ("toml", "message"),
     [
         (MINIMAL + "kind =", "not valid TOML"),
-        ("\nformat = 2\nnew = 1", "line 2: this mossfw reads format 1"),
+        ("\nformat = 3\nnew = 1", "line 2: this mossfw reads up to format 2"),
         ('\nlanguage = "xx"\n' + MINIMAL, "line 2: Unknown language 'xx'"),
         ('dialogs = ["none.jsonl"]\n' + MINIMAL, "line 1: .*none.jsonl does not exist"),
         (MINIMAL.replace("t.csv", "u.csv"), "line 2: Cannot read .*u.csv"),
@@ -198,6 +198,60 @@ def test_check_warns_of_a_translated_placeholder_and_needs_something_to_learn_fr
 def test_a_slot_without_a_table_may_have_a_keyword_of_its_own(folder):
     corpus, _ = check_folder(folder(MINIMAL + '[slots."taxi.from"]\ncolumn = "origin"'))
     assert corpus.domain.slot["taxi.from"].column == "origin"
+
+
+def test_init_records_the_code_page_and_shows_what_it_read(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("name,city\nKaşık,Muğla\nLale,İzmir\n", encoding="cp1254")
+    (tmp_path / "log.csv").write_text("chat,role,text\n1,user,ışık\n1,agent,a\n", encoding="cp1254")
+    shown = cli("init", "plain", "--table", "t.csv", cwd=tmp_path).stdout
+    assert "Read as cp1252: Kaþýk" in shown
+    assert "--encoding" in shown
+    options = ("--table", "t.csv", "--dialogs", "log.csv", "--encoding", "cp1254")
+    assert "Read as cp1254: Kaşık" in cli("init", "shop", *options, cwd=tmp_path).stdout
+    corpus = load_folder(tmp_path / "shop")
+    assert corpus.domain.tables[0].encoding == "cp1254"
+    assert (corpus.tables["t"][0]["name"], corpus.dialogs[0].turns[0].user) == ("Kaşık", "ışık")
+    with pytest.raises(DataError, match="Unknown encoding 'turkish'"):
+        create_folder(tmp_path / "other", str(tmp_path / "t.csv"), None, encoding="turkish")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("gb18030", "北京烤鸭店的招牌菜"),
+        ("cp1251", "Ресторан русской кухни"),
+        ("cp1252", "Luigi’s"),
+    ],
+)
+def test_a_format_1_folder_opens_without_a_recorded_code_page(folder, encoding, name):
+    path = folder("format = 1\n" + MINIMAL)
+    (path / "t.csv").write_text(f"name,area\n{name},north\n", encoding=encoding)
+    assert load_folder(path).tables["t"][0]["name"] == name
+
+
+def test_units_follow_the_table_after_init(folder):
+    path = folder(MINIMAL + '[columns.size]\nkind = "number"\ndisplay = "{value} kg each"')
+    for cells, display in (("2 kg", "{value} kg each"), ("900 g", "{value} g")):
+        (path / "t.csv").write_text(f"name,size\nA,{cells}\n")
+        assert load_folder(path).domain.slot["size"].display == display
+
+
+def test_a_column_that_is_not_numeric_keeps_its_units(folder):
+    path = folder("format = 1\n" + MINIMAL + "[columns.size]")
+    (path / "t.csv").write_text("name,size\nA,512 GB\nB,1 TB\n")
+    corpus = load_folder(path)
+    assert [row["size"] for row in corpus.tables["t"]] == ["512 GB", "1 TB"]
+    assert corpus.domain.slot["size"].display == "{value}"
+
+
+def test_one_odd_cell_does_not_change_a_column(tmp_path):
+    flags = ["yes", "no", "yes", "no", "free"]
+    prices = ["$1249", "$999", "$10", "€900", "€800"]
+    rows = "".join(f"P{n},{prices[n]},{flags[n]}\n" for n in range(5))
+    (tmp_path / "t.csv").write_text("name,price,delivery\n" + rows, encoding="utf-8")
+    slot = create_folder(tmp_path / "d", str(tmp_path / "t.csv"), None).corpus.domain.slot
+    assert (slot["price"].kind, slot["price"].display) == ("number", "${value}")
+    assert slot["delivery"].kind == "flag"
 
 
 def test_camrest_table(corpora, tmp_path):

@@ -1,29 +1,56 @@
-"""PostgreSQL tables, against a real server that the tests start on loopback."""
+"""SQL tables, against real servers that the tests start on loopback."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+import pymysql
 import pytest
 
 from mossfw import DataError, UnavailableError
 from mossfw.pipeline.registry import installed
 
 PASSWORD = "s3cr@t/pa#ss"
+# The servers refuse to run as root.
+USER = "nobody" if os.geteuid() == 0 else None
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def system_program(name):
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin")
+
+
+@contextmanager
+def listening(command, port):
+    with subprocess.Popen(command, user=USER, stderr=subprocess.DEVNULL) as process:
+        try:
+            while True:
+                assert process.poll() is None, f"{command[0]} did not start"
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield
+        finally:
+            process.kill()
 
 
 class Server:
     def __init__(self, programs, folder):
         self.programs, self.folder = programs, folder
-        # PostgreSQL refuses to run as root.
-        self.user = "nobody" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.user, self.port = USER, free_port()
         (folder / "password").write_text(PASSWORD)
         if self.user:
             shutil.chown(folder, self.user)
@@ -41,9 +68,12 @@ class Server:
     def stop(self):
         self.run("pg_ctl", "stop", "-m", "fast")
 
+    def connect(self, port=None, **options):
+        where = {"host": "127.0.0.1", "port": port or self.port, "dbname": "postgres"}
+        return psycopg.connect(user="shop", password=PASSWORD, **where, **options)
+
     def execute(self, statements):
-        where = {"host": "127.0.0.1", "port": self.port, "dbname": "postgres"}
-        with psycopg.connect(user="shop", password=PASSWORD, **where) as connection:
+        with self.connect() as connection:
             connection.execute(statements)
 
     def url(self, table, password="${SHOP_PASSWORD}"):
@@ -115,6 +145,90 @@ def test_connections_cannot_write(server):
     """)
     with pytest.raises(DataError, match="read-only"):
         installed().open_table(server.url("writing")).read()
+
+
+def test_types_that_drivers_refuse_or_garble(server):
+    server.execute("""
+        CREATE TYPE diet AS ENUM ('vegan', 'halal');
+        CREATE DOMAIN labels AS text[];
+        CREATE VIEW odd AS SELECT name, '{vegan,halal}'::diet[] AS diets, 'vegan'::diet AS best,
+            'infinity'::date AS ends, '-infinity'::timestamptz AS starts, '{a}'::labels AS own,
+            'infinity'::float8 AS seats, '["x", 2]'::jsonb AS extras, '2024-01-02'::date AS day
+        FROM "Hotels" LIMIT 1;
+    """)
+    assert installed().open_table(server.url("odd")).read() == [
+        {"name": "Ritz", "diets": ["vegan", "halal"], "best": "vegan", "ends": "infinity"}
+        | {"starts": "-infinity", "own": ["a"], "seats": "infinity", "extras": ["x", "2"]}
+        | {"day": "2024-01-02"}
+    ]
+
+
+def test_a_view_of_the_clock_changes_without_a_write(server):
+    server.execute('CREATE VIEW timed AS SELECT name, now() AS at FROM "Hotels"')
+    table = installed().open_table(server.url("timed"))
+    before = table.stamp()
+    assert any(time.sleep(0.02) or table.stamp() != before for _ in range(200))
+
+
+def test_a_lock_makes_the_table_unavailable_until_it_is_gone(server):
+    table = installed().open_table(server.url("Hotels"))
+    with server.connect() as holder, ThreadPoolExecutor(4) as pool:
+        holder.execute('LOCK TABLE "Hotels"')
+        for waiting in [pool.submit(call) for call in (table.stamp, table.read) * 2]:
+            with pytest.raises(UnavailableError, match="lock timeout"):
+                waiting.result()
+    assert len(table.read()) == 2
+
+
+def test_nothing_stays_on_a_poolers_connection(server, require):
+    require(program := system_program("pgbouncer"), "install PgBouncer")
+    port, users, settings = free_port(), server.folder / "users", server.folder / "pool.ini"
+    users.write_text(f'"shop" "{PASSWORD}"\n')
+    settings.write_text(
+        f"[databases]\npostgres = host=127.0.0.1 port={server.port}\n[pgbouncer]\n"
+        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = plain\n"
+        f"auth_file = {users}\npool_mode = transaction\ndefault_pool_size = 1\n"
+    )
+    url = server.url("Hotels").replace(f":{server.port}/", f":{port}/")
+    with listening([program, settings], port), server.connect(port, autocommit=True) as other:
+        for table in [installed().open_table(url) for _ in range(2)]:
+            assert len({table.stamp() for _ in range(8)}) == 1
+            assert len(table.read()) == 2
+        other.execute("INSERT INTO other VALUES (1)")
+        assert other.execute("SHOW lock_timeout").fetchone() == ("0",)
+        assert other.execute("SELECT count(*) FROM pg_prepared_statements").fetchone() == (0,)
+
+
+def test_mariadb(require):
+    require(program := system_program("mariadbd"), "install the MariaDB server")
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if USER:
+            shutil.chown(folder, USER)
+        command = [program, "--no-defaults", f"--datadir={folder}", f"--socket={folder}/socket"]
+        command += ["--skip-grant-tables", "--bind-address=127.0.0.1", f"--port={port}"]
+        command += ["--innodb-log-file-size=4M"]
+        with listening(command, port):
+            owner = pymysql.connect(host="127.0.0.1", port=port, autocommit=True).cursor()
+            owner.execute("CREATE DATABASE shop")
+            owner.execute("USE shop")
+            owner.execute(
+                "CREATE TABLE inns (name TEXT, wifi BIT(1), tags JSON, diets SET('vegan', 'halal'))"
+            )
+            owner.execute(
+                """INSERT INTO inns VALUES ('A', 1, '["spa", "pool"]', 'vegan,halal'),
+                ('B', 0, '[]', '')"""
+            )
+            table = installed().open_table(f"mysql+pymysql://bot@127.0.0.1:{port}/shop#inns")
+            assert table.read() == [
+                {"name": "A", "wifi": 1, "tags": ["spa", "pool"], "diets": ["halal", "vegan"]},
+                {"name": "B", "wifi": 0, "tags": None, "diets": None},
+            ]
+            owner.execute("LOCK TABLES inns WRITE")
+            with pytest.raises(UnavailableError, match="Lock wait timeout"):
+                table.read()
+            owner.execute("UNLOCK TABLES")
+            assert len(table.read()) == 2
 
 
 def test_a_table_name_is_never_run(server):

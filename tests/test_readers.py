@@ -103,6 +103,9 @@ def test_messages_keep_only_what_was_said(read):
         (["Chat ID", "Sender", "Message"], "Customer", "Customer Service"),
         (["sessionId", "direction", "body"], "inbound", "outbound"),
         (["Ticket #", "From", "Content"], "Visitor 12", "Alice"),
+        (["chat", "speaker", "text"], "Alice", "Customer Care"),
+        (["chat", "speaker", "text"], "Customer", "Customer Happiness"),
+        (["chat", "speaker", "text"], "Web Visitor", "Alice"),
     ],
 )
 def test_logs_with_the_usual_names(read, header, user, agent):
@@ -110,11 +113,54 @@ def test_logs_with_the_usual_names(read, header, user, agent):
     assert read("log.csv", [["Chat export"], [], header, *rows]) == (CHAT,)
 
 
-@pytest.mark.parametrize("time", ["2024-03-13T10:0{}:00Z", "13/03/2024 10:0{}", "{}"])
+@pytest.mark.parametrize(
+    "time",
+    [
+        *("2024-03-13T10:0{}:00Z", "13/03/2024 10:0{}", "3/13/24 1:0{} PM", "{}", "10:0{}"),
+        *("Mar 4, 2026 10:0{} AM", "Wed, 04 Mar 2026 10:0{}:00 +0100", "4. März 2026 10:0{}"),
+    ],
+)
 def test_a_newest_first_log_with_notices(read, time):
     rows = [[7, "user" if u else "agent", t, time.format(n // 2)] for n, (u, t) in enumerate(SAID)]
     rows.append([7, "system", "Chat closed", time.format(9)])
     assert read("log.csv", [["chat", "role", "text", "timestamp"], *rows[::-1]]) == (CHAT,)
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        (["Date", "Time"], [["3/4/2026", f"10:0{n}"] for n in range(5)]),
+        (["time"], [["23:58"], ["23:59"], ["00:00"], ["00:01"], ["00:02"]]),
+        (["Sent at (UTC)"], [["2026-03-04 10:01"], [""], ["2026-03-04 10:03"], [""], [""]]),
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_times_that_are_split_partial_or_missing(read, header, times, step):
+    rows = [[7, "user" if u else "agent", t, *at] for (u, t), at in zip(SAID, times, strict=True)]
+    assert read("log.csv", [["chat", "role", "text", *header], *rows[::step]]) == (CHAT,)
+
+
+@pytest.mark.parametrize(
+    ("column", "said", "noted"),
+    [("private", "false", "true"), ("Is Public", "1", "0"), ("type", "comment", "Internal note")],
+)
+def test_private_notes_are_no_replies(read, column, said, noted):
+    rows = [[7, "user" if by_user else "agent", text, said] for by_user, text in SAID]
+    rows.insert(3, [7, "agent", "a difficult one", noted])
+    assert read("log.csv", [["chat", "role", "text", column], *rows]) == (CHAT,)
+
+
+@given(st.lists(st.text('ab", ', max_size=5), min_size=2, max_size=12))
+def test_stray_quotes_in_a_tsv_join_no_rows(read, endings):
+    texts = [f'"{ending}x' if n % 2 else f'x{ending}"' for n, ending in enumerate(endings)]
+    rows = "".join(f"{n}\tuser\t{text}\n{n}\tagent\tok\n" for n, text in enumerate(texts))
+    dialogs = read("log.tsv", "chat\trole\ttext\n" + rows)
+    assert [d.turns[0].user for d in dialogs] == [" ".join(text.split()) for text in texts]
+
+
+def test_a_quoted_tsv_cell_may_hold_lines_and_quotes(read):
+    [dialog] = read("log.tsv", 'chat\trole\ttext\n1\tuser\t"a\n""b"""\n1\tagent\t"c\td"\n')
+    assert dialog.turns == (DialogTurn('a "b"', "c d"),)
 
 
 @given(st.permutations(["a"] * len(SAID) + ["b"] * len(SAID)))
@@ -130,6 +176,8 @@ def test_interleaved_conversations_come_apart(read, order):
     ("text", "message"),
     [
         ("chat,who,text\n1,user,a\n1,agent,b\n1,Sam,c\n", "line 4: cannot tell .*'Sam'"),
+        ("chat,who,text\n1,Al,a\n1,Guest Joy,b\n2,Bo,a\n2,Guest Joy,b\n", "tell .*'Guest Joy'"),
+        ("chat,who,text,time\n1,user,a,slot x1y\n1,agent,b,x2y\n", "line 2: .*is no time"),
         ("chat,who,words\n1,user,a\n", "no text column among chat, who, words"),
         ("id,who,text\n1,user,a\n2,agent,b\n", "same value in a column conversation_id"),
     ],

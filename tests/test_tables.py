@@ -83,8 +83,55 @@ def test_columns_are_typed_whole(read, header, cells, expected):
 
 
 @pytest.mark.parametrize(
+    ("header", "cells", "expected", "display"),
+    [
+        ("Weight (kg)", ["1.2", "900 g"], [1.2, 0.9], "{value} kg"),
+        ("Storage (GB)", ["512", "1 TB", "2TB"], [512, 1000, 2000], "{value} GB"),
+        ("Storage", ["512", "1 TB"], [512, "1 TB"], "{value}"),
+        ("Storage", ["512", "1 TB", "2 TB"], ["512", "1 TB", "2 TB"], None),
+        ("Memory", ["8 GB", "16 GB", "32"], [8, 16, 32], "{value} GB"),
+        ("Price ($)", ["1249", "€900"], [1249, "€900"], "${value}"),
+        ("Price", ["1249", "999", "€900"], [1249, 999, "€900"], "{value}"),
+        ("Price", ["$1249", "USD 5", "€900"], [1249, 5, "€900"], "${value}"),
+        ("Warranty", ["6 months", "1 year", "2 years"], [6, 12, 24], "{value} months"),
+        ("Size", ["2 kg", "500 g", "1 l"], [2, 0.5, "1 l"], "{value} kg"),
+    ],
+)
+def test_no_cell_takes_another_cells_unit(read, header, cells, expected, display):
+    rows = read(f"name,{header}\n" + "".join(f"row,{cell}\n" for cell in cells))
+    assert ([row[header] for row in rows], rows.displays.get(header)) == (expected, display)
+
+
+@pytest.mark.parametrize("name", ["Luigi’s Oven", "£2 Shop", "€€€€", "Æblé – “Søn”", "Größe"])
+def test_windows_1252_needs_no_option(read, name):
+    assert read(f"name,price\n{name},1\n".encode("cp1252"))[0]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Fage,1,plain\nSkyr,2,plain\nTotal,3,greek\n", ["Fage", "Skyr", "Total"]),
+        ("Fage,1,4\nSkyr,2,5\nTotal,2.5,4\n", ["Fage", "Skyr", "Total"]),
+        ("Fage,1,4\nSkyr,2,5\nTotal,3,9\n", ["Fage", "Skyr"]),
+        ("Fage,1,a\nSkyr,2,b\nTotal,7,\n", ["Fage", "Skyr"]),
+        ("STARTERS,,\nSoup,1,a\nMAINS,,\nPie,2,b\n", ["Soup", "Pie"]),
+        ("Starters,,\nSoup,1,a\nMains,,\nPie,2,b\n", ["Soup", "Pie"]),
+        ("Soup,1,a\nSubtotal,1,\n,,\nMains,,\nPie,2,b\n", ["Soup", "Pie"]),
+        ("Soup,1,a\nStew,,\nPie,2,b\n", ["Soup", "Stew", "Pie"]),
+    ],
+)
+def test_totals_and_headings_are_told_from_rows(read, text, names):
+    assert [row["name"] for row in read("name,price,kind\n" + text)] == names
+
+
+@pytest.mark.parametrize(
     ("name", "content", "message"),
     [
+        ("t.csv", "name,price\n서울식당,1\n".encode("cp949"), "line 2: .*--encoding"),
+        ("t.csv", "name,price\nCafé,1\n".encode() + b"Th\xe9,2\n", "Save it as UTF-8"),
+        ("t.csv", "name,phone,area\nA,0123,n\nB,0456,s\nC,07", "line 4: .*middle of a row"),
+        ("t.csv", 'a,b,c\n1,x,"hi\n2,y,so\n3,z,12"\n', "line 2: a quote runs over"),
+        pytest.param("t.json", '{"a":' * 900 + "1" + "}" * 900, "line 1: .*nested", id="deep"),
         ("t.csv", "name;price\nA;950\nB;1.299\n", r"line 3: '1.299' in column 'price'.* 1299"),
         ("t.csv", "name,price\nA,1\nB, Inc,2\n", "line 3: 3 cells under 2"),
         ("t.csv", 'name,price\n"A,1\nB,2\n', "line 2: .*Close the quote"),

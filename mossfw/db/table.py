@@ -1,11 +1,13 @@
 """A table indexed for search. A set of rows is one integer, with a bit for each row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from mossfw.db.keys import ANY_MARGIN, Namesakes
 from mossfw.errors import DataError, choices
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import DONTCARE, Value
@@ -14,7 +16,12 @@ from mossfw.text.tokens import key, parse_number
 # A value in fewer rows than this keeps a list of them: its bit set would mostly hold zeros.
 # In a small table that costs nothing.
 _DENSE, _SMALL_TABLE = 64, 2000
-_YES = frozenset(["yes", "y", "true", "t", "1", "x"])
+_YES = "yes|true|ja|oui|sí|si|sì|sim|да|是|有|はい"
+_NO = "no|false|nein|nee|non|não|нет|否|无|没有|いいえ"
+# "Yes, at weekends" is a yes, but "no minimum order" is not a no.
+_FLAG = re.compile(
+    rf"(?P<yes>(?:{_YES})\b.*|[yt1x✓✔✅]|1\.0)|(?:{_NO})(?:\s*[-–—(,;:.!].*)?|[nf0✗✘❌]|0\.0|none"
+)
 
 
 def cell_items(cell: Any) -> list[Any]:
@@ -25,7 +32,9 @@ def cell_items(cell: Any) -> list[Any]:
 
 
 def as_flag(cell: Any) -> str:
-    return "yes" if str(cell).strip().lower() in _YES else "no"
+    """`yes` or `no`, or nothing for a cell such as "free", which only a person can judge."""
+    match = _FLAG.fullmatch(str(cell).strip().lower())
+    return "" if match is None else "yes" if match["yes"] else "no"
 
 
 def _as_number(cell: Any) -> float:
@@ -48,6 +57,8 @@ class Table:
         self._rows_with: dict[str, dict[str, int | list[int]]] = {}
         self._numbers: dict[str, np.ndarray] = {}
         self._filled: dict[str, int] = {}
+        self._name = next((slot for slot in slots if slot.kind == "name"), None)
+        self._namesakes: dict[str, Namesakes] = {}
         self._meanings = {
             (slot.name, key(synonym)): key(value)
             for slot in slots
@@ -78,6 +89,8 @@ class Table:
         for position, cell in enumerate([row.get(slot.column) for row in self.rows]):
             for item in (cell,) if cell and type(cell) is str else cell_items(cell):
                 by_spelling[str(item)].append(position)
+        if slot.kind == "flag":
+            by_spelling = {text: held for text, held in by_spelling.items() if as_flag(text)}
         self._filled[slot.name] = self._bits([p for held in by_spelling.values() for p in held])
         by_key: dict[str, list[int]] = {}
         spellings = self.values[slot.name] = {}
@@ -153,6 +166,44 @@ class Table:
 
     def each(self, found: int) -> Iterator[Row]:
         return map(self.rows.__getitem__, self._positions(found))
+
+    def name_of(self, position: int) -> str:
+        cell = self.rows[position].get(self._name.column) if self._name else None
+        return "" if cell is None else str(cell)
+
+    def key_of(self, position: int) -> str:
+        """The row's key, which other rows' coming, going or changing leaves as it is."""
+        name = self.name_of(position)
+        return f"{name}#{self._called(name).prints[position]}"
+
+    def margin_of(self, position: int) -> int:
+        """For `position_of`: how much the row may change before it could be a namesake."""
+        return self._called(self.name_of(position)).margin(position)
+
+    def position_of(self, row_key: str, margin: int = ANY_MARGIN) -> int | None:
+        """Where the row with a key is now, even if it was edited. None if it is gone or in doubt.
+
+        Give the margin that the row had, so that a namesake is not taken for it once it is deleted.
+        """
+        name, _, digest = row_key.rpartition("#")
+        return self._called(name).find(digest, margin)
+
+    def _called(self, name: str) -> Namesakes:
+        if name in self._namesakes:
+            return self._namesakes[name]
+        if self._name is None:
+            positions: Iterable[int] = range(len(self.rows))
+        elif name[:1] not in ("", "["):  # The index has no empty cells, and lists by item.
+            rows = self.having(self._name.name, [name])
+            single = rows.bit_count() == 1
+            positions = [rows.bit_length() - 1] if single else self._positions(rows).tolist()
+        else:
+            positions = [at for at in range(len(self.rows)) if self.name_of(at) == name]
+        columns = sorted(slot.column for slot in self.slots.values() if slot is not self._name)
+        found = Namesakes({at: self.rows[at] for at in positions}, columns)
+        if found.prints:
+            self._namesakes[name] = found
+        return found
 
 
 def _under_own_names(table: str, slots: Sequence[Slot], rows: Sequence[Row]) -> list[Row]:

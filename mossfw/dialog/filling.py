@@ -10,6 +10,7 @@ from mossfw.dialog.grounding import options
 from mossfw.dialog.templates import COUNT, Template
 from mossfw.pipeline.frame import PAD, Frame, Piece, plain, value_mark
 from mossfw.schema.domain import Slot
+from mossfw.sheets.units import is_money
 from mossfw.text.tokens import key, parse_number
 
 _LISTED_ITEMS = 8
@@ -79,7 +80,7 @@ def reply_pieces(template: Template, values: list[Any], knowledge: Knowledge) ->
     for token, mark, value in zip(template.tokens, template.marks, values, strict=True):
         slot = knowledge.domain.slot_by_token.get(token) if isinstance(value, str) else None
         if slot and slot.kind == "flag":  # As a recorded reply has it.
-            pieces += plain([as_flag(value)])
+            pieces += plain([as_flag(value) or token])
         elif slot and (slot.searchable or slot.kind == "name"):
             folded = value if value in knowledge.spelling else key(value)
             pieces.append((folded or token, token, value_mark(slot.name), PAD))
@@ -104,7 +105,10 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
     if not cell_items(value):
         return phrase(knowledge, "value.unknown")
     if slot.kind == "flag":
-        return phrase(knowledge, f"value.{as_flag(value)}") or as_flag(value)
+        flag, cell = as_flag(value), str(value).strip()
+        if not flag or (len(cell) > 3 and not cell.isalpha()):
+            return cell  # "free" and "Yes (local only)" say more than a yes or a no.
+        return phrase(knowledge, f"value.{flag}") or flag
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     if (
         (slot.title_case or slot.kind == "name")
@@ -112,6 +116,8 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
         and text.split()[0].islower()
     ):
         text = _WORD_START.sub(lambda letter: letter[0].upper(), text)
+    if isinstance(value, float) and text[-2:-1] == "." and is_money(slot.display):
+        text += "0"
     if slot.kind == "number" and parse_number(text) is None:
         return text  # Such as "on request", which takes no unit.
     return slot.display.replace("{value}", text)

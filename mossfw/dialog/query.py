@@ -22,7 +22,7 @@ def look_up(frame: Frame) -> int:
     moved = edited and constraints != _constraints(table, frame.previous_state, frame)
     another = "alternative" in intents and not moved
     focus = frame.memory.get("focus", {}).get(table.name)
-    held = _position(table, focus, frame) if focus else None
+    held = table.position_of(focus["key"], focus["margin"]) if focus else None
     rows = table.search(constraints)
     name = _named(table, frame)
     if name is not None:
@@ -42,8 +42,8 @@ def look_up(frame: Frame) -> int:
     fits = held is not None and bool(rows >> held & 1)
     fresh = rows
     if another and fits:
-        offered: set[int] = {*focus["offered"], held or 0}
-        fresh &= ~sum(1 << position for position in offered)
+        offered = {*map(table.position_of, focus["offered"]), held}
+        fresh &= ~sum(1 << position for position in offered if position is not None)
         found.exhausted = not fresh
     stays = fits and (found.exhausted or not (another or best))
     found.position = held if stays else table.first(fresh, constraints)
@@ -61,31 +61,28 @@ def look_up(frame: Frame) -> int:
 
 def remember(frame: Frame, table: Table, position: int | None, pinned: bool = False) -> None:
     """Note that the user has heard of a row. One asked for by name stays whatever the state."""
-    slot = frame.knowledge.domain.name_slot.get(table.name)
-    old = frame.memory.get("focus", {}).get(table.name)
-    if position is None or (old and old["position"] == position and not pinned):
+    if position is None:
         return
-    offered = [*old["offered"], old["position"]][-_REMEMBERED:] if old else []
-    name = table.rows[position].get(slot.column) if slot else None
-    focus = {"position": position, "name": name and str(name), "pinned": pinned, "offered": offered}
-    _set_focus(frame, table, focus)
+    old = frame.memory.get("focus", {}).get(table.name)
+    if old and not pinned and table.position_of(old["key"], old["margin"]) == position:
+        pinned, offered = old["pinned"], old["offered"]
+    else:
+        offered = [*old["offered"], old["key"]][-_REMEMBERED:] if old else []
+    _set_focus(frame, table, focus_on(table, position) | {"pinned": pinned, "offered": offered})
+
+
+def focus_on(table: Table, position: int) -> dict[str, Any]:
+    """What finds a row again. A position would not: a live table may move or drop it."""
+    return {
+        "key": table.key_of(position),
+        "margin": table.margin_of(position),
+        "name": table.name_of(position) or None,
+    }
 
 
 def _set_focus(frame: Frame, table: Table, focus: dict[str, Any] | None) -> None:
     others = {name: f for name, f in frame.memory.get("focus", {}).items() if name != table.name}
     frame.memory["focus"] = others | {table.name: focus} if focus else others
-
-
-def _position(table: Table, focus: dict[str, Any], frame: Frame) -> int | None:
-    """Where the remembered row is now: a live table may have moved or dropped it."""
-    slot = frame.knowledge.domain.name_slot.get(table.name)
-    position, name = focus["position"], focus["name"]
-    if position < len(table.rows) and (
-        not slot or not name or str(table.rows[position].get(slot.column)) == name
-    ):
-        return position
-    rows = table.having(slot.name, [name]) if slot and name else 0
-    return table.first(rows, {}) if rows else None
 
 
 def _constraints(table: Table, state: State, frame: Frame) -> State:

@@ -4,13 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from mossfw.db.table import Table
+from mossfw.dialog.query import focus_on
 from mossfw.errors import InputError
 from mossfw.pipeline.frame import Context, Frame
 
 if TYPE_CHECKING:
     from mossfw.runtime.bot import Bot
 
-FORMAT = 1
+FORMAT = 2
 
 
 def save_context(context: Context, bot: "Bot") -> dict[str, Any]:
@@ -38,7 +40,12 @@ def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
         if "state" in values:
             values["state"] = {s: value for s, value in values["state"].items() if s in slots}
         reply = [(token, word, first, second) for token, word, first, second in record["reply"]]
-        context = Context(values, reply, str(record["text"]), dict(record["memory"]))
+        memory, tables = dict(record["memory"]), bot.knowledge.latest.tables
+        if "focus" in memory:
+            held = ((name, f) for name, f in memory["focus"].items() if name in tables)
+            keyed = {name: f if "key" in f else _by_key(f, tables[name]) for name, f in held}
+            memory["focus"] = {name: focus for name, focus in keyed.items() if focus}
+        context = Context(values, reply, str(record["text"]), memory)
         frame = Frame(bot.knowledge.latest, "", context)
         for name, value in values.items():
             if value is not None and not reader.codecs[name].accepts(value, frame):
@@ -47,3 +54,14 @@ def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
         problem = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"That is not a saved conversation: {problem}.") from None
     return context
+
+
+def _by_key(focus: dict[str, Any], table: Table) -> dict[str, Any] | None:
+    """Format 1 held the positions of rows, and the name of the one in focus."""
+    position, name, size = focus["position"], focus["name"], len(table.rows)
+    if not (0 <= position < size and (not name or table.name_of(position) == name)):
+        position = table.position_of(f"{name}#")
+    if position is None:
+        return None
+    offered = [table.key_of(at) for at in focus["offered"] if 0 <= at < size]
+    return focus_on(table, position) | {"pinned": focus["pinned"], "offered": offered}

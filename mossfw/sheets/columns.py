@@ -60,7 +60,9 @@ def typed_rows(sheet: Sheet) -> Rows:
     numeric = {
         name: amounts
         for name, cells in columns.items()
-        if not is_verbatim(name) and (amounts := _amounts(cells)) is not None
+        if not is_verbatim(name)
+        and header_words(name)[-1:] not in (["name"], ["title"])
+        and (amounts := _amounts(cells)) is not None
     }
     marks = proven_marks(amount for amounts in numeric.values() for amount in amounts.values())
     displays, as_written = {}, {}
@@ -129,6 +131,8 @@ def _plain(cell: Any) -> Any:
         return None if math.isnan(number) else int(number) if number.is_integer() else number
     if isinstance(cell, dict):
         return ", ".join(f"{name}: {cell_text(part)}" for name, part in cell.items()) or None
+    if isinstance(cell, set):
+        return _plain(sorted(cell))
     if isinstance(cell, list | tuple):
         return [str(item) for item in map(_plain, cell) if item is not None] or None
     if cell is None or isinstance(cell, bytes | memoryview):

@@ -22,13 +22,21 @@ _CURRENCIES = {name: sign for sign, names in _SIGNS.items() for name in (sign, *
 _UNITS = ["kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh"]
 _UNITS += ["inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%"]
 _UNITS += ["grams", "kilograms", "litres", "liters", "metres", "meters", "ft", "mins", "hrs", "CHF"]
+_MORE_MEASURES = {
+    "duration": {"sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
+    | {"hour": 3600, "day": 86400, "week": 604800},
+    "term": {"month": 1, "year": 12, "yr": 12},
+    "power": {"w": 1, "kw": 1000},
+    "frequency": {"mhz": 1, "ghz": 1000},
+}
 
 
 @cache
 def _measures() -> dict[str, tuple[str, float]]:
-    """Each unit's measure and size: the ones by which a user's "900 g" is converted."""
+    """Each unit's measure and size: those that convert a user's "900 g", and a few more."""
     units = load_language("en")["units"]
-    return {name: (unit[0], unit[1]) for name, unit in units.items() if unit[0] != "times"}
+    known = {name: (unit[0], unit[1]) for name, unit in units.items() if unit[0] != "times"}
+    return known | {u: (m, size) for m, own in _MORE_MEASURES.items() for u, size in own.items()}
 
 
 def unit_of(display: str) -> str:

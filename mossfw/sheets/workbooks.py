@@ -126,7 +126,9 @@ def _xlsx(data: bytes, archive: zipfile.ZipFile) -> Sheets:
             page.add(number, {cell["column"]: seen(cell) for cell in cells})
             if _is_hidden(parser.row_dimensions.pop(str(number), {})):
                 page.hidden_rows.add(number)
-        if table_is_filtered or getattr(getattr(parser, "auto_filter", None), "filterColumn", ()):
+        # A filter is a way of looking at the sheet for a moment, and takes no row out of it.
+        own_filter = getattr(parser, "auto_filter", None)
+        if table_is_filtered or (own_filter and own_filter.filterColumn):
             page.hidden_rows.clear()
         for column in filter(_is_hidden, parser.column_dimensions.values()):
             page.hidden_columns.append(range(int(column["min"]), int(column["max"]) + 1))

@@ -1,10 +1,25 @@
 """Tables in CSV files, workbooks and JSON files."""
 
+import re
+import time
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-from mossfw import DataError, Row, Sheet, choices, read_records, read_sheet, split_part, typed_rows
+from mossfw import (
+    WORKBOOK_SUFFIXES,
+    DataError,
+    Row,
+    Sheet,
+    choices,
+    read_records,
+    read_sheet,
+    split_part,
+    typed_rows,
+)
+
+_STILL, _SETTLED = 0.05, 5.0
+"""Seconds without a write before a changed file is read, and before one that looks cut off is."""
 
 
 def file_stamp(path: Path) -> tuple[int, ...]:
@@ -32,18 +47,82 @@ class _FileTable:
     def __init__(self, source: str) -> None:
         path, self.part = split_part(source)
         self.path = Path(path).absolute()
+        self._read_at: tuple[int, ...] | None = None
+        self._judged: tuple[tuple[int, ...], float] = ((), 0.0)
+        """The last version that was seen, and when it may be read."""
 
     def stamp(self) -> Hashable:
-        return file_stamp(self.path)
+        """While a new version seems to be half written, the stamp stays that of the last one."""
+        now = file_stamp(self.path)
+        if self._read_at in (None, now):
+            return now
+        if now != self._judged[0]:
+            time.sleep(_STILL)
+            if now != file_stamp(self.path):
+                return self._read_at
+            unfinished = not now or not now[1] or self._is_unfinished()
+            self._judged = (now, time.monotonic() + _SETTLED * unfinished)
+        return now if time.monotonic() >= self._judged[1] else self._read_at
+
+    def read(self) -> list[Row]:
+        stamp = file_stamp(self.path)
+        rows = self._rows()
+        if file_stamp(self.path) != stamp:
+            raise DataError(f"{self.path} changed while it was read. Try again.")
+        self._read_at = stamp
+        return rows
+
+    def _rows(self) -> list[Row]:
+        raise NotImplementedError
+
+    def _is_unfinished(self) -> bool:
+        return False
 
 
 class SheetTable(_FileTable):
-    def read(self) -> list[Row]:
-        return typed_rows(read_sheet(self.path, self.part))
+    """A CSV file is valid wherever it is cut, so a new version is held against the last one."""
+
+    _last = b""
+
+    def _rows(self) -> list[Row]:
+        rows = typed_rows(read_sheet(self.path, self.part))
+        data = self._bytes()
+        if self._last.endswith(b"\n") and self._is_cut(data):
+            raise DataError(
+                f"{self.path} stops in the middle of its last row. Write it again, or end the "
+                "line if it is whole."
+            )
+        self._last = data
+        return rows
+
+    def _bytes(self) -> bytes:
+        """The text with plain line ends. Without its zero bytes, UTF-16 has the same ones."""
+        try:
+            data = b"" if self.path.suffix.lower() in WORKBOOK_SUFFIXES else self.path.read_bytes()
+        except OSError:
+            return b""
+        return data.translate(bytes.maketrans(b"\r", b"\n"), b"\0")
+
+    def _is_unfinished(self) -> bool:
+        data = self._bytes()
+        line = data.rpartition(b"\n")[2]
+        is_new = b"\n%b\n" % line not in self._last + b"\n"
+        return bool(line) and is_new and (self._last.endswith(b"\n") or self._is_cut(data))
+
+    def _is_cut(self, data: bytes) -> bool:
+        """Whether the last line has no end, and stops where the same row used to go on."""
+        line, old = data.rpartition(b"\n")[2], self._last + b"\n"
+        if not line or b"\n%b\n" % line in old:
+            return False
+        first, *others = map(re.escape, re.split(rb"([,;|\t])", line))
+        ending = b"".join(others[-2:]) if others and others[-1] else b"(?!)"
+        return b"\n" + line in old or bool(
+            re.search(rb"\n%b(?=[,;|\t]).*%b[^,;|\t\n]" % (first, ending), old)
+        )
 
 
 class JsonTable(_FileTable):
-    def read(self) -> list[Row]:
+    def _rows(self) -> list[Row]:
         records = list(read_records(self.path))
         if len(records) == 1 and isinstance(records[0][1], dict):
             records = self._unwrapped(*records[0])

@@ -1,11 +1,14 @@
 """Tables in SQL databases. Connections are read-only, and SQLAlchemy quotes every name."""
 
 import os
+import re
 import threading
-from collections.abc import Hashable, Iterator
+import time
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote
 
 from mossfw import (
@@ -29,13 +32,13 @@ if TYPE_CHECKING:
 
     from sqlalchemy import URL, Connection, Engine
 
-_TIMEOUT = 5
-"""Seconds to wait for a server or a lock."""
-_READ_ONLY = {
-    "postgresql": "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
-    "mysql": "SET SESSION TRANSACTION READ ONLY",
-    "mariadb": "SET SESSION TRANSACTION READ ONLY",
-}
+T = TypeVar("T")
+
+_TIMEOUT, _LOCK_TIMEOUT, _READ_TIMEOUT = 5, 2, 30
+"""Seconds to wait for a server, for a lock, and for a whole table."""
+# Summing up a view takes at most a twentieth of the time, unless no one would notice it.
+_PATIENCE, _QUICK_SECONDS = 20, 0.02
+_READS_CLOCK = re.compile(r"now|current_|\(\s*\)", re.IGNORECASE)
 
 
 class SqlTable:
@@ -49,15 +52,42 @@ class SqlTable:
         return None
 
     def read(self) -> list[Row]:
-        import sqlalchemy as sql
-
-        with self._connected() as connection:
-            source = self._source(connection)
-            result = connection.execute(sql.select(source).limit(MAX_ROWS + 1))
-            lines = [(number, list(row)) for number, row in enumerate(result, 1)]
+        header, lines = self._within(_READ_TIMEOUT + _TIMEOUT, self._fetch)
         if len(lines) > MAX_ROWS:
             raise DataError(f"{self.shown} is over the limit of {MAX_ROWS:,} rows. Use a view.")
-        return typed_rows(Sheet(self.shown, [str(column.name) for column in source.c], lines))
+        return typed_rows(Sheet(self.shown, header, lines))
+
+    def _fetch(self) -> tuple[list[str], list[tuple[int, list[Any]]]]:
+        import sqlalchemy as sql
+
+        with self._reading() as connection:
+            source = self._source(connection)
+            query = sql.select(*map(self._selected, source.c)).limit(MAX_ROWS + 1)
+            lines = [(number, list(row)) for number, row in enumerate(connection.execute(query), 1)]
+        return [str(column.name) for column in source.c], lines
+
+    def _selected(self, column: Any) -> Any:
+        """Only booleans are converted: SQLite lets a DATE column hold what no date parser takes."""
+        import sqlalchemy as sql
+
+        is_flag = isinstance(column.type, sql.Boolean)
+        return column if is_flag else sql.type_coerce(column, sql.types.NullType())
+
+    def _within(self, seconds: float, work: Callable[[], T]) -> T:
+        """A server's own time limits do not hold if it hangs, or a pooler queues the query."""
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            return outcome.result(seconds)
+        except TimeoutError:
+            raise UnavailableError(f"{self.shown} gave no answer in {seconds} seconds.") from None
 
     def _source(self, connection: "Connection") -> Any:
         """The named table or view, or the database's only one."""
@@ -71,12 +101,14 @@ class SqlTable:
         if not name or not inspector.has_table(name, schema):
             problem = f"has no table {self.table!r}" if name else "needs #TABLE at its end"
             raise DataError(f"{self.shown} {problem}. Tables: {choices(known)}.")
-        # Only booleans are converted: SQLite lets a DATE column hold what no date parser takes.
-        columns = [
-            sql.column(c["name"], c["type"] if isinstance(c["type"], sql.Boolean) else None)
-            for c in inspector.get_columns(name, schema)
-        ]
+        columns = [sql.column(c["name"], c["type"]) for c in inspector.get_columns(name, schema)]
         return sql.table(name, *columns, schema=schema)
+
+    @contextmanager
+    def _reading(self) -> Iterator["Connection"]:
+        """A connection that cannot write and does not wait long, where the database allows it."""
+        with self._connected() as connection:
+            yield connection
 
     @contextmanager
     def _connected(self) -> Iterator["Connection"]:
@@ -97,20 +129,85 @@ class SqlTable:
 
 
 class PostgresTable(SqlTable):
+    """Leaves nothing on a connection, which a pooler hands to other programs next."""
+
     _seen: tuple[str, Hashable] = ("", None)
+    _expires = float("inf")
+
+    @contextmanager
+    def _reading(self) -> Iterator["Connection"]:
+        with self._connected() as connection:
+            connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}s'")
+            connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{_READ_TIMEOUT}s'")
+            yield connection
+
+    def _selected(self, column: Any) -> Any:
+        """The server words what drivers refuse or garble, such as `infinity` and enum arrays."""
+        import sqlalchemy as sql
+        from sqlalchemy.dialects.postgresql import DOMAIN, HSTORE
+
+        plain = (sql.Boolean, sql.Integer, sql.Numeric, sql.Float, sql.JSON, sql.LargeBinary)
+        if isinstance(column.type, plain):
+            return super()._selected(column)
+        if isinstance(column.type, sql.ARRAY | DOMAIN | HSTORE | sql.types.NullType):
+            return sql.func.to_json(column)
+        return sql.cast(column, sql.Text)
 
     def stamp(self) -> Hashable:
-        """The snapshot moves with any write on the server. Only then are the rows summed up."""
+        """The snapshot moves with any write on the server. Only then are the rows summed up.
+
+        A view's rows may also change with the clock, so its sum is only good for a moment.
+        """
+        snapshot, seen = self._within(_TIMEOUT, self._snapshot), self._seen
+        if snapshot != seen[0] or time.monotonic() >= self._expires:
+            seen = self._seen = (snapshot, self._within(_READ_TIMEOUT + _TIMEOUT, self._checksum))
+        return seen[1]
+
+    def _snapshot(self) -> str:
+        with self._connected() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            return str(connection.exec_driver_sql("SELECT txid_current_snapshot()::text").scalar())
+
+    def _checksum(self) -> Hashable:
         import sqlalchemy as sql
 
+        with self._reading() as connection:
+            source = self._source(connection)
+            name = connection.dialect.identifier_preparer.format_table(source)
+            computed = sql.text(
+                "SELECT relkind IN ('v', 'f') OR relrowsecurity FROM pg_class "
+                "WHERE oid = to_regclass(:name)"
+            )
+            is_computed = connection.execute(computed, {"name": name}).scalar()
+            began, checksum = time.monotonic(), sql.text("count(*), sum(hashtext(ROW(t.*)::text))")
+            found = connection.execute(sql.select(checksum).select_from(source.alias("t"))).one()
+        took = time.monotonic() - began
+        rest = _PATIENCE * took if took > _QUICK_SECONDS else 0
+        self._expires = float("inf") if is_computed is False else began + rest
+        return tuple(found)
+
+
+class MysqlTable(SqlTable):
+    @contextmanager
+    def _reading(self) -> Iterator["Connection"]:
         with self._connected() as connection:
-            snapshot = connection.exec_driver_sql("SELECT txid_current_snapshot()::text").scalar()
-            seen = self._seen
-            if snapshot != seen[0]:
-                checksum = sql.text("count(*), sum(hashtext(ROW(t.*)::text))")
-                query = sql.select(checksum).select_from(self._source(connection).alias("t"))
-                seen = self._seen = (str(snapshot), tuple(connection.execute(query).one()))
-        return seen[1]
+            # MySQL has no lock timeout for one transaction, so this one is put back.
+            connection.exec_driver_sql(f"SET SESSION lock_wait_timeout = {_LOCK_TIMEOUT}")
+            try:
+                connection.exec_driver_sql("START TRANSACTION READ ONLY")
+                yield connection
+            finally:
+                if not connection.invalidated:
+                    connection.exec_driver_sql("SET SESSION lock_wait_timeout = DEFAULT")
+
+    def _selected(self, column: Any) -> Any:
+        """Drivers give `BIT` as bytes, and `JSON` and `SET` as text."""
+        import sqlalchemy as sql
+        from sqlalchemy.dialects.mysql import BIT, SET
+
+        is_packed = isinstance(column.type, BIT | SET | sql.JSON)
+        return column if is_packed else super()._selected(column)
 
 
 class SqliteTable(SqlTable):
@@ -132,19 +229,37 @@ class SqliteTable(SqlTable):
         return sqlite3.connect(uri, _TIMEOUT, uri=True, check_same_thread=False)
 
     def stamp(self) -> Hashable:
-        """`data_version` sees commits that are still in the write-ahead log; file times do not."""
+        """`data_version` sees commits that are still in the write-ahead log; file times do not.
+
+        A view that reads the clock changes with no commit, so it is read again each second.
+        """
         import sqlite3
 
         status = file_stamp(self.path)
         # A connection stays with a file that was replaced, and must not cross a fork.
         identity = (os.getpid(), status[:1])
-        with self._lock:
-            try:
-                if self._watcher is None or self._watcher[0] != identity:
-                    self._watcher = (identity, self._connect())
-                return status, self._watcher[1].execute("PRAGMA data_version").fetchone()
-            except sqlite3.Error as error:
-                raise UnavailableError(f"Cannot read {self.shown}: {error}") from error
+        if not self._lock.acquire(timeout=_TIMEOUT):
+            raise UnavailableError(f"Cannot read {self.shown}: database is locked")
+        try:
+            if self._watcher is None or self._watcher[0] != identity:
+                self._watcher = (identity, self._connect())
+            run = self._watcher[1].execute
+            schema = run("SELECT name, sql FROM sqlite_master WHERE type = 'view'")
+            views = {name.lower(): text for name, text in schema}
+            is_view = not self.table or self.table.lower() in views
+            ticks = is_view and any(map(_READS_CLOCK.search, views.values()))
+            return status, run("PRAGMA data_version").fetchone(), ticks and int(time.time())
+        except sqlite3.Error as error:
+            raise UnavailableError(f"Cannot read {self.shown}: {error}") from error
+        finally:
+            self._lock.release()
+
+
+_SERVERS: dict[str, type[SqlTable]] = {
+    "postgresql": PostgresTable,
+    "mysql": MysqlTable,
+    "mariadb": MysqlTable,
+}
 
 
 def open_sqlite(source: str) -> TableSource:
@@ -171,24 +286,17 @@ def open_url(source: str) -> TableSource:
             "Write it like postgresql://user:${PASSWORD}@host/database#table."
         ) from None
     secrets = [form for secret in passwords(filled) for form in (secret, unquote(secret))]
-    kind = PostgresTable if engine.dialect.name == "postgresql" else SqlTable
-    return kind(engine, table, shown, secrets)
+    return _SERVERS.get(engine.dialect.name, SqlTable)(engine, table, shown, secrets)
 
 
 def _engine(url: "URL") -> "Engine":
     import sqlalchemy as sql
 
-    backend = url.get_backend_name()
-    if backend not in _READ_ONLY:
+    if url.get_backend_name() not in _SERVERS:
         return sql.create_engine(url, pool_pre_ping=True)
-    if url.get_driver_name() != "pg8000" and "connect_timeout" not in url.query:
+    driver = url.get_driver_name()
+    if driver != "pg8000" and "connect_timeout" not in url.query:
         url = url.update_query_dict({"connect_timeout": str(_TIMEOUT)})
-    engine = sql.create_engine(url, pool_pre_ping=True, isolation_level="AUTOCOMMIT")
-
-    @sql.event.listens_for(engine, "connect")
-    def forbid_writes(connection: Any, _record: Any) -> None:
-        cursor = connection.cursor()
-        cursor.execute(_READ_ONLY[backend])
-        cursor.close()
-
-    return engine
+    # A prepared statement would stay on a pooler's connection, and clash with the next client's.
+    options = {"prepare_threshold": None} if driver == "psycopg" else {}
+    return sql.create_engine(url, pool_pre_ping=True, pool_timeout=_TIMEOUT, connect_args=options)

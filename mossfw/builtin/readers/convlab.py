@@ -80,7 +80,7 @@ def _unzipped(path: Path) -> dict[str, Any]:
                 if not name.startswith(".") and (name in _NEEDED or name.endswith("db.json")):
                     check_size(f"{member.filename} in {path}", member.file_size)
                     files[name] = json.loads(archive.read(member))
-    except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, RecursionError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"Cannot read {path}: {error}. Download it again.") from error
     return files
 

@@ -1,10 +1,7 @@
 """Chat logs in a CSV file or a workbook, with a row for each message."""
 
-from collections.abc import Callable
-from datetime import datetime
-from functools import partial
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
 
 from mossfw import (
     SHEET_SUFFIXES,
@@ -17,7 +14,8 @@ from mossfw import (
     split_part,
     squash,
 )
-from mossfw.builtin.readers.turns import pair_messages
+from mossfw.builtin.readers.times import in_order, places_in_time
+from mossfw.builtin.readers.turns import is_private, pair_messages
 
 _CHATS = ["conversation", "dialog", "dialogue", "chat", "session", "thread", "ticket", "conv"]
 _CHATS += ["convo", "case", "call", "transcript", "interaction"]
@@ -36,10 +34,6 @@ _COLUMNS = {
         *("text", "messagetext", "messagebody", "messagecontent", "utterance", "message"),
         *("content", "body", "msg", "said", "line", "comment"),
     ),
-    "order": (
-        *("turn", "turnid", "turnindex", "turnnumber", "seq", "sequence", "position", "timestamp"),
-        *("datetime", "createdat", "sentat", "created", "sent", "ts", "date", "time"),
-    ),
 }
 _USERS = {"user", "usr", "customer", "cust", "client", "visitor", "guest", "caller", "human"}
 _USERS |= {"buyer", "shopper", "contact", "requester", "inbound", "incoming", "in", "u"}
@@ -47,11 +41,7 @@ _AGENTS = {"agent", "assistant", "bot", "chatbot", "operator", "support", "staff
 _AGENTS |= {"rep", "representative", "advisor", "adviser", "seller", "clerk", "wizard", "service"}
 _AGENTS |= {"shop", "store", "sales", "helpdesk", "outbound", "outgoing", "out"}
 _NOTICES = {"system", "sys", "note", "event", "tool"}
-_TIME_FORMATS = [
-    f"{day} {clock}"
-    for day in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d/%m/%y", "%m/%d/%y")
-    for clock in ("%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
-]
+_AGENTS |= {"care", "success", "experience", "relations", "team", "desk", "services", "help"}
 
 
 def accepts(path: Path) -> bool:
@@ -60,23 +50,25 @@ def accepts(path: Path) -> bool:
 
 def read(path: Path) -> Corpus:
     file, name = split_part(path)
-    sheet = read_sheet(Path(file), name)
+    sheet = read_sheet(Path(file), name, sections=False)
     chats, speakers, texts = (_column(sheet, role) for role in ("conversation", "speaker", "text"))
-    sides = _sides(sheet, speakers, texts)
-    order = _order(_column(sheet, "order", required=False))
-    rows: dict[str, list[int]] = {}
+    for at, header in enumerate(sheet.header):
+        cells = [cell_text(own[at]) for _, own in sheet.lines]
+        distinct = set(cells)
+        # A mark has few values, and asking about each of a log's texts would be slow.
+        if hiding := {c for c in distinct if len(distinct) < 100 and is_private(header, c)}:
+            texts = ["" if cell in hiding else t for cell, t in zip(cells, texts, strict=True)]
+    spoken: dict[str, list[int]] = defaultdict(list)
     chat = ""
     for row, text in enumerate(texts):
         # Merged cells leave the id on a conversation's first row only.
         chat = chats[row] or chat
-        if text and speakers[row] in sides:
-            rows.setdefault(chat or "1", []).append(row)
+        if text:
+            spoken[chat or "1"].append(row)
+    sides = _sides(sheet, speakers, spoken)
+    rows = {chat: [row for row in own if speakers[row] in sides] for chat, own in spoken.items()}
     dialogs = []
-    for chat, own in rows.items():
-        if order:
-            # In a newest-first export, messages of the same minute are reversed too.
-            backwards = order[own[0]] > order[own[-1]]
-            own = sorted(own[::-1] if backwards else own, key=order.__getitem__)
+    for chat, own in in_order(rows, places_in_time(sheet, rows)).items():
         if dialog := pair_messages(chat, [(sides[speakers[row]], texts[row]) for row in own]):
             dialogs.append(dialog)
     if sheet.lines and not any(turn.response for dialog in dialogs for turn in dialog.turns):
@@ -87,38 +79,52 @@ def read(path: Path) -> Corpus:
     return Corpus(tuple(dialogs))
 
 
-def _column(sheet: Sheet, role: str, required: bool = True) -> list[str]:
+def _column(sheet: Sheet, role: str) -> list[str]:
     names = [squash(name) for name in sheet.header]
     for name in _COLUMNS[role]:
         if name in names:
             position = names.index(name)
             return [cell_text(cells[position]) for _, cells in sheet.lines]
-    if required:
-        raise DataError(
-            f"{sheet.origin} has no {role} column among {', '.join(sheet.header)}. "
-            "A log has a row for each message. Name its columns conversation_id, speaker and text."
-        )
-    return []
+    raise DataError(
+        f"{sheet.origin} has no {role} column among {', '.join(sheet.header)}. "
+        "A log has a row for each message. Name its columns conversation_id, speaker and text."
+    )
 
 
-def _sides(sheet: Sheet, speakers: list[str], texts: list[str]) -> dict[str, bool]:
+def _sides(sheet: Sheet, speakers: list[str], chats: dict[str, list[int]]) -> dict[str, bool]:
     """Whether each speaker is the user. Those who only post notices are left out."""
+    spoken = sorted(row for own in chats.values() for row in own)
+    casts = [{speakers[row] for row in own} for own in chats.values()]
+    appearances = Counter(speaker for cast in casts for speaker in cast)
     sides: dict[str, bool] = {}
     notices: list[str] = []
     unknown: list[str] = []
-    for speaker in dict.fromkeys(s for s, text in zip(speakers, texts, strict=True) if text):
-        words = {word.rstrip("0123456789") for word in header_words(speaker)}
+    for speaker in dict.fromkeys(speakers[row] for row in spoken):
+        words = _words(speaker)
         if words & (_USERS | _AGENTS):
             # "Customer service" is the agent.
             sides[speaker] = not words & _AGENTS
         else:
             (notices if words & _NOTICES else unknown).append(speaker)
+    # "Customer Happiness" is a department if it talks to "Customer". Among names, it may be either.
+    plain = {speaker for speaker in sides if _words(speaker) <= _USERS}
+    with_plain = {speaker for cast in casts if cast & plain for speaker in cast}
+    for speaker in [s for s, is_user in sides.items() if is_user and s not in plain]:
+        if (
+            appearances[speaker] > min(1, len(casts) - 1)
+            and speaker in with_plain
+            and _leads_with_role(speaker)
+        ):
+            sides[speaker] = False
+        elif len(sides) == 1 and unknown and appearances[speaker] > 1 and _leads_with_role(speaker):
+            del sides[speaker]
+            unknown.insert(0, speaker)
     if False not in sides.values() and not (unknown and sides):
         sides |= {name: False for name in notices if squash(name) in ("system", "sys")}
     named = set(sides.values())
     if unknown and (len(named) != 1 or "" in unknown):
         speaker = "" if "" in unknown else unknown[0]
-        row = next(row for row, text in enumerate(texts) if text and speakers[row] == speaker)
+        row = next(row for row in spoken if speakers[row] == speaker)
         raise DataError(
             f"{sheet.origin}, line {sheet.lines[row][0]}: cannot tell whether the speaker "
             f"{speaker!r} is the user or the agent. Write user or agent."
@@ -127,17 +133,10 @@ def _sides(sheet: Sheet, speakers: list[str], texts: list[str]) -> dict[str, boo
     return sides | dict.fromkeys(unknown, named == {False})
 
 
-def _time(text: str, form: str) -> datetime:
-    return datetime.strptime(text, form)
+def _words(speaker: str) -> set[str]:
+    return {word.rstrip("0123456789") for word in header_words(speaker)} - {""}
 
 
-def _order(cells: list[str]) -> list[Any]:
-    """Each row's place in time, or nothing if the column does not give one for every row."""
-    parsers: list[Callable[[str], Any]] = [float, lambda t: datetime.fromisoformat(t).timestamp()]
-    parsers += [partial(_time, form=form) for form in _TIME_FORMATS]
-    for parse in parsers:
-        try:
-            return [parse(cell) for cell in cells]
-        except (ValueError, OverflowError):
-            continue
-    return []
+def _leads_with_role(speaker: str) -> bool:
+    """Whether the role only qualifies another noun, unlike in "web visitor" or "Visitor 12"."""
+    return speaker.replace(" ", "").isalpha() and header_words(speaker)[-1] not in _USERS

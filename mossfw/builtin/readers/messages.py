@@ -6,7 +6,7 @@ from typing import Any
 from attrs import evolve
 
 from mossfw import SPLITS, Corpus, DataError, choices, read_records
-from mossfw.builtin.readers.turns import pair_messages
+from mossfw.builtin.readers.turns import is_private, pair_messages
 
 _SPOKEN = ("user", "assistant")
 _ROLES = (*_SPOKEN, "system", "developer", "tool", "function")
@@ -37,4 +37,4 @@ def _message(message: Any, where: str) -> tuple[str, str]:
         content = " ".join(str(part.get("text") or "") for part in content)
     if role in _SPOKEN and not isinstance(content, str):
         raise DataError(f'{where}: "content" must be a string or a list of parts.')
-    return role, str(content)
+    return role, "" if any(is_private(*field) for field in message.items()) else str(content)

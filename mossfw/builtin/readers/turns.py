@@ -5,7 +5,11 @@ from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
-from mossfw import JSON_SUFFIXES, DataError, Dialog, DialogTurn
+from mossfw import JSON_SUFFIXES, DataError, Dialog, DialogTurn, squash
+
+_SECRET = {"private", "internal", "note", "privatenote", "internalnote", "whisper", "hidden"}
+_OPEN = {"public", "visible", "visibletocustomer", "customervisible"}
+_KINDS = {"visibility", "type", "messagetype", "kind", "parttype", "commenttype", "eventtype"}
 
 
 def json_with_key(path: Path, name: str) -> bool:
@@ -28,6 +32,16 @@ def expecting(path: Path, form: str) -> Iterator[None]:
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(f"{path} is not in {form}: {fault}.") from error
+
+
+def is_private(field: str, value: object) -> bool:
+    """Whether a message's field marks it as a note between agents, which no customer saw."""
+    name = squash(field).removeprefix("is")
+    if name in _KINDS:
+        return squash(str(value)) in _SECRET
+    if name in _SECRET:
+        return str(value).lower() in ("true", "t", "yes", "y", "1", "x", "✓", *_SECRET)
+    return name in _OPEN and str(value).lower() in ("false", "f", "no", "n", "0")
 
 
 def pair_messages(name: str, messages: Iterable[tuple[bool, str]]) -> Dialog | None:

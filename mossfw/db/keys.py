@@ -1,0 +1,55 @@
+"""Keys that find a row again after its table has changed, though it has no id column.
+
+A key is the row's name and a digest of each cell: `Jade Heron#03fa91c2...`. Inserting, reordering
+or editing other rows leaves it as it is. Once the row itself is edited, the key leads to the row
+of that name which it is most like.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from zlib import crc32
+
+from mossfw.schema.domain import Row
+
+_PARTS, _WIDTH = 16, 4
+"""Wider tables share digests between columns, which bounds a key's length."""
+ANY_MARGIN = _PARTS + 1
+
+
+class Namesakes:
+    """The rows of a table that have one name."""
+
+    def __init__(self, rows: dict[int, Row], columns: Sequence[str]) -> None:
+        """`rows` are by position."""
+        groups = [columns[start::_PARTS] for start in range(min(_PARTS, len(columns)))]
+        seen: Counter[str] = Counter()
+        self.prints: dict[int, str] = {}
+        for position, row in rows.items():
+            cells = ("\0".join(str(row.get(column)) for column in group) for group in groups)
+            digest = "".join(f"{crc32(c.encode(errors='replace')) & 0xFFFF:04x}" for c in cells)
+            # Rows that are alike in every cell are told apart by their order.
+            self.prints[position] = f"{digest}.{seen[digest]}" if seen[digest] else digest
+            seen[digest] += 1
+        self._positions = {digest: position for position, digest in self.prints.items()}
+        self._margins: dict[int, int] = {}
+
+    def find(self, digest: str, margin: int) -> int | None:
+        """The row with the digest, else the nearest if it differs in under `margin` cells."""
+        if digest in self._positions:
+            return self._positions[digest]
+        near = sorted((_distance(digest, own), at) for at, own in self.prints.items())[:2]
+        tied = len(near) == 2 and near[0][0] == near[1][0]
+        return near[0][1] if near and near[0][0] < margin and not tied else None
+
+    def margin(self, position: int) -> int:
+        """In how many cells the nearest other row differs."""
+        if position not in self._margins:
+            distances = (_distance(self.prints[position], other) for other in self.prints.values())
+            self._margins[position] = min(filter(None, distances), default=ANY_MARGIN)
+        return self._margins[position]
+
+
+def _distance(first: str, second: str) -> int:
+    first, second = first.partition(".")[0], second.partition(".")[0]
+    starts = range(0, max(len(first), len(second)), _WIDTH)
+    return sum(first[at : at + _WIDTH] != second[at : at + _WIDTH] for at in starts)

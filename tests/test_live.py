@@ -1,0 +1,152 @@
+"""A conversation while its table changes."""
+
+import csv
+import json
+import sqlite3
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from attrs import evolve
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mossfw
+from mossfw import Slot, Table, UnavailableError
+from mossfw.builtin.databases import files
+from mossfw.pipeline.registry import installed
+from mossfw.runtime import live
+
+[DEMO_TABLE] = (Path(mossfw.__file__).parent / "builtin" / "demo").glob("*.csv")
+with DEMO_TABLE.open(encoding="utf-8") as demo:
+    FIRST = next(csv.DictReader(demo))
+COLUMNS = [*(column for column in FIRST if column != "phone"), "phone"]
+NORTH = FIRST | {"name": "Twin Oaks", "food": "Thai", "area": "north", "phone": "01223 111111"}
+SOUTH = NORTH | {"area": "south", "phone": "01223 222222"}
+OTHER = FIRST | {"name": "Elm", "food": "Greek", "area": "east", "phone": "01223 333333"}
+PHONE = "what is their phone number?"
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "_PATIENCE", 0)
+
+    def rewrite(*rows, encoding="utf-8"):
+        with (path := tmp_path / "live.csv").open("w", encoding=encoding, newline="") as stream:
+            writer = csv.DictWriter(stream, COLUMNS, lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+        return path
+
+    return rewrite
+
+
+def test_the_conversation_stays_with_its_row_among_namesakes(write):
+    chat = mossfw.load(table=write(NORTH, SOUTH)).conversation()
+    assert chat.say("thai food in the south").entity["area"] == "south"
+    chat.say("any area is fine")
+    write(OTHER, NORTH, SOUTH)
+    assert SOUTH["phone"] in chat.say(PHONE).text
+    write(SOUTH | {"phone": "01223 999999"}, NORTH)
+    assert "01223 999999" in chat.say(PHONE).text
+
+
+def test_a_row_that_was_offered_is_not_offered_again_after_a_reorder(write):
+    rows = [NORTH | {"name": name} for name in ("Ash Tree", "Birch Tree", "Cedar Tree")]
+    chat = mossfw.load(table=write(*rows)).conversation()
+    chat.say("thai food in the north")
+    assert chat.say("is there another one?").entity["name"] == "Birch Tree"
+    write(*rows[::-1])
+    assert chat.say("is there another one?").entity["name"] == "Cedar Tree"
+
+
+SLOTS = [Slot("name", "name", "t"), Slot("size", table="t"), Slot("price", "number", "t")]
+
+
+@given(st.lists(st.sampled_from("AB"), min_size=2, max_size=6), st.randoms(use_true_random=False))
+def test_a_key_outlasts_changes_and_never_leads_to_another_row(names, rng):
+    rows = [{"name": name, "size": f"s{n}", "price": n} for n, name in enumerate(names)]
+    own, before = rows[0], Table("t", SLOTS, rows)
+    key, margin = before.key_of(0), before.margin_of(0)
+    rows = [own, {**own, "size": "new", "price": 50}, *(r | {"price": 70} for r in rows[1:])]
+    rng.shuffle(rows)
+    at = rows.index(own)
+    assert Table("t", SLOTS, rows).key_of(at) == key
+    rows[at] = own | {"price": 99}
+    assert Table("t", SLOTS, rows).position_of(key, margin) == at
+    assert Table("t", SLOTS, before.rows[1:]).position_of(key, margin) is None
+
+
+def test_a_format_1_conversation_goes_on(write):
+    bot = mossfw.load(table=write(NORTH, SOUTH))
+    chat = bot.conversation()
+    chat.say("thai food")
+    saved = chat.to_dict() | {"format": 1}
+    focus = {"position": 1, "name": "Twin Oaks", "pinned": True, "offered": [0, 7]}
+    saved["memory"]["focus"] = {bot.domain.tables[0].name: focus}
+    assert SOUTH["phone"] in bot.conversation(json.dumps(saved)).say(PHONE).text
+
+
+@pytest.mark.parametrize("cell", ["free", "Yes (local only)", "No, collection only"])
+def test_a_yes_or_no_cell_that_says_more_is_told_as_written(write, cell):
+    chat = mossfw.load(table=write(NORTH | {"delivery": cell}, OTHER)).conversation()
+    chat.say("thai food in the north")
+    assert cell in chat.say("do they deliver?").text
+
+
+def test_a_search_by_yes_or_no_takes_no_guess():
+    rows = [{"x": cell} for cell in ("Yes (local only)", "free", "no minimum", "No", "ja")]
+    table = Table("t", [Slot("x", "flag", "t")], rows)
+    assert list(table.each(table.search({"x": "yes"}))) == [rows[0], rows[4]]
+    assert list(table.each(table.search({"x": "no"}))) == [rows[3]]
+
+
+@pytest.mark.parametrize("cut", [4, 20, 10_000])
+def test_a_half_written_file_is_not_believed(write, monkeypatch, cut):
+    chat = mossfw.load(table=(path := write(OTHER, NORTH))).conversation()
+    chat.say("thai food in the north")
+    path.write_bytes(path.read_bytes()[:-cut])
+    assert NORTH["phone"] in chat.say(PHONE).text
+    monkeypatch.setattr(files, "_SETTLED", 0)
+    path.write_bytes(path.read_bytes()[:-1] or b"\n")
+    with pytest.raises(UnavailableError):
+        chat.say(PHONE)
+    write(OTHER, NORTH | {"phone": "01223 444444"})
+    assert "01223 444444" in chat.say(PHONE).text
+
+
+def test_a_live_table_is_read_in_the_domains_code_page(write):
+    stored = mossfw.load().stored
+    [spec] = stored.domain.tables
+    domain = evolve(stored.domain, tables=(evolve(spec, encoding="cp1254"),))
+    knowledge = live.LiveKnowledge(evolve(stored, domain=domain), str(write(NORTH)))
+    write(NORTH | {"name": "Kaşık"}, encoding="cp1254")
+    assert knowledge.current().tables[spec.name].rows[0]["name"] == "Kaşık"
+
+
+def test_no_turn_queues_behind_a_reload_that_hangs(write, monkeypatch):
+    bot = mossfw.load(table=write(NORTH))
+    entered, released, read = threading.Event(), threading.Event(), files.SheetTable.read
+    monkeypatch.setattr(live, "_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(
+        files.SheetTable, "read", lambda self: (entered.set(), released.wait(), read(self))[2]
+    )
+    write(SOUTH)
+    (reloading := threading.Thread(target=bot.knowledge.current, daemon=True)).start()
+    entered.wait()
+    with pytest.raises(UnavailableError, match="still being read"):
+        bot.conversation().say("thai food")
+    released.set()
+    reloading.join()
+    assert bot.conversation().say("thai food").entity["area"] == "south"
+
+
+def test_a_sqlite_view_of_the_clock_changes_without_a_write(tmp_path, monkeypatch):
+    with closing(sqlite3.connect(path := tmp_path / "t.db")) as owner:
+        owner.execute("CREATE VIEW today AS SELECT 'A' AS name, date('now') AS day")
+    table = installed().open_table(f"{path}#today")
+    before, later = table.stamp(), time.time() + 2
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert table.stamp() != before
