@@ -134,3 +134,21 @@ def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(module
 @cache
 def decoder_session(module):
     return onnxruntime.InferenceSession(DEMO_BUNDLE / f"{module}.onnx")
+
+
+def test_a_clone_that_converts_line_endings_has_a_whole_bundle(require, tmp_path):
+    require(shutil.which("git"), "install git")
+    shutil.copytree(DEMO_BUNDLE, tmp_path / "origin" / "bundle")
+    git = ["git", "-c", "core.autocrlf=true", "-C", tmp_path / "origin"]
+    for command in (["init"], ["add", "."], ["checkout-index", "-a", f"--prefix={tmp_path}/"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    assert b"\r\n" in (tmp_path / "bundle" / "domain.json").read_bytes()
+    turn = mossfw.load(tmp_path / "bundle").conversation().say("thai food")
+    assert turn.state == {"food": "Thai"}
+
+
+def test_a_pipe_in_a_code_page_gets_utf8(tmp_path, cli):
+    (tmp_path / "towns.csv").write_text("name,Łódź\nA,x\nB,y\nC,x\n", encoding="utf-8")
+    windows = {"PYTHONIOENCODING": "cp1252"}
+    assert "Łódź" in cli("init", "t", "--table", "towns.csv", cwd=tmp_path, env=windows).stdout
+    assert "Łódź" in cli("chat", "Łódź", cwd=tmp_path, env=windows, ok=False).stderr

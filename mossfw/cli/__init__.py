@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from mossfw import __version__
-from mossfw.cli.terminal import note, say
+from mossfw.cli.terminal import note, say, use_utf8
 from mossfw.errors import MossError
 
 COMMANDS = (
@@ -25,7 +25,7 @@ COMMANDS = (
     "bench",
 )
 _EXTRAS = {
-    "serve": ("fastapi", "prometheus_client", "redis", "starlette", "uvicorn"),
+    "serve": ("fastapi", "filelock", "prometheus_client", "redis", "starlette", "uvicorn"),
     "train": (
         *("jinja2", "joblib", "matplotlib", "onnx", "onnx_ir", "onnxscript", "pooch"),
         *("sacrebleu", "safetensors", "torch"),
@@ -70,6 +70,7 @@ def main() -> None:
     # the one at exit too.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    use_utf8()
     asked = tuple(name for name in COMMANDS if sys.argv[1:2] == [name])
     try:
         build(asked or COMMANDS)()

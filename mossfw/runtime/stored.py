@@ -63,33 +63,36 @@ class Stored:
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     text = json.dumps(converter.unstructure(value), ensure_ascii=False, indent=indent)
-    path.write_text(text, encoding="utf-8", errors="replace")
+    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def _own_files(path: Path, kind: str) -> list[str]:
+    """The files of the model of that kind that a folder holds, if any. The manifest is last."""
+    try:
+        held = json.loads((path / MANIFEST).read_bytes())
+        listed = [f.name for f in path.iterdir() if f.name in held["files"] and f.is_file()]
+        return [*listed, MANIFEST] if held["kind"] == kind else []
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
 
 
 def check_target(path: Path, kind: str) -> None:
-    """A folder is only ever replaced if it is empty or holds a model of the same kind."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    try:
-        held = json.loads((path / MANIFEST).read_bytes())
-        own = held["kind"] == kind and {MANIFEST, *held["files"]}
-    except (OSError, ValueError, LookupError, TypeError):
-        own = False
-    if not own:
+    """A model is only written over one of the same kind, or where there are only hidden files."""
+    is_free = not path.exists() or (path.is_dir() and all(f.name[0] == "." for f in path.iterdir()))
+    if not is_free and not _own_files(path, kind):
         raise ModelError(f"{path} exists and is not a {kind}. Choose another --out.")
-    if extra := sorted(f.name for f in path.iterdir() if f.name not in own and f.name[0] != "."):
-        raise ModelError(f"{path} also holds {extra[0]}, which would be lost. Move it first.")
 
 
 @contextmanager
 def writing(path: Path, stored: Stored) -> Iterator[Path]:
     """Yield the folder for the weights. It replaces `path` only if the block succeeds."""
-    check_target(path, stored.manifest.kind)
-    with staged_folder(path) as folder:
+    kind = stored.manifest.kind
+    check_target(path, kind)
+    with staged_folder(path, lambda held: _own_files(held, kind)) as folder:
         domain, language = stored.domain, stored.language
         if domain.language not in built_in_languages():
             domain = evolve(domain, language="own")  # Its path says nothing on another machine.
-        elif stored.manifest.kind == "bundle":
+        elif kind == "bundle":
             language = {name: table for name, table in language.items() if name not in _PHRASE_BANK}
         write_json(folder / "domain.json", domain, indent=1)
         write_json(folder / "language.json", language)
@@ -122,8 +125,10 @@ def read_manifest(path: Path) -> Manifest:
 def read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
     """A file of the model, if it is the one that the manifest lists."""
     file = path / name
-    content = file.read_bytes() if Path(name).name == name and file.is_file() else None
-    if content is None or hashlib.sha256(content).hexdigest() != manifest.files.get(name):
+    content = file.read_bytes() if Path(name).name == name and file.is_file() else b""
+    # A git clone with core.autocrlf changes the line endings of JSON, which mean nothing.
+    forms = {content, content.replace(b"\r\n", b"\n")} if ".json" in name else {content}
+    if all(hashlib.sha256(form).hexdigest() != manifest.files.get(name) for form in forms):
         raise ModelError(
             f"{file} is missing, truncated or changed: it does not match the manifest. "
             f"Copy the {manifest.kind} again, or make it anew."

@@ -63,4 +63,5 @@ def write_run(
         weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
         (folder / WEIGHTS).write_bytes(save(weights))
         for name, group in ((DIALOGS, dialogs), (SAMPLES, samples)):
-            (folder / name).write_text("".join(json.dumps(d.to_dict()) + "\n" for d in group))
+            lines = "".join(json.dumps(dialog.to_dict()) + "\n" for dialog in group)
+            (folder / name).write_bytes(lines.encode())
