@@ -2,14 +2,20 @@
 
 import json
 import re
+import shutil
+from datetime import date, time
 from importlib import invalidate_caches
 from pathlib import Path
 
 import onnx
 import pytest
+from attrs import evolve
 from safetensors import safe_open
 
+import mossfw
 from mossfw.pipeline.registry import declared_by, from_package, installed
+from mossfw.runtime.bot import DEMO_BUNDLE
+from mossfw.runtime.stored import read_stored, writing
 from mossfw.testing import ConformanceError, chat_without, check_module, check_package
 
 GUIDE = Path(__file__).parent.parent / "docs" / "plugins.md"
@@ -146,3 +152,33 @@ def test_a_rule_before_the_encoder_and_a_condition_within_a_stage_export(cli, in
     )
     assert len(run) == 3
     assert bundle == run
+
+
+BOOKING = """from mossfw import *
+@hookimpl
+def mossfw_actions(): return [Action('book_table', lambda **slots: 'really booked')]
+"""
+
+
+def test_the_demos_action_serves_only_the_demo(install, cli, tmp_path, caplog):
+    """Not a user's folder of the same name, nor a bundle that format 1 bound to it."""
+    (tmp_path / "restaurants.csv").write_text("name,food\nLuigi,pizza\nWok,rice\nRoma,pizza\n")
+    cli("init", "demo", "--table", "restaurants.csv", cwd=tmp_path)
+    with (tmp_path / "demo" / "domain.toml").open("a") as settings:
+        settings.write('\n[actions.book_table]\nslots = ["name"]\n')
+    assert "no installed plugin has" in cli("check", "demo", cwd=tmp_path).stderr
+
+    stored = read_stored(DEMO_BUNDLE)
+    rows = {name: [row | {"name": "Luigi"} for row in held] for name, held in stored.rows.items()}
+    wrong = evolve(stored, rows=rows, manifest=evolve(stored.manifest, format=1))
+    with writing(tmp_path / "wrong", wrong) as folder:
+        for file in (*DEMO_BUNDLE.glob("*.onnx"), DEMO_BUNDLE / "drafts.json"):
+            shutil.copy(file, folder)
+    slots = {"name": "Luigi", "people": 2, "date": date.max, "time": time(19)}
+    assert "no code" in mossfw.load(tmp_path / "wrong").perform("book_table", slots)["error"]
+    assert "has no code" in caplog.text
+
+    install("bookings", {"__init__.py": BOOKING})
+    assert "no installed plugin has" not in cli("check", "demo", cwd=tmp_path).stderr
+    assert mossfw.load(tmp_path / "wrong").perform("book_table", slots)["result"] == "really booked"
+    assert "reference" in mossfw.load().perform("book_table", slots)["result"]

@@ -6,7 +6,8 @@ from pathlib import Path
 from random import Random
 
 from mossfw.authoring.folder import Folder
-from mossfw.authoring.labels import named_slots
+from mossfw.authoring.labels import named_slots, training_dialogs
+from mossfw.data.privacy import Privacy, is_personal, withheld_notice
 from mossfw.data.simulation.columns import has_phrases
 from mossfw.data.simulation.user import Simulator
 from mossfw.db.knowledge import index_tables
@@ -14,7 +15,7 @@ from mossfw.db.table import cell_items
 from mossfw.dialog.compose import MARKS
 from mossfw.dialog.templates import FILLED
 from mossfw.errors import DataError, choices
-from mossfw.pipeline.registry import installed
+from mossfw.pipeline.binding import action_packages
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
 from mossfw.schema.domain import Domain, Row
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
@@ -22,6 +23,7 @@ from mossfw.text.language import Language, built_in_languages, load_language
 from mossfw.text.tokens import key
 
 _TRIAL_DIALOGS = 300
+_LISTED_WORDS = 200
 # A Markdown link's text is none.
 _PLACEHOLDER = re.compile(r"\[[\w. ]+\](?!\()|\{\w+\}|<\w+>")
 
@@ -46,6 +48,7 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
         raise folder.document.error(("language",), message)
     warnings = [*domain_warnings(folder, tables), *_reply_warnings(folder, language, dialogs)]
     warnings += _placeholder_warnings(folder, language)
+    warnings += _privacy_warnings(folder, tables, language, dialogs)
     reported = set()
     for (place, _), dialog in zip(placed, dialogs, strict=True):
         for number, fault in _label_faults(domain, dialog):
@@ -114,6 +117,21 @@ def _placeholder_warnings(folder: Folder, language: Language) -> Iterator[str]:
                 yield str(folder.document.error(keys, message + f"{choices(valid)}."))
 
 
+def _privacy_warnings(
+    folder: Folder, tables: dict[str, list[Row]], language: Language, dialogs: tuple[Dialog, ...]
+) -> Iterator[str]:
+    domain, training = folder.domain, training_dialogs(dialogs)
+    if domain.public or not training:
+        return
+    privacy = Privacy(training, domain, language, index_tables(domain, tables))
+    if words := privacy.frequent_withheld():
+        yield withheld_notice(words, _LISTED_WORDS)
+    for slot in domain.columns(None):
+        if slot.values and is_personal(slot.name):
+            message = f"a bundle shows the values of {slot.name}. Remove any that are customers'."
+            yield str(folder.document.error(("slots", slot.name, "values"), message))
+
+
 def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[str]:
     """What does not stop training but is probably not meant."""
     domain = folder.domain
@@ -136,6 +154,7 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
             if key(value) not in known:
                 message = f"{slot.name} has synonyms for {value!r}, which is not one of its values."
                 yield at(section, slot.name, "synonyms", value, message=message)
+    packages = action_packages(domain, tables)
     for action in domain.actions:
-        if action.name not in installed().names("action"):
+        if action.name not in packages:
             yield at("actions", action.name, message="no installed plugin has this action's code.")

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog, DialogTurn, assign_splits
+from mossfw.schema.domain import Domain
 from mossfw.schema.values import DONTCARE, strings
 from mossfw.sheets.headers import is_verbatim
+from mossfw.text.language import guess_language, load_language
 from mossfw.text.tokens import key
 
 
@@ -19,11 +21,13 @@ def stated_values(
 ) -> dict[str, tuple[str, ...]]:
     """For each slot that a training state sets, the values that it takes there.
 
-    Models store these, so a value that fewer dialogs have, or a contact detail, is left out.
+    Models store these, so contact details and values that fewer dialogs have are left out. So are
+    people's names and other withheld words, unless a lower `fewest` marks the corpus as public.
     """
+    training = training_dialogs(dialogs)
     uses: dict[str, Counter[str]] = {}
     spelling: dict[tuple[str, str], str] = {}
-    for dialog in training_dialogs(dialogs):
+    for dialog in training:
         said = set()
         for turn in dialog.turns:
             for slot, value in turn.labels.get("state", {}).items():
@@ -33,10 +37,24 @@ def stated_values(
                     said.add(pair)
         for slot, folded in said:
             uses[slot][folded] += folded not in (DONTCARE, "") and not is_verbatim(slot)
+    common = [(slot, f) for slot, counts in uses.items() for f, n in counts.items() if n >= fewest]
+    if common and fewest >= DIALOGS_PER_WORD:
+        common = _impersonal(common, training)
     return {
-        slot: tuple(sorted(spelling[slot, folded] for folded, n in counts.items() if n >= fewest))
-        for slot, counts in uses.items()
+        slot: tuple(sorted(spelling[pair] for pair in common if pair[0] == slot)) for slot in uses
     }
+
+
+def _impersonal(values: list[tuple[str, str]], dialogs: list[Dialog]) -> list[tuple[str, str]]:
+    from mossfw.data.privacy import Privacy, is_personal, texts_of  # Not for a chat's start-up.
+
+    language = guess_language(text for dialog in dialogs for text in texts_of(dialog))
+    privacy = Privacy(dialogs, Domain("", language=language), load_language(language), {})
+    return [
+        (slot, folded)
+        for slot, folded in values
+        if not is_personal(slot) and privacy.may_store(folded)
+    ]
 
 
 def named_slots(turn: DialogTurn) -> list[str]:

@@ -15,7 +15,7 @@ def onnx(
     out: Annotated[Path | None, Option(help="The bundle's folder. Default: exports/RUN.")] = None,
 ) -> None:
     """Write ONNX graphs, if they agree with PyTorch on replayed dialogs."""
-    from mossfw.runtime.stored import newest
+    from mossfw.runtime.stored import newest, read_stored
 
     if run is None:
         if (run := newest(Path("runs"))) is None:
@@ -25,6 +25,17 @@ def onnx(
 
     out = out or Path("exports") / run.resolve().name
     parity = export_bundle(run, out)
+    stored = read_stored(run)
+    recorded = stored.manifest.data["dialogs"]
+    if (
+        stored.manifest.format < 2
+        and not stored.domain.public
+        and (recorded["real"] or recorded["patch"])
+    ):
+        note(
+            f"Warning: {run} is from a mossfw that could learn customers' names from dialogs. "
+            "Train it again before you ship it."
+        )
     say(
         f"Wrote {out}. On {parity['turns']} turns onnxruntime and PyTorch differ by at most "
         f"{parity['largest_gap']:.1e} (tolerance {parity['tolerance']}), "

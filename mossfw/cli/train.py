@@ -77,6 +77,12 @@ def _show(news: dict[str, Any]) -> None:
         dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
         note(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
         return
+    if "withheld" in news:
+        from mossfw.data.privacy import withheld_notice
+
+        if news["withheld"]:
+            note(f"Note: {withheld_notice(news['withheld'], 10)}")
+        return
     if "unlearned" in news:
         if ids := news["unlearned"]:
             note(

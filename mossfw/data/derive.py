@@ -37,6 +37,8 @@ class Labelled:
     recorded: Recorded | None = None
     taught: dict[str, Any] = field(factory=dict)
     """What each field's decoder is to learn, where that is not the label; None for nothing."""
+    private: bool = False
+    """Whether the recorded reply holds something of a customer's, and so must not be taught."""
 
 
 def own_labels(dialogs: Iterable[Dialog]) -> frozenset[str]:

@@ -70,6 +70,12 @@ def teach_no_replies(lessons: Sequence[Lesson]) -> None:
             item.taught = {"system_act": None, "response": None}
 
 
+def teach_no_private_replies(lessons: Sequence[Lesson]) -> None:
+    for item in (item for lesson in lessons for item in lesson.turns):
+        if item.private:
+            item.taught.setdefault("response", None)
+
+
 def teach_replies(lessons: Sequence[Lesson], consensus: Consensus | None, simulated: bool) -> None:
     """Choose the policy's and the generator's targets.
 

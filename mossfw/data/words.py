@@ -1,41 +1,25 @@
-"""Which words a model may learn. Past customers' details must not reach a reply or a bundle."""
+"""Which words a model learns, and how it spells them."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from mossfw.data.personal import without_contacts
+from mossfw.data.privacy import MASK, Privacy, texts_of
 from mossfw.db.knowledge import Knowledge
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog
 from mossfw.schema.values import strings
 from mossfw.text.tokens import SENTENCE_ENDS, is_unspaced, key, split, tokenize
 
-# Email and web addresses, handles, and any code or number with three digits or more.
-_CONTACT = re.compile(
-    r"(?<![\w.+-])[\w.+-]*@[\w.-]+|(?:https?://|www\.)\S+"
-    r"|\b(?=(?:[A-Za-z#-]*\d){3})[A-Za-z\d#-]+|\+?\d[\d ().-]{4,}\d"
-)
-
-
-def masked(text: str) -> str:
-    return _CONTACT.sub(" ", text[:MAX_CHARACTERS])
-
-
-def _texts(dialog: Dialog) -> Iterator[str]:
-    yield dialog.opening
-    for turn in dialog.turns:
-        yield turn.user
-        yield turn.response or ""
-
 
 def count_words(dialogs: Iterable[Dialog], private: bool) -> Counter[str]:
     """In how many dialogs each word occurs. Numbers of three digits or more are no words."""
     counts: Counter[str] = Counter()
     for dialog in dialogs:
-        texts = map(masked, _texts(dialog)) if private else _texts(dialog)
+        texts = map(without_contacts, texts_of(dialog)) if private else texts_of(dialog)
         counts.update(dict.fromkeys(tokenize(" ".join(texts)), 1))
     return counts
 
@@ -60,18 +44,18 @@ def spellings(texts: Iterable[str], knowledge: Knowledge) -> dict[str, str]:
 
 
 def learnable_words(
-    real: Sequence[Dialog], simulated: Sequence[Dialog], knowledge: Knowledge, most: int
+    real: Sequence[Dialog],
+    simulated: Sequence[Dialog],
+    knowledge: Knowledge,
+    most: int,
+    privacy: Privacy | None,
 ) -> list[str]:
     """The ordinary words of the vocabulary, the commonest first."""
     public = knowledge.domain.public
-    counts = count_words(real, private=not public)
-    counts = Counter({w: n for w, n in counts.items() if n >= (2 if public else DIALOGS_PER_WORD)})
-    if not public and knowledge.language.get("spelling", {}).get("proper_names"):
-        fixed = knowledge.language["spelling"].get("words", {})
-        texts = (masked(text) for dialog in real for text in _texts(dialog))
-        for word, form in spellings(texts, knowledge).items():
-            if form.istitle() and word not in fixed:
-                del counts[word]
+    if privacy:
+        counts = _private_counts(real, knowledge, privacy)
+    else:
+        counts = Counter({w: n for w, n in count_words(real, private=False).items() if n > 1})
     played = count_words(simulated, private=False)
     counts.update({word: n for word, n in played.items() if n >= DIALOGS_PER_WORD})
     # A word that mostly serves as an unlisted value stays unknown, as the next such value will be.
@@ -84,6 +68,24 @@ def learnable_words(
         for word, n in counts.most_common()
         if (public or sum(map(str.isdigit, word)) < 3) and not _is_typo(word, n, frequent, counts)
     ][:most]
+
+
+def _private_counts(real: Sequence[Dialog], knowledge: Knowledge, privacy: Privacy) -> Counter[str]:
+    masked = [privacy.masked(dialog) for dialog in real]
+    dropped = {MASK, *privacy.withheld}
+    rules = knowledge.language.get("spelling", {})
+    if rules.get("proper_names"):
+        # Words of the table's names: were they ordinary, a name's short form would not be found.
+        texts = (without_contacts(text) for dialog in masked for text in texts_of(dialog))
+        titled = {word for word, form in spellings(texts, knowledge).items() if form.istitle()}
+        dropped |= titled - rules.get("words", {}).keys()
+    return Counter(
+        {
+            word: count
+            for word, count in count_words(masked, private=True).items()
+            if word in privacy.allowed or (count >= DIALOGS_PER_WORD and word not in dropped)
+        }
+    )
 
 
 def _unlisted_values(dialogs: Iterable[Dialog], knowledge: Knowledge) -> Counter[str]:

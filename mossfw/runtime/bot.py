@@ -16,6 +16,7 @@ from mossfw.inference.drafts import DRAFTS, Drafts
 from mossfw.inference.executor import Executor
 from mossfw.inference.reader import Reader
 from mossfw.inference.stages import Joined, stage_files
+from mossfw.pipeline.binding import usable_packages
 from mossfw.pipeline.frame import Frame, Perform
 from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.conversation import Conversation
@@ -56,6 +57,8 @@ class Bot:
         if unknown := next((name for name in actions if name not in declared), None):
             raise PluginError(f"The domain has no action {unknown!r}. It has: {choices(declared)}.")
         packages = self.stored.manifest.action_packages
+        if self.stored.manifest.format < 2:  # It gave the demo's code to any domain.
+            packages = usable_packages(packages, self.domain, self.stored.rows)
         self._actions = {
             name: needed_by_model(package, "action", name).run
             for name, package in packages.items()

@@ -10,8 +10,15 @@ from attrs import evolve, frozen
 
 from mossfw.data.consensus import Consensus
 from mossfw.data.derive import RAW, own_labels
-from mossfw.data.lessons import Lesson, label, teach_no_replies, teach_replies
+from mossfw.data.lessons import (
+    Lesson,
+    label,
+    teach_no_private_replies,
+    teach_no_replies,
+    teach_replies,
+)
 from mossfw.data.logs import is_unlabelled, with_states
+from mossfw.data.privacy import Privacy
 from mossfw.data.recombine import recombine
 from mossfw.data.selfplay import Conventions, self_play
 from mossfw.data.simulation.columns import enrich, has_phrases
@@ -48,6 +55,8 @@ class Material:
     dev: list[Lesson]
     record: dict[str, Any]
     """For the manifest."""
+    privacy: Privacy | None
+    """None if the dialogs are public, or none is recorded."""
 
 
 def take_fraction(dialogs: Sequence[Dialog], fraction: float, rest: str, seed: int) -> list[Dialog]:
@@ -95,20 +104,22 @@ def prepare(
     recorded = {"real": real, "patch": list(patch), "dev": dev}
     record = _record(recorded, played, corpus, recipe)
     if "states from the table" in record["steps"]:
-        ordinary = learnable_words([], played, knowledge, recipe.vocabulary)
+        ordinary = learnable_words([], played, knowledge, recipe.vocabulary, None)
         spelled = Knowledge(domain, language, tables, recipe.reading, dict.fromkeys(ordinary))
         tracked = iter(with_states([*real, *patch, *dev], spelled))
         recorded = {name: [next(tracked) for _ in group] for name, group in recorded.items()}
-    words = learnable_words(
-        recorded["real"] + recorded["patch"], played, knowledge, recipe.vocabulary
-    )
-    common = dict.fromkeys([*(base.words if base else ()), *words])
+    learned = recorded["real"] + recorded["patch"]
+    privacy = Privacy(learned, domain, language, tables) if learned and not domain.public else None
+    words = learnable_words(learned, played, knowledge, recipe.vocabulary, privacy)
+    withheld = privacy.withheld.keys() - words if privacy else set()
+    kept = [word for word in (base.words if base else ()) if word not in withheld]
+    common = dict.fromkeys([*kept, *words])
     knowledge = Knowledge(domain, language, tables, recipe.reading, common)
-    responses = (t.response or "" for d in (*real, *patch, *played[:300]) for t in d.turns)
-    spelling = spellings(responses, knowledge)
+    worded = [*(map(privacy.masked, learned) if privacy else learned), *played[:300]]
+    spelling = spellings((turn.response or "" for d in worded for turn in d.turns), knowledge)
     templates(knowledge).spelling = spelling
     lessons = _lessons(
-        recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe
+        recorded, {"played": played, "played_dev": played_dev}, knowledge, reader, recipe, privacy
     )
     # Only in a plain search over one table does a turn mean the same wherever it stands.
     searches = (len(tables) == 1 or domain.lacks_its_table) and not domain.actions
@@ -121,10 +132,9 @@ def prepare(
         record["steps"] += ["recombined turns"] * bool(mixed)
     taught = (lessons["real"], lessons["patch"], lessons["played"])
     _check_responses(lesson for group in taught for lesson in group)
-    vocabulary = build_vocabulary(*taught, knowledge, reader, spelling, base)
-    return Material(
-        knowledge, reader, vocabulary, *taught, lessons["dev"] + lessons["played_dev"], record
-    )
+    vocabulary = build_vocabulary(*taught, knowledge, reader, spelling, base, privacy)
+    tuning = lessons["dev"] + lessons["played_dev"]
+    return Material(knowledge, reader, vocabulary, *taught, tuning, record, privacy)
 
 
 def _lessons(
@@ -133,6 +143,7 @@ def _lessons(
     knowledge: Knowledge,
     reader: Reader,
     recipe: Recipe,
+    privacy: Privacy | None,
 ) -> dict[str, list[Lesson]]:
     derivers = {
         step.writes: derive
@@ -144,6 +155,9 @@ def _lessons(
         name: label(group, knowledge, reader, derivers, () if name in played else own)
         for name, group in (recorded | played).items()
     }
+    if privacy:
+        for lesson in (lesson for name in recorded for lesson in lessons[name]):
+            privacy.mark_replies(lesson.dialog, lesson.turns)
     consensus = None
     if recipe.consensus:
         turns = (item for lesson in lessons["real"] + lessons["patch"] for item in lesson.turns)
@@ -155,6 +169,7 @@ def _lessons(
             teach_no_replies(group)
         else:
             teach_replies(group, consensus, simulated=name in played)
+            teach_no_private_replies(group)
     return lessons
 
 

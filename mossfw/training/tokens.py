@@ -1,20 +1,22 @@
 """Builds the vocabulary, from the training split alone."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mossfw.data.derive import CORRECTED, Labelled
 from mossfw.data.lessons import Lesson
-from mossfw.data.words import masked
+from mossfw.data.personal import without_contacts
+from mossfw.data.privacy import Privacy
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.templates import trigrams
 from mossfw.inference.reader import Reader
 from mossfw.inference.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import DIGITS, NEAR, value_mark, word_mark
+from mossfw.pipeline.frame import DIGITS, NEAR, PAD, Frame, value_mark, word_mark
 from mossfw.schema.dialog import DIALOGS_PER_WORD
-from mossfw.text.tokens import tokenize
+from mossfw.schema.values import strings
+from mossfw.text.tokens import key, tokenize
 
 _SHORTEST_LIMIT, _LONGEST_LIMIT = 16, 200
 # A slot's rarer values are only ever copied, so that the model's size does not follow the table's.
@@ -36,6 +38,7 @@ def build_vocabulary(
     reader: Reader,
     spelling: Mapping[str, str],
     base: Vocabulary | None,
+    privacy: Privacy | None,
 ) -> Vocabulary:
     """With `base`, its ids keep their places and new tokens follow them."""
     plan, domain = reader.plan, knowledge.domain
@@ -59,6 +62,7 @@ def build_vocabulary(
                         seen[name] |= dict.fromkeys(tokens)
                         longest[name] = max(longest[name], len(tokens))
                     corrected = name in item.turn.labels.get(CORRECTED, ())
+                    corrected &= not item.private
                     if name == "response" and (corrected or item.taught.get(name)):
                         free.update(tokens)
                     if name == "response" and item.taught.get(name, True) is not None:
@@ -84,8 +88,14 @@ def build_vocabulary(
     tokens += [token for token in uses if token in free or (len(token) > 2 and token[0] in "<[")]
     tokens += [token for held in conditions.values() for token in held]
     tokens += knowledge.common
-    tokens += [disguise(word) for word in _patch_words(patch) if word not in knowledge.common]
-    tokens = list(dict.fromkeys([*(base.tokens if base else ()), *tokens]))
+    new = _patch_words(patch, privacy)
+    tokens += [disguise(word) for word in new if word not in knowledge.common]
+    old = base.tokens if base else []
+    if privacy and old:
+        old = _without_withheld(
+            old, {*tokens, *map(disguise, _patch_words(real, privacy))}, privacy
+        )
+    tokens = list(dict.fromkeys([*old, *tokens]))
     index = {token: position for position, token in enumerate(tokens)}
     outputs, limits = {}, {}
     for step in plan.decoders:
@@ -99,6 +109,8 @@ def build_vocabulary(
         limit = min(_LONGEST_LIMIT, max(_SHORTEST_LIMIT, longest[step.writes] + 6))
         limits[step.name] = max(limit, base.limits[step.name] if base else 0)
     kept = {token: form for token, form in spelling.items() if token in index and token in uses}
+    if privacy:  # A checksum would give a rare word away to anyone who tried a list of them.
+        replies = {reply for reply in replies if all(token in index for token in reply)}
     taught = {trigram for reply in replies for trigram in trigrams(reply)}
     attested = sorted(taught) if knowledge.reading.constrain else []
     return Vocabulary(tokens, list(knowledge.common), outputs, limits, kept, attested)
@@ -118,13 +130,38 @@ def _may_generate(token: str, field: str, uncopied: int, knowledge: Knowledge) -
     return token in knowledge.spelling and not is_name
 
 
-def _patch_words(patch: Sequence[Lesson]) -> list[str]:
+def _without_withheld(old: list[str], needed: set[str], privacy: Privacy) -> list[str]:
+    """A run's tokens, with a blank for each that is withheld now, so that ids keep their places."""
+    gone = {*privacy.withheld, *map(disguise, privacy.withheld)} - needed
+    return [f"<withheld:{place}>" if token in gone else token for place, token in enumerate(old)]
+
+
+def _patch_words(patch: Sequence[Lesson], privacy: Privacy | None) -> Iterator[str]:
     """One labelled turn should be enough to teach a word that users say."""
-    return [
-        word
-        for lesson in patch
-        for turn in lesson.dialog.turns
-        if turn.labels
-        for word in tokenize(masked(turn.user))
-        if word.isalpha()
-    ]
+    for lesson in patch:
+        dialog = privacy.masked(lesson.dialog) if privacy else lesson.dialog
+        for item, turn in zip(lesson.turns, dialog.turns, strict=True):
+            words = filter(str.isalpha, tokenize(without_contacts(turn.user)))
+            for word in words if turn.labels else ():
+                if not (privacy and word in privacy.withheld) or (
+                    _means_a_value(word, item.frame) and not privacy.is_name(word)
+                ):
+                    yield word
+
+
+def _means_a_value(word: str, frame: Frame) -> bool:
+    """Whether the state gains a known value that only this word, the turn's one new one, explains.
+
+    Labelling "I want souvlaki" as Greek is then the owner's word that "souvlaki" is a synonym.
+    """
+    knowledge = frame.knowledge
+    unmarked = {token for token, _, mark, _ in frame.pieces if mark == PAD and token.isalpha()}
+    gained = {
+        key(text)
+        for slot, value in frame.state.items()
+        if value != frame.previous_state.get(slot)
+        for text in strings(value)
+    }
+    unexplained = gained - {mention.value for mention in frame.mentions}
+    is_alone = {token for token in unmarked if token not in knowledge.common} == {word}
+    return is_alone and any(value in knowledge.spelling for value in unexplained)

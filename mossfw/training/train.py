@@ -11,6 +11,7 @@ from attrs import define, evolve, field
 from mossfw.errors import DataError
 from mossfw.inference.vocabulary import Vocabulary
 from mossfw.model.torch_backend import TorchBackend
+from mossfw.pipeline.binding import action_packages
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
@@ -106,6 +107,8 @@ class _Job:
                     fresh[: len(self.weights[name])] = self.weights[name]
         trainer = Trainer(network.to(place), material, self.recipe, self.seed)
         progress({"prepared": material.record, "epochs": trainer.epochs})
+        if material.privacy:
+            progress({"withheld": material.privacy.frequent_withheld()})
         try:
             trainer.fit(progress)
         except KeyboardInterrupt:
@@ -130,12 +133,8 @@ class _Job:
     def _describe(self, material: Material) -> Stored:
         domain, tables = material.knowledge.domain, material.knowledge.tables
         recipe = evolve(self.recipe, hidden=self.recipe.hidden or _hidden_size(material.vocabulary))
-        registry = installed()
-        packages = {
-            spec.name: registry.entry("action", spec.name).package
-            for spec in domain.actions
-            if spec.name in registry.names("action")
-        }
+        rows = {spec.name: tables[spec.name].rows for spec in domain.tables if not spec.url}
+        packages = action_packages(domain, rows)
         manifest = Manifest(
             "run",
             self.plan,
@@ -146,17 +145,18 @@ class _Job:
             requires=sorted({*self.plan.requires, *packages.values()}),
             action_packages=packages,
         )
-        rows = {spec.name: tables[spec.name].rows for spec in domain.tables if not spec.url}
         return Stored(manifest, domain, material.knowledge.language, material.vocabulary, rows)
 
     def _samples(self, material: Material) -> list[Dialog]:
         samples: list[Dialog] = []
-        for lessons in (material.real + material.patch, material.simulated):
+        recorded = material.real + material.patch
+        for lessons, privacy in ((recorded, material.privacy), (material.simulated, None)):
             turns = 0
             for lesson in random.Random(0).sample(lessons, len(lessons)):
                 if (turns := turns + len(lesson.turns)) > _SAMPLE_TURNS and samples:
                     break
-                samples.append(lesson.dialog)
+                # Export learns drafts from these, and a name may be made of known words.
+                samples.append(privacy.masked(lesson.dialog) if privacy else lesson.dialog)
         return samples
 
 
