@@ -75,7 +75,7 @@ def test_the_corrections_patch_the_run(old, cli):
         return mossfw.load(old / model).conversation().say(turn["user"]).state
 
     (turn,) = json.loads((old / "corrections.jsonl").read_text())["turns"]
-    cli("train", "--from", "run", "--data", "corrections.jsonl", "--set", "epochs=4", cwd=old)
+    cli("train", "--from", "run", "--data", "corrections.jsonl", "--set", "epochs=8", cwd=old)
     assert heard("run") != heard("run-patched") == turn["state"]
     assert_answers_as_it_did(old, "run-patched")
 
