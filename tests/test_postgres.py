@@ -180,7 +180,7 @@ def test_a_lock_makes_the_table_unavailable_until_it_is_gone(server):
     assert len(table.read()) == 2
 
 
-def test_nothing_stays_on_a_poolers_connection(server, require):
+def test_nothing_stays_on_a_poolers_connection(server, require, monkeypatch):
     require(program := system_program("pgbouncer"), "install PgBouncer")
     port, users, settings = free_port(), server.folder / "users", server.folder / "pool.ini"
     users.write_text(f'"shop" "{PASSWORD}"\n')
@@ -197,6 +197,10 @@ def test_nothing_stays_on_a_poolers_connection(server, require):
         other.execute("INSERT INTO other VALUES (1)")
         assert other.execute("SHOW lock_timeout").fetchone() == ("0",)
         assert other.execute("SELECT count(*) FROM pg_prepared_statements").fetchone() == (0,)
+        monkeypatch.setattr("mossfw.builtin.databases.sql._TIMEOUT", 0.2)
+        # The pool's only connection is taken, so PgBouncer queues the query.
+        with other.transaction(), pytest.raises(UnavailableError, match="no answer"):
+            table.stamp()
 
 
 def test_mariadb(require):

@@ -86,6 +86,7 @@ def test_columns_are_typed_whole(read, header, cells, expected):
     ("header", "cells", "expected", "display"),
     [
         ("Weight (kg)", ["1.2", "900 g"], [1.2, 0.9], "{value} kg"),
+        ("Weight（kg）", ["1.2", "900 g"], [1.2, 0.9], "{value} kg"),
         ("Storage (GB)", ["512", "1 TB", "2TB"], [512, 1000, 2000], "{value} GB"),
         ("Storage", ["512", "1 TB"], [512, "1 TB"], "{value}"),
         ("Storage", ["512", "1 TB", "2 TB"], ["512", "1 TB", "2 TB"], None),
@@ -138,6 +139,7 @@ def test_totals_and_headings_are_told_from_rows(read, text, names):
         ("t.csv", "name,Name\nA,B\n", "line 1: two columns"),
         ("t.csv", "A,12\nB,13\n", "line 1: '12' is a value"),
         ("t.csv", "", "is empty"),
+        ("t.xlsx", "", "is empty"),
         ("t.xlsx", "name,price\n", "not a readable workbook"),
         ("t.json", '[{"name": "A"},\n 3]', "line 2: a row must be an object"),
         ("t.json", '[{"name": "A"},\n{"name": "B"}', "line 2: not valid JSON"),

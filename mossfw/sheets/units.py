@@ -1,6 +1,7 @@
 """The unit of a column of numbers. No cell is ever given another cell's unit by mistake."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
@@ -71,6 +72,7 @@ def is_money(display: str) -> bool:
 
 def unit_in_header(header: str) -> tuple[str, str] | None:
     """The plain word and the display for a header like `Price ($)` or `weight_kg`."""
+    header = unicodedata.normalize("NFKC", header)
     match = re.fullmatch(r"(.+?)[ _]*[ _(\[](?:in )?([^ _()\[\]]+)[)\]]?", header)
     if match is None:
         return None

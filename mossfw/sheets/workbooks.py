@@ -22,6 +22,8 @@ from mossfw.sheets.formats import shown, with_affixes
 MAX_CELLS = 20_000_000
 # Real workbooks unpack to 5 to 50 times their size.
 _SMALL, _MAX_RATIO = 16 * 2**20, 100
+_MAX_REPEATS = 1_000_000
+"""An ods file can ask in a few bytes for a cell to be repeated without end."""
 _TABLE, _OFFICE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office", "text")
 )
@@ -57,7 +59,8 @@ def _plain(cell: Any) -> Any:
 
 def read_page(path: Path, name: str) -> Page:
     """The named sheet, else the visible one with the most rows."""
-    data = read_bytes(path)
+    if not (data := read_bytes(path)):
+        raise DataError(f"{path} is empty. Save it again.")
     try:
         with warnings.catch_warnings():
             # openpyxl warns of each feature that it would lose on saving.
@@ -82,9 +85,10 @@ def _opened(path: Path, data: bytes) -> Sheets:
     if not data.startswith(b"PK"):
         return _xls(data)
     archive = zipfile.ZipFile(io.BytesIO(data))
-    size = sum(m.file_size for m in archive.infolist() if "/media/" not in m.filename)
-    check_size(f"{path}, unpacked,", size)
-    if size > max(_SMALL, _MAX_RATIO * len(data)):
+    members = archive.infolist()
+    check_size(f"{path}, unpacked,", sum(member.file_size for member in members))
+    swollen = (m.file_size for m in members if m.file_size > _MAX_RATIO * m.compress_size)
+    if (size := sum(swollen)) > _SMALL:
         raise DataError(
             f"{path} unpacks to {size >> 20} MiB, over the limit of {_MAX_RATIO} times its size. "
             "Save the sheet as CSV."
@@ -181,7 +185,7 @@ def _ods(archive: zipfile.ZipFile) -> Sheets:
     from xml.etree.ElementTree import iterparse
 
     sheets: Sheets = {}
-    hidden_styles = set()
+    hidden_styles, repeats = set(), 0
     page, row, column = Page(), 1, 1
     for _, element in iterparse(archive.open("content.xml")):
         is_hidden = element.get(f"{_TABLE}visibility") == "collapse"
@@ -192,7 +196,9 @@ def _ods(archive: zipfile.ZipFile) -> Sheets:
         elif element.tag == f"{_TABLE}table-row":
             rows = _span(element, row, "rows-repeated")
             cells = dict(_ods_cells(element, row, page))
-            check_cells(len(cells) * len(rows))
+            repeats += max(0, len(cells) * len(rows) - len(element))
+            if repeats > _MAX_REPEATS:
+                raise ValueError(f"it repeats more than {_MAX_REPEATS:,} filled cells")
             for number in rows if cells else ():
                 page.add(number, cells)
                 page.hidden_rows.update([number] * is_hidden)
