@@ -22,7 +22,19 @@ _SIGNS = {
 _CURRENCIES = {name: sign for sign, names in _SIGNS.items() for name in (sign, *names)}
 _UNITS = ["kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh"]
 _UNITS += ["inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%"]
-_UNITS += ["grams", "kilograms", "litres", "liters", "metres", "meters", "ft", "mins", "hrs", "CHF"]
+# Without brackets, these are part of what the column is called.
+_BRACKETED = [
+    "grams",
+    "kilograms",
+    "litres",
+    "liters",
+    "metres",
+    "meters",
+    "ft",
+    "mins",
+    "hrs",
+    "CHF",
+]
 _MORE_MEASURES = {
     "duration": {"sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
     | {"hour": 3600, "day": 86400, "week": 604800},
@@ -77,7 +89,8 @@ def unit_in_header(header: str) -> tuple[str, str] | None:
     if match is None:
         return None
     word, unit = " ".join(header_words(match[1])), match[2].lower()
-    known = _CURRENCIES.get(unit) or next((u for u in _UNITS if u.lower() == unit), None)
+    units = _UNITS + _BRACKETED * header.endswith((")", "]"))
+    known = _CURRENCIES.get(unit) or next((u for u in units if u.lower() == unit), None)
     return (word, unit_display(known)) if known else None
 
 
