@@ -71,11 +71,11 @@ def join(tokens: Iterable[str]) -> str:
     return "".join(parts)
 
 
-_GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+_GROUPED = re.compile(r"(?:\d{1,3}(?:,\d{3})*|\d{1,2}(?:,\d\d)+),\d{3}(?:\.\d+)?")
 
 
 def parse_number(token: str) -> int | float | None:
-    """Read a typed number: `1500`, `1,500.50`, `4.5` or `4,5`."""
+    """Read a typed number: `1500`, `1,500.50`, `5,00,000`, `4.5` or `4,5`."""
     if not token.lstrip("-")[:1].isdigit() or len(token) > 20:
         return None
     try:
