@@ -7,6 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mossfw
 from mossfw.data.privacy import Privacy, texts_of
@@ -164,6 +166,7 @@ def masked_words(language, *lines):
         ("en", ["hi", "SENT TO MRS. J. COOK, HIGH STREET"], "mrs cook high street"),
         ("en", ["hi", "mr will long is at 4 mill close"], "mr will long mill close"),
         ("en", ["this is rose", "rose, it has shipped"], "rose"),
+        ("en", ["my name is porter", "porter's order is late"], "porter porter's"),
         ("en", ["hi", "a parcel waits, says mark fisher"], "mark fisher"),
         ("en", ["hi", "which name?", "ferry", "ferry it is"], "ferry"),
         ("en", ["i live at willow barn, upper town"], "willow barn upper town"),
@@ -187,10 +190,19 @@ def test_names_made_of_ordinary_words_are_masked_by_position(language, lines, go
     assert masked_words(language, *lines) == gone
 
 
+@given(st.text(), st.sampled_from(["mr", "Mrs.", "MY NAME IS"]), st.text())
+def test_a_titled_name_is_masked_in_any_company(before, cue, after):
+    assert "mason" in masked_words("en", "hi", f"{before} {cue} mason {after}").split()
+
+
 @pytest.mark.parametrize(
     ("language", "ordinary", "others"),
     [
-        ("en", "laptops Price bill don't we've her", "james SMITH jones lisa o'brien london xqzt"),
+        (
+            "en",
+            "laptops Price bill don't we've her",
+            "james SMITH jones lisa o'brien li's london xqzt",
+        ),
         ("de", "Bildschirm tauschen Straße", "Schmidt jürgen okonkwo"),
         ("it", "ristorante vorrei", "giuseppe esposito"),
     ],

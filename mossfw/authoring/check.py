@@ -31,8 +31,9 @@ _PLACEHOLDER = re.compile(r"\[[\w. ]+\](?!\()|\{\w+\}|<\w+>")
 def check_folder(path: Path) -> tuple[Corpus, list[str]]:
     """The folder's contents and warnings. The first fault that would spoil training is raised."""
     folder = Folder(path)
-    domain = folder.domain
-    tables = {spec.name: folder.rows(spec.name) for spec in domain.tables}
+    corpus = folder.corpus()
+    domain, tables = corpus.domain, corpus.tables
+    assert domain is not None
     try:
         language = load_language(domain.language)
         if has_phrases(language) and domain.language not in built_in_languages():

@@ -196,7 +196,8 @@ class Privacy:
             capitals -= {i for i in capitals if tokens[i] in topical or tokens[i] in self._own}
             places.append(people | streets | capitals)
         customer -= self.allowed
-        echoed = {word for word in customer if not positions.is_common(word)}
+        stems = {word.removesuffix("'s") for word in customer}
+        echoed = {s + end for s in stems if not positions.is_common(s) for end in ("", "'s")}
         for tokens, found in zip(texts, places, strict=True):
             found |= {i for i, word in enumerate(tokens) if word in echoed}
             found -= {i for i in found if tokens[i] in self.allowed}

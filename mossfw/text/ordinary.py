@@ -35,7 +35,11 @@ def is_ordinary(word: str, language: str = "en") -> bool:
     if "'" in word:
         parts = word.split("'")
         return word.endswith("n't") or (
-            parts[0] != "o" and all(len(part) < 3 or is_ordinary(part, language) for part in parts)
+            parts[0] != "o"
+            and all(
+                is_ordinary(part, language) or (len(part) < 3 and not is_name(part, language))
+                for part in parts
+            )
         )
     lemma = _lemma(word, language)
     if not lemma or lemma.istitle():
@@ -59,6 +63,7 @@ def capitalises_nouns(language: str) -> bool:
 
 def is_name(word: str, language: str) -> bool:
     """Whether a folded word is a usual given name or surname, whatever else it is."""
+    word = word.removesuffix("'s")
     return word in names("first", language) or word in names("last", language)
 
 
