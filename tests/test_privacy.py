@@ -156,7 +156,7 @@ def masked_words(language, *lines):
     kept = Privacy([dialog], domain, load_language(language), {}).masked(dialog)
     left = set(tokenize(" ".join(texts_of(kept))))
     return " ".join(
-        dict.fromkeys(w for w in tokenize(" ".join(lines)) if w not in left and w.isalpha())
+        dict.fromkeys(w for w in tokenize(" ".join(lines)) if w not in left and w[0].isalpha())
     )
 
 
