@@ -50,6 +50,15 @@ def test_it_gathers_reads_back_and_runs_once_after_a_yes(calls):
         "ok wait",
         "asdf",
         "is that right?",
+        "is that right",
+        "that ain't right",
+        "that's hardly correct",
+        "that is nott right",
+        "far from correct",
+        "yeah right",
+        "ok bye",
+        "yes if it has a terrace",
+        "👎",
         "",
     ],
 )
@@ -57,6 +66,45 @@ def test_nothing_but_a_plain_yes_runs_it(calls, answer):
     chat, _ = read_back(lambda **a: calls.append(a))
     assert chat.say(answer).action is None
     assert not calls
+
+
+@pytest.mark.parametrize(
+    "answer", ["👍", "👍🏽", "Yes!", "ok, thanks", "that's right, go ahead", "sounds good to me"]
+)
+def test_a_message_that_is_wholly_a_yes_runs_it(calls, answer):
+    chat, _ = read_back(lambda **a: calls.append(a))
+    chat.say(answer)
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "did you book it?",
+        "is my table booked?",
+        "did that go through",
+        "change my booking to 8 pm",
+        "can we come on friday instead?",
+        "actually make it 6 people",
+        "8 pm please",
+        "book it",
+    ],
+)
+def test_what_was_done_is_told_and_not_done_again(calls, message):
+    chat, name = read_back(lambda **a: calls.append(a) or {"code": "Z9"})
+    chat.say("yes")
+    text = chat.say(message).text
+    assert all(part in text for part in (name, "for 4", "19:00", "still stands", "Z9"))
+    chat.say("yes")
+    assert len(calls) == 1
+
+
+def test_a_second_booking_is_read_back_as_one(calls):
+    chat, _ = read_back(lambda **a: calls.append(a))
+    chat.say("yes")
+    assert "in addition" in chat.say("book a table for 2 at 9 pm").text
+    chat.say("yes")
+    assert [(call["people"], call["time"].hour) for call in calls] == [(4, 19), (2, 21)]
 
 
 def test_a_correction_is_read_back_again(calls):

@@ -9,8 +9,9 @@ from attrs import frozen
 
 from mossfw.db.table import Table
 from mossfw.schema.domain import Domain, Row, Slot
-from mossfw.text.language import Language
+from mossfw.text.language import Language, brought_up_to_date
 from mossfw.text.lexicon import Lexicon
+from mossfw.text.phrases import PhraseReader
 from mossfw.text.tokens import key, parse_number
 
 
@@ -44,21 +45,24 @@ class Knowledge:
         reading: Reading,
         common: Collection[str] = (),
     ) -> None:
+        language = brought_up_to_date(language, domain.language)
         self.domain, self.language, self.tables, self.reading = domain, language, tables, reading
         self.common = common
         self.values = {slot.name: self._known(slot) for slot in domain.slots}
         """Each slot's known values: the spelling to show, by key."""
         self.spelling = {k: text for known in self.values.values() for k, text in known.items()}
         self.number_words: dict[str, int] = language.get("numbers", {})
+        self.phrases = PhraseReader(language)
         self.lexicon = Lexicon(
             self._phrases(),
             common,
             language.get("spelling", {}).get("suffixes", ()),
-            [
-                (pattern, slots)
-                for kind, pattern in language.get("patterns", {}).items()
+            self.phrases,
+            {
+                kind: slots
+                for kind in self.phrases.kinds
                 if (slots := tuple(slot.name for slot in domain.slots if slot.kind == kind))
-            ],
+            },
         )
         self.memo: dict[Any, Any] = {}
         """Indexes that higher layers derive from this knowledge, each under its class."""
@@ -150,3 +154,7 @@ class Knowledge:
 
     def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:
         return bool(self.cues_in((cue,), tokens))
+
+    def is_cue(self, cue: str, tokens: Sequence[str]) -> bool:
+        """Whether the tokens are one of the cue's phrases, and no more."""
+        return bool(tokens) and (f" {' '.join(tokens)} ", cue) in self._cues.get(tokens[0], ())

@@ -2,85 +2,93 @@
 
 import json
 import logging
-import re
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from mossfw.dialog.arguments import parse_argument, show_argument
+from mossfw.dialog.arguments import (
+    after_midnight,
+    argument,
+    forget,
+    hear,
+    is_called,
+    is_read,
+    show_argument,
+    today_of,
+)
 from mossfw.dialog.compose import listing, phrase, put
+from mossfw.dialog.consent import gives_up, objects, says_yes, slots_named
 from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
-from mossfw.schema.values import DONTCARE
 from mossfw.text.tokens import tokenize
 
 TIMED_OUT = "timed out"
 
 
 def advance_action(frame: Frame) -> dict[str, Any] | None:
-    """Returns the action's record on the turn that runs it. The steps before set a directive."""
-    task = frame.memory.pop("task", None)
-    spec = _current(frame, task)
+    """Returns the action's record on the turn that runs it. The steps before set a directive.
+
+    `memory["task"]` is the action under way, and `memory["done"]` the last one that ran.
+    """
+    knowledge, task = frame.knowledge, frame.memory.pop("task", None)
+    pending = next((a for a in knowledge.domain.actions if task and a.name == task["name"]), None)
+    agreed = pending is not None and "read_back" in task and says_yes(frame)
+    spec = pending if agreed else _current(frame, pending)
+    task = task if spec is pending else None
+    heard = _listen(frame, spec, task)
+    if not pending and _tells_of_done(frame, spec):
+        return None
     if spec is None:
-        if not task and not frame.requests and frame.knowledge.has_cue("cancel", frame.words):
+        if not pending and not frame.requests and knowledge.has_cue("cancel", frame.words):
             frame.directive = [{"intent": "cannot_cancel"}]
         return None
     frame.fillers["task"] = spec.name
-    read_back = task.get("read_back") if task and task["name"] == spec.name else None
-    found, intents = frame.found, frame.intents
-    slots = [frame.knowledge.domain.slot[name] for name in spec.slots]
-    edited = any(frame.state.get(s.name) != frame.previous_state.get(s.name) for s in slots)
-    if task and not edited and "deny" in intents and not (found and found.specific):
-        frame.directive = [{"intent": "cancelled"}]
+    if task and not agreed and not heard and _interrupts(frame, spec, task):
         return None
-    unrelated = not (edited or spec.name in intents or any(slot.table for slot in slots))
-    if found and found.changed and unrelated:
-        return None  # The user has moved on to a search that the action has no part in.
     frame.memory["task"] = {"name": spec.name}
     # What no table holds, such as a booking's reference, is the action's to tell.
-    lead = [item for item in answers(frame) if frame.knowledge.domain.slot[item["slot"]].table]
+    lead = [item for item in answers(frame) if knowledge.domain.slot[item["slot"]].table]
+    found, slots = frame.found, _slots(spec, frame)
     if found and any(slot.table == found.table.name for slot in slots):
         if not found.count or found.exhausted:
             return None  # The search comes first.
         if not (found.told or found.constraints or found.specific):
-            name = frame.knowledge.domain.name_slot.get(found.table.name)
+            name = knowledge.domain.name_slot.get(found.table.name)
             frame.directive = [{"intent": "request", "slot": name.name}] if name else None
             return None
         if not found.told:
             lead = offer(frame, found)
-    arguments: dict[str, Any] = {}
-    for slot in slots:
-        said = _gathered(slot, spec, frame)
-        parsed = None if said is None else parse_argument(said, slot, frame.knowledge, frame.today)
-        if parsed is None:
-            again = [] if said is None else [{"intent": "invalid", "slot": slot.name}]
-            frame.directive = [*lead, *again, {"intent": "request", "slot": slot.name}]
-            return None
-        arguments[slot.column] = parsed
-        frame.fillers[slot.token] = show_argument(parsed, slot, frame.knowledge)
+    arguments, asking = _arguments(frame, spec)
+    if asking:
+        frame.memory["task"] = {"name": spec.name, "asked": asking[-1]["slot"]}
+        frame.directive = [*lead, *asking]
+        return None
+    frame.fillers |= {s.token: show_argument(arguments[s.column], s, frame) for s in slots}
     shown = _as_json(arguments)
-    if spec.confirm and not (read_back == shown and _says_yes(frame)):
+    if spec.confirm and not (agreed and task and task["read_back"] == shown):
         frame.memory["task"] = {"name": spec.name, "read_back": shown}
-        frame.directive = [*lead, *({"intent": "confirm", "slot": name} for name in spec.slots)]
-        frame.directive += [] if spec.slots else [{"intent": "confirm"}]
+        repeats = frame.memory.get("done", {}).get("name") == spec.name
+        frame.directive = [*lead, *_about("confirm", spec), *[{"intent": "additional"}] * repeats]
         return None
     del frame.memory["task"]
-    if frame.perform is None:
-        frame.directive = [*lead, {"intent": "done"}]
-        return None
-    outcome = frame.perform(spec.name, arguments)
-    frame.directive = [*_report(outcome, frame), *lead]
-    return {"name": spec.name, "arguments": shown, **outcome}
+    return _run(frame, spec, arguments, lead)
 
 
-def _current(frame: Frame, task: dict[str, Any] | None) -> ActionSpec | None:
+def _slots(spec: ActionSpec, frame: Frame) -> list[Slot]:
+    return [frame.knowledge.domain.slot[name] for name in spec.slots]
+
+
+def _about(intent: str, spec: ActionSpec) -> Act:
+    return [{"intent": intent, "slot": name} for name in spec.slots] or [{"intent": intent}]
+
+
+def _current(frame: Frame, pending: ActionSpec | None) -> ActionSpec | None:
     """The action that this turn asks for or gives a slot of, else the one under way."""
     domain, intents = frame.knowledge.domain, frame.intents
     state, old = frame.state, frame.previous_state
-    pending = next((a for a in domain.actions if task and a.name == task["name"]), None)
     if not pending and frame.knowledge.has_cue("cancel", frame.words):
         return None  # "Cancel my booking" asks for no booking.
     # In "a tent for six" the number describes the search, and asks for no action.
@@ -92,37 +100,136 @@ def _current(frame: Frame, task: dict[str, Any] | None) -> ActionSpec | None:
         given = any(n in state and state[n] != old.get(n) for n in own)
         if spec.name in intents or (given and (spec is pending or not searches)):
             return spec
-    if pending and intents & {"unclear", "help", "greet"}:
-        # A yes counts only as the direct answer to the read-back.
-        frame.memory["task"] = {"name": pending.name}
-        return None
-    leaves = intents & {"restart", "human"} or ("bye" in intents and "affirm" not in intents)
-    return None if leaves else pending
+    return None if "restart" in intents else pending
 
 
-def _gathered(slot: Slot, spec: ActionSpec, frame: Frame) -> Any:
-    found = frame.found
-    if found and found.row and slot.table == found.table.name:
-        return found.row.get(slot.column)
-    said = frame.state.get(slot.name)
-    return spec.defaults.get(slot.name) if said in (None, DONTCARE) else said
+def _listen(frame: Frame, spec: ActionSpec | None, task: dict[str, Any] | None) -> bool:
+    """Whether the message gives one of the action's dates, times or counts."""
+    slots = _slots(spec, frame) if spec else frame.knowledge.domain.slots
+    # "Are they open on Sunday?" gives no date.
+    aside = frame.knowledge.has_cue("inquiry", frame.words[:2]) or _asks_of_row(frame)
+    eager = spec is not None and (spec.name in frame.intents or not aside)
+    return hear(frame, [slot for slot in slots if is_read(slot)], task, eager)
 
 
-def _says_yes(frame: Frame) -> bool:
-    """The network and the language's plain words must agree: a wrong yes cannot be undone."""
-    knowledge, words = frame.knowledge, frame.words
-    # A corpus may have no act for a yes, and then the network hears nothing, or thanks.
-    heard = "affirm" in frame.intents or frame.intents <= {"thanks"}
-    stated = re.sub(r"[^,.!?，。！？]*[?？]", "", frame.text)
-    plain = knowledge.has_cue("yes", tokenize(stated)) and not knowledge.has_cue("no", words)
-    held = {piece[0] for piece in frame.previous.reply}
-    adds = any(m.value and m.value not in held for m in frame.mentions) or any(
-        knowledge.number(word)
-        and not knowledge.has_cue("yes", [word])
-        and word not in frame.previous.text.lower()
-        for word in words
+def _interrupts(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> bool:
+    """Whether a message that gives no value halts the action: it objects, declines or strays."""
+    found, intents, slots = frame.found, frame.intents, _slots(spec, frame)
+    edited = any(
+        frame.state.get(slot.name) != frame.previous_state.get(slot.name)
+        for slot in slots
+        if frame.payload or not is_read(slot)
     )
-    return heard and plain and not adds
+    searches = found and (
+        found.named or any(m.value and m.slots[0] in found.constraints for m in frame.mentions)
+    )
+    if not (edited or searches) and (objects(frame) or "amending" in task) and not gives_up(frame):
+        if named := slots_named(frame, slots):
+            for slot in filter(is_read, named):
+                forget(slot, frame)
+            frame.memory["task"] = {"name": spec.name, "asked": named[0].name}
+            frame.directive = [{"intent": "request", "slot": named[0].name}]
+            return True
+        if objects(frame) and "read_back" in task and "alternative" not in intents:
+            frame.memory["task"] = {"name": spec.name, "amending": True}
+            frame.directive = [{"intent": "amend"}]
+            return True
+    if not edited and (gives_up(frame) or ("deny" in intents and not (found and found.specific))):
+        frame.directive = [{"intent": "cancelled"}]
+        return True
+    if edited or spec.name in intents:
+        return False
+    if intents & {"unclear", "help", "greet"}:
+        # A yes counts only as the direct answer to the read-back.
+        frame.memory["task"] = {name: task[name] for name in ("name", "asked") if name in task}
+        return True
+    # The user may have moved on to a search that the action has no part in.
+    moved_on = found and found.changed and not any(slot.table for slot in slots)
+    return bool(moved_on or "human" in intents or ("bye" in intents and "affirm" not in intents))
+
+
+def _arguments(frame: Frame, spec: ActionSpec) -> tuple[dict[str, Any], Act]:
+    """The action's arguments by column, and the act that asks for the first that it lacks."""
+    arguments: dict[str, Any] = {}
+    found, slots = frame.found, _slots(spec, frame)
+    for slot in slots:
+        if found and found.row and slot.table == found.table.name:
+            given, value = False, found.row.get(slot.column)
+        else:
+            given, value = argument(slot, frame, spec.defaults.get(slot.name))
+        request = {"intent": "request", "slot": slot.name}
+        if value is None:
+            return arguments, [*[{"intent": "invalid", "slot": slot.name}] * given, request]
+        past = is_read(slot) and slot.kind == "date" and value < today_of(frame)
+        if past and spec.confirm and not is_called(slot, ("bygone",), frame.knowledge):
+            return arguments, [{"intent": "past", "slot": slot.name}, request]
+        arguments[slot.column] = value
+    after_midnight(arguments, slots, frame)
+    return arguments, []
+
+
+def _run(
+    frame: Frame, spec: ActionSpec, arguments: dict[str, Any], lead: Act
+) -> dict[str, Any] | None:
+    outcome = (frame.perform or skip_action)(spec.name, arguments)
+    report, shown = _report(outcome, frame), _as_json(arguments)
+    frame.directive = [*report, *lead]
+    frame.memory.pop("part_of_day", None)
+    if spec.confirm and outcome["error"] in (None, TIMED_OUT):
+        frame.memory["done"] = {
+            "name": spec.name,
+            "arguments": shown,
+            "report": report,
+            "fillers": dict(frame.fillers),
+        }
+    return {"name": spec.name, "arguments": shown, **outcome} if frame.perform else None
+
+
+def _tells_of_done(frame: Frame, spec: ActionSpec | None) -> bool:
+    """Whether the message asks after the action that ran, or would change it. Sets the reply.
+
+    Either would otherwise start the action anew, and a yes would run it a second time.
+    """
+    done, knowledge, words = frame.memory.get("done"), frame.knowledge, frame.words
+    ran = next((a for a in knowledge.domain.actions if done and a.name == done["name"]), None)
+    if done is None or ran is None or spec not in (None, ran) or "restart" in frame.intents:
+        return False
+    # "Add" changes nothing that was done if the action is to add something.
+    own = tokenize(" ".join((ran.label, *ran.phrasings)))
+    cues = knowledge.cues_in(("status", "again", "cancel"), words)
+    amends = knowledge.has_cue("amend", words) and not knowledge.has_cue("amend", own)
+    changes = amends
+    if spec is None:
+        if _just_told(frame) and says_yes(frame):
+            frame.directive = [{"intent": "reqmore"}]
+            return True
+        gives = amends and any(p.kind != "number" for p in knowledge.phrases.find(words))
+        if "cancel" in cues or _asks_of_row(frame) or not ("status" in cues or gives):
+            return False
+    elif not amends:
+        now = _as_json(_arguments(frame, ran)[0])
+        differing = [
+            slot
+            for slot in _slots(ran, frame)
+            if now.get(slot.column) != done["arguments"].get(slot.column)
+        ]
+        anew = differing if ran.name in frame.intents else [s for s in differing if s.table]
+        if "again" in cues or (anew and "status" not in cues):
+            return False
+        changes = bool(differing) or "status" not in cues
+    frame.fillers |= done["fillers"]
+    outcome, *result = done["report"]
+    stands = _about("stands", ran) if outcome["intent"] == "done" else [outcome]
+    frame.directive = [*stands, *result, *[{"intent": "cannot_change"}] * changes]
+    return True
+
+
+def _just_told(frame: Frame) -> bool:
+    return any(item["intent"] == "stands" for item in frame.previous.values.get("system_act", ()))
+
+
+def _asks_of_row(frame: Frame) -> bool:
+    return any(frame.knowledge.domain.slot[name].table for name in frame.requests)
 
 
 def _report(outcome: dict[str, Any], frame: Frame) -> Act:

@@ -1,97 +1,296 @@
-"""Dates, times and counts as users type them, parsed for an action and worded for the read-back."""
+"""An action's dates, times and counts: read from the user's words, and worded for the read-back.
+
+The state holds what the network copied, which may be a part of a phrase. So `memory["heard"]` holds
+the whole phrase and its value for each such slot, for as long as the state's value stays the same.
+"""
 
 import datetime
-import re
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.filling import show
+from mossfw.pipeline.frame import Frame
 from mossfw.schema.domain import Slot
-from mossfw.text.tokens import tokenize
+from mossfw.schema.values import DONTCARE
+from mossfw.text.phrases import Phrase, part_of_day
+from mossfw.text.tokens import key, tokenize
+
+_READ_KINDS = ("date", "time", "count", "number")
+_FROM_TEXT: dict[str, Any] = {
+    "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
+}
+_NIGHT_ENDS = datetime.time(5)
+
+
+def today_of(frame: Frame) -> datetime.date:
+    return frame.today or datetime.date.today()
+
+
+def is_read(slot: Slot) -> bool:
+    """Whether the slot's value reaches an action parsed."""
+    return slot.table is None and slot.kind in _READ_KINDS
 
 
 def parse_argument(
-    said: Any, slot: Slot, knowledge: Knowledge, today: datetime.date | None = None
+    said: Any,
+    slot: Slot,
+    knowledge: Knowledge,
+    today: datetime.date | None = None,
+    part: str | None = None,
+    earlier: Any = None,
 ) -> Any:
-    """None if what was said is not one value of the slot's kind."""
+    """The value of what was said, or None if it is not one value of the slot's kind."""
     if slot.table is not None:
         return said
     if not isinstance(said, str):
         return None
-    if slot.kind in ("count", "number"):
-        numbers = [n for word in tokenize(said) if (n := knowledge.number(word)) is not None]
-        whole = slot.kind == "number" or all(isinstance(n, int) and n > 0 for n in numbers)
-        return numbers[0] if len(numbers) == 1 and whole else None
-    if slot.kind not in ("date", "time"):
-        return said
-    rules = knowledge.language.get("calendar", {})
-    digits = knowledge.number_words
-    text = re.sub(r"[^\W\d]+", lambda word: str(digits.get(word[0], word[0])), said.lower())
-    if _Calendar not in knowledge.memo:
-        knowledge.memo[_Calendar] = _Calendar(rules)
-    return knowledge.memo[_Calendar].read(slot.kind, text, today or datetime.date.today())
+    words, reader = tokenize(said), knowledge.phrases
+    if slot.kind == "date":
+        order = knowledge.domain.date_order
+        return reader.date(words, today or datetime.date.today(), order, earlier)
+    if slot.kind == "time":
+        return reader.time(words, part, earlier)
+    if slot.kind == "count":
+        count = reader.count(words, earlier)
+        return None if count == 0 and is_called(slot, ("party", "some"), knowledge) else count
+    return reader.number(words) if slot.kind == "number" else said
 
 
-class _Calendar:
-    """Parsing takes longer than a whole turn, and a booking asks for it again on each."""
-
-    def __init__(self, rules: dict[str, Any]) -> None:
-        self.read = lru_cache(maxsize=4096)(
-            lambda kind, text, today: (_date if kind == "date" else _time)(text, rules, today)
-        )
+def is_called(slot: Slot, cues: Sequence[str], knowledge: Knowledge) -> bool:
+    """Whether the slot's column or label holds a word of one of the cues."""
+    return bool(knowledge.cues_in(cues, tokenize(f"{slot.column} {slot.label}")))
 
 
-def _parse(
-    text: str, kind: str, rules: dict[str, Any], today: datetime.date
-) -> tuple[datetime.datetime | None, str]:
-    """The moment, and the finest unit that the text gave."""
-    import dateparser  # Slow to import, and only a booking needs it.
+def argument(slot: Slot, frame: Frame, default: Any = None) -> tuple[bool, Any]:
+    """Whether the user has given the slot, and its value, which is None if it cannot be read."""
+    said = frame.state.get(slot.name)
+    entry = frame.memory.get("heard", {}).get(slot.name)
+    if entry and entry["state"] == said:
+        return bool(entry["said"]), _value(entry, slot)
+    said = default if said in (None, DONTCARE) else said
+    days = (v for s, v in frame.state.items() if frame.knowledge.domain.slot[s].kind == "date")
+    part = part_of_day(tokenize(" ".join(map(str, days)))) or frame.memory.get("part_of_day")
+    return said is not None, parse_argument(said, slot, frame.knowledge, today_of(frame), part)
 
-    for pattern, replacement in rules.get(kind, ()):
-        text = re.sub(pattern, replacement, text.strip())
-    settings: Any = {
-        "PREFER_DATES_FROM": "future",
-        "RETURN_TIME_AS_PERIOD": True,
-        "RELATIVE_BASE": datetime.datetime.combine(today, datetime.time(12)),
+
+def after_midnight(arguments: dict[str, Any], slots: Sequence[Slot], frame: Frame) -> None:
+    """Move the date on by a day for "tonight at 12" and "Friday night at 1"."""
+    days, times = ([s for s in slots if is_read(s) and s.kind == k] for k in ("date", "time"))
+    if len(days) == len(times) == 1 and arguments[times[0].column] < _NIGHT_ENDS:
+        entry = frame.memory.get("heard", {}).get(days[0].name, {})
+        if entry.get("night") and arguments[days[0].column] < datetime.date.max:
+            arguments[days[0].column] += datetime.timedelta(1)
+
+
+def forget(slot: Slot, frame: Frame) -> None:
+    """Have the slot asked for again. Its value stays as what "the day after" counts from."""
+    entry = {"state": frame.state.get(slot.name), "said": "", "value": None}
+    entry["earlier"] = _as_json(argument(slot, frame)[1])
+    frame.memory["heard"] = frame.memory.get("heard", {}) | {slot.name: entry}
+
+
+def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager: bool) -> bool:
+    """Read the message for the slots into `memory["heard"]`. Returns whether it gave any.
+
+    Unless `eager`, it is read only for the slots that the network changed.
+    """
+    knowledge, state, before = frame.knowledge, frame.state, frame.previous_state
+    heard = {
+        name: entry
+        for name, entry in frame.memory.get("heard", {}).items()
+        if entry["state"] == before.get(name) and "restart" not in frame.intents
     }
-    if kind == "time":  # A reading is kept all day, so it cannot be of "in two hours".
-        settings["PARSERS"] = ["absolute-time"]
-    parser = dateparser.DateDataParser(languages=[rules.get("language", "en")], settings=settings)
-    parsed = parser.get_date_data(text)
-    return parsed.date_obj, parsed.period
+    changed = [slot for slot in slots if state.get(slot.name) != before.get(slot.name)]
+    words = _without_names(frame) if eager or changed else frame.words
+    part = part_of_day(words)
+    said: dict[str, list[Phrase]] = {}
+    if "state" in frame.given:  # A correction or a button is exact.
+        heard = {name: entry for name, entry in heard.items() if entry["state"] == state.get(name)}
+        changed = []
+    elif eager or changed:
+        said = _assign(words, slots, changed, (task or {}).get("asked"), frame)
+    wanted = slots if eager else changed
+    if not part and len({s.kind for s in wanted if s.name in said} & {"date", "time"}) == 2:
+        frame.memory.pop("part_of_day", None)
+    gave = False
+    for slot in wanted:
+        old, stated = heard.get(slot.name), state.get(slot.name)
+        if slot.name in said:
+            earlier = _earlier(slot, old, frame) if task else None
+            vague = old["said"] if task and old and old["value"] is None else ""
+            heard[slot.name] = _entry(slot, said[slot.name], words, vague, earlier, frame)
+            gave = True
+        elif slot.kind == "time" and part and old and old["said"]:
+            # "No, in the morning" overrules the "pm" of before, which a new date does not.
+            clock = None if said else _value(old, slot)
+            text = f"{clock.hour % 12 or 12}:{clock.minute:02}" if clock else old["said"]
+            value = _as_json(parse_argument(text, slot, knowledge, part=part))
+            heard[slot.name] = old | {"state": stated, "value": value}
+            gave |= value != old["value"]
+        elif slot in changed and stated is not None and _is_stray(stated, words, old, frame):
+            value = _as_json(_earlier(slot, None, frame))
+            kept = old or {"said": before.get(slot.name, "") if value else "", "value": value}
+            heard[slot.name] = kept | {"state": stated}
+    heard = {name: entry for name, entry in heard.items() if entry["state"] == state.get(name)}
+    frame.memory.pop("heard", None)
+    frame.memory |= ({"heard": heard} if heard else {}) | ({"part_of_day": part} if part else {})
+    return gave
 
 
-def _date(text: str, rules: dict[str, Any], today: datetime.date) -> datetime.date | None:
-    if "day_of_month" in rules and (match := re.fullmatch(rules["day_of_month"], text)):
-        days = (today + datetime.timedelta(ahead) for ahead in range(62))
-        fitting = (
-            d for d in days if d.day == int(match[1]) and not (match[2] and d.month == today.month)
+def _without_names(frame: Frame) -> list[str]:
+    """The words, with those blanked that name a row, such as "Pier 7" or "Friday's"."""
+    words = list(frame.words)
+    for start, end, value, names, _ in frame.mentions:
+        slot = frame.knowledge.domain.slot[names[0]]
+        if value and slot.table and (slot.kind == "name" or end - start > 1):
+            words[start:end] = ["name"] * (end - start)
+    return words
+
+
+def _places(stated: Any, words: Sequence[str]) -> list[range]:
+    """Where a value of the state stands in the message."""
+    copied = tokenize(stated) if isinstance(stated, str) else []
+    starts = (i for i in range(len(words)) if copied and words[i : i + len(copied)] == copied)
+    return [range(start, start + len(copied)) for start in starts]
+
+
+def _covers(phrase: Phrase, places: Sequence[range]) -> bool:
+    return any(phrase.start < place.stop and place.start < phrase.end for place in places)
+
+
+def _is_stray(stated: Any, words: list[str], old: dict[str, Any] | None, frame: Frame) -> bool:
+    """Whether the network copied a value out of another slot's phrase, a name or the last reply."""
+    if places := _places(stated, words):
+        return any(_covers(phrase, places) for phrase in frame.knowledge.phrases.find(words))
+    return old is not None or bool(_places(stated, frame.words))
+
+
+def _assign(
+    words: list[str], slots: Sequence[Slot], changed: Sequence[Slot], asked: Any, frame: Frame
+) -> dict[str, list[Phrase]]:
+    """The phrases that the message gives for each slot, by name. The surest signs go first."""
+    knowledge = frame.knowledge
+    found = knowledge.phrases.find(words)
+    copied = {slot.name: _places(frame.state.get(slot.name), words) for slot in changed}
+    said: dict[str, list[Phrase]] = {}
+    party = [s for s in slots if s.kind == "count" and is_called(s, ("party",), knowledge)][:1]
+    for slot in slots:
+        if slot.kind == "count" and slot not in party and (named := _counted(slot, words, frame)):
+            said[slot.name] = named
+    spans = [range(p.start, p.end) for phrases in said.values() for p in phrases]
+    free = [phrase for phrase in found if not _covers(phrase, spans)]
+    bare = [place for place, word in enumerate(words) if word[0].isalnum()]
+    for slot in slots:
+        if slot.name == asked and bare and not said:
+            whole = Phrase(bare[0], bare[-1] + 1, "number")
+            text = " ".join(words[whole.start : whole.end])
+            if parse_argument(text, slot, knowledge, today_of(frame)) is not None:
+                return {slot.name: [whole]}
+    for slot in slots:
+        alone = sum(other.kind == slot.kind for other in slots) == 1
+        if slot in party or (alone and slot.kind in ("date", "time")):
+            own = [phrase for phrase in free if phrase.kind == slot.kind]
+            if slot in party and asked != slot.name:
+                # "For 7" also answers "what time?".
+                own = [
+                    p for p in own if p.end - p.start > 1 or not _covers(p, copied.get(asked, ()))
+                ]
+            said |= {slot.name: own} if own else {}
+            free = [phrase for phrase in free if phrase not in own]
+    for slot in sorted(slots, key=lambda slot: slot.name not in copied):
+        kinds = (slot.kind, "number", "count") if slot.kind != "date" else (slot.kind, "number")
+        fitting = [phrase for phrase in free if phrase.kind in kinds and slot.name not in said]
+        own = [phrase for phrase in fitting if _covers(phrase, copied.get(slot.name, ()))][:1]
+        if own := own or (fitting if slot.name == asked else []):
+            said[slot.name] = own
+            free = [phrase for phrase in free if phrase not in own]
+    return said
+
+
+def _counted(slot: Slot, words: list[str], frame: Frame) -> list[Phrase]:
+    """The numbers that stand before a word for the slot, as in "3 nights" and "no children"."""
+    reader, phrases = frame.knowledge.phrases, []
+    names = {key(word).removesuffix("s") for word in (slot.label, *slot.words)}
+    for place, word in enumerate(words):
+        if place and word.removesuffix("s") in names:
+            last = [p for p in reader.find(words[:place])[-1:] if p.end == place]
+            if last and last[0].kind != "date":
+                phrases += last
+            elif reader.count(words[place - 1 : place + 1]) == 0:
+                phrases.append(Phrase(place - 1, place + 1, "count"))
+    return phrases
+
+
+def _entry(
+    slot: Slot, phrases: list[Phrase], words: list[str], vague: str, earlier: Any, frame: Frame
+) -> dict[str, Any]:
+    """What to remember of a slot's phrases. Those that disagree have no value.
+
+    `vague` is what the user said before, such as "next week", which "Friday" may complete.
+    """
+    knowledge, part = frame.knowledge, part_of_day(words)
+
+    def read(text: str) -> Any:
+        usual = None if earlier else frame.memory.get("part_of_day")
+        values = (
+            parse_argument(text, slot, knowledge, today_of(frame), within, earlier)
+            for within in (part or usual, part)
         )
-        return next(fitting, None)
-    moment, unit = _parse(text, "date", rules, today)
-    if moment is None or unit != "day":
-        return None
-    # Preferring the future, dateparser takes today's day and month for next year's.
-    is_today = (moment.month, moment.day) == (today.month, today.day)
-    return today if is_today and str(moment.year) not in text else moment.date()
+        return next((value for value in values if value is not None), None)
+
+    meant = [p for p in phrases if not _is_refused(p, words, p is phrases[-1], knowledge)]
+    texts = [" ".join(words[p.start : p.end]) for p in meant]
+    values = set(map(read, texts))
+    if len(values) > 1 and slot.kind == "date":  # "Next week, at 7 on Friday".
+        values = {read(" ".join(texts))}
+    value = values.pop() if len(values) == 1 else None
+    if vague and slot.kind == "date":
+        value = read(" ".join([vague, *texts])) or value
+    night = any(part_of_day(words[p.end - 1 : p.end + 1]) == "night" for p in meant)
+    return {
+        "state": frame.state.get(slot.name),
+        "said": texts[-1] if texts else "",
+        "value": _as_json(value),
+        "earlier": _as_json(earlier),
+        "night": night,
+    }
 
 
-def _time(text: str, rules: dict[str, Any], today: datetime.date) -> datetime.time | None:
-    earlier = 0
-    for words, minutes in rules.get("minutes_before", {}).items():
-        if words in text:
-            text, earlier = text.replace(words + " ", ""), minutes
-    moment, unit = _parse(text, "time", rules, today)
-    if moment is None or unit != "time":
-        return None
-    return (moment - datetime.timedelta(minutes=earlier)).time().replace(second=0, microsecond=0)
+def _is_refused(phrase: Phrase, words: list[str], last: bool, knowledge: Knowledge) -> bool:
+    """Whether it stands as Friday does in "not on Friday" and "from Friday to Sunday"."""
+    before = words[max(0, phrase.start - 3) : phrase.start]
+    if knowledge.has_cue("preposition", before[-1:]):
+        before.pop()
+    cues = ("refused",) if last else ("refused", "replaced")
+    return any(knowledge.is_cue(cue, before[-size:]) for cue in cues for size in (1, 2))
 
 
-def show_argument(value: Any, slot: Slot, knowledge: Knowledge) -> str:
-    rules = knowledge.language.get("calendar", {})
+def _earlier(slot: Slot, entry: dict[str, Any] | None, frame: Frame) -> Any:
+    """The slot's value before this turn."""
+    if entry:
+        return _value(entry, slot) if entry["value"] is not None else _value(entry, slot, "earlier")
+    stated = frame.previous_state.get(slot.name)
+    return parse_argument(stated, slot, frame.knowledge, today_of(frame))
+
+
+def _value(entry: dict[str, Any], slot: Slot, name: str = "value") -> Any:
+    held = entry.get(name)
+    return _FROM_TEXT[slot.kind](held) if isinstance(held, str) else held
+
+
+def _as_json(value: Any) -> Any:
+    return str(value) if isinstance(value, datetime.date | datetime.time) else value
+
+
+def show_argument(value: Any, slot: Slot, frame: Frame) -> str:
+    """A value as the read-back words it. A date has its year unless that is the present one."""
     if isinstance(value, datetime.date):
-        return value.strftime(rules.get("date_format", "%Y-%m-%d")).replace(" 0", " ")
+        form = frame.knowledge.language.get("calendar", {}).get("date_format", "%Y-%m-%d")
+        if value.year != today_of(frame).year and "%y" not in form.lower():
+            form += " %Y"
+        return value.strftime(form).replace(" 0", " ")
     if isinstance(value, datetime.time):
         return value.strftime("%H:%M")
-    return show(value, slot, knowledge)
+    return show(value, slot, frame.knowledge)

@@ -13,6 +13,7 @@ from mossfw.text.tokens import join
 
 MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "told")
 """What a fixed reply may hold in braces."""
+_OF_ARGUMENTS = ("confirm", "stands")
 
 
 def phrase(knowledge: Knowledge, *names: str, rng: random.Random | None = None) -> str:
@@ -59,7 +60,7 @@ def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
         if "{" in text:
             text = put(
                 text,
-                clauses=listing(knowledge, clauses, "comma" if intent == "confirm" else "and"),
+                clauses=listing(knowledge, clauses, "comma" if intent in _OF_ARGUMENTS else "and"),
                 label=listing(knowledge, [slot.label for slot in slots], "or"),
                 value=slots[0].token if slots else "",
             )
@@ -87,7 +88,7 @@ def _clause(
     knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: random.Random | None
 ) -> str:
     """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
-    kind = {"inform": "inform", "confirm": "argument"}.get(intent, "wish")
+    kind = "argument" if intent in _OF_ARGUMENTS else "inform" if intent == "inform" else "wish"
     # "Serves [food] food" does not suit a condition such as "not Chinese".
     simple = kind == "inform" or isinstance(frame.state.get(slot.name, ""), str)
     names = [*(_names([slot]) if simple else ()), slot.kind, "slot"]

@@ -17,16 +17,23 @@ _SOCIAL = {"bye": "bye", "thanks": "welcome"}
 def fixed_act(frame: Frame) -> Act | None:
     """The act for a turn that is not about the task, whose reply is not the network's to word."""
     intents, domain = frame.intents, frame.knowledge.domain
-    unclear = frame.is_unclear
+    # A rule that sets a directive has understood the message by itself.
+    unclear = frame.is_unclear and frame.directive is None
     misses = frame.memory.pop("misses", 0) + 1
     if unclear:
         frame.memory["misses"] = min(misses, MISSES_BEFORE_HANDOFF)
-    if "human" in intents or (unclear and misses >= MISSES_BEFORE_HANDOFF):
+    wants_person = "human" in intents and not (frame.directive and "task" in frame.memory)
+    if (wants_person and not frame.values.get("action")) or (
+        unclear and misses >= MISSES_BEFORE_HANDOFF
+    ):
         return [{"intent": "handoff"}]
     if unclear:
         return _clarification(frame)
     if frame.directive is not None:
         return frame.directive
+    if unapplied := frame.values.get("unapplied"):
+        frame.fillers |= {"<said>": unapplied["said"], "<unit>": unapplied["unit"]}
+        return [{"intent": "other_unit", "slot": unapplied["slot"]}]
     found = frame.found
     aimless = found and frame.requests and not (frame.state or found.told or found.specific)
     if found and aimless and (name := domain.name_slot.get(found.table.name)):

@@ -15,7 +15,7 @@ from mossfw.schema.domain import Slot
 from mossfw.text.tokens import SENTENCE_ENDS, join, tokenize
 
 COUNT = "<count>"
-FILLED = (COUNT, "<result>", "<error>")
+FILLED = (COUNT, "<result>", "<error>", "<said>", "<unit>")
 """The placeholders that stand for no slot."""
 _CUES = ("none", "only", "several", "bye")
 

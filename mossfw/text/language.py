@@ -40,10 +40,29 @@ def load_language(name: str) -> Language:
         except (OSError, ValueError) as error:
             raise DataError(f"Cannot read the language file {file}: {error}") from error
     if name != "en":
-        english = tomllib.loads((_BUILT_IN / "en" / "bot.toml").read_text(encoding="utf-8"))
-        # Wordings for one column, such as `inform.food`, would outrank a translated general one.
-        general = {k: v for k, v in english["replies"].items() if not _is_for_a_column(k)}
-        language["replies"] = general | language.get("replies", {})
+        language = _with_english_replies(language)
+    return language
+
+
+def brought_up_to_date(language: Language, name: str) -> Language:
+    """A model's stored language, with what the rules have come to need since format 1."""
+    if "replies" not in language or "stands" in language["replies"]:
+        return language
+    if name in built_in_languages():
+        kept = {table: rules for table, rules in language.items() if table != "patterns"}
+        return kept | load_language(str(_BUILT_IN / name / "bot.toml"))
+    return _with_english_replies(language)
+
+
+def _with_english_replies(language: Language) -> Language:
+    import tomllib
+
+    english = tomllib.loads((_BUILT_IN / "en" / "bot.toml").read_text(encoding="utf-8"))
+    # Wordings for one column, such as `inform.food`, would outrank a translated general one.
+    general = {k: v for k, v in english["replies"].items() if not _is_for_a_column(k)}
+    language = language | {"replies": general | language.get("replies", {})}
+    if language.get("calendar", {}).get("language") == "en":  # A copy of the English file.
+        language["cues"] = english["cues"] | language.get("cues", {})
     return language
 
 

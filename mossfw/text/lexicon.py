@@ -1,10 +1,11 @@
 """Finds known values, and the words for slots, in what a user wrote."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+from mossfw.text.phrases import PhraseReader
 
 
 class Mention(NamedTuple):
@@ -24,13 +25,17 @@ class Lexicon:
         phrases: Mapping[str, tuple[str, tuple[str, ...]]],
         common: Collection[str] = (),
         suffixes: Sequence[str] = (),
-        patterns: Iterable[tuple[str, tuple[str, ...]]] = (),
+        reader: PhraseReader | None = None,
+        kinds: Mapping[str, tuple[str, ...]] = {},
     ) -> None:
-        """`phrases` maps a key to its value and slots. `common` words are never misspellings."""
+        """`phrases` maps a key to its value and slots. `common` words are never misspellings.
+
+        `kinds` has the slots for each kind of phrase that `reader` finds.
+        """
         self.phrases = phrases
         self._common = common
         self._suffixes = tuple(suffixes)
-        self._patterns = [(re.compile(rf"(?<!\S)(?:{p})(?!\S)"), slots) for p, slots in patterns]
+        self._reader, self._kinds = reader, kinds
         lengths: dict[str, set[int]] = {}
         self._words: set[str] = set()
         for phrase in phrases:
@@ -72,7 +77,7 @@ class Lexicon:
 
     def find(self, tokens: Sequence[str], words: Sequence[str]) -> list[Mention]:
         """The longest mentions from left to right. `words` are the tokens respelled."""
-        patterned = self.find_patterns(tokens) if self._patterns else {}
+        patterned = self.find_patterns(tokens)
         mentions, start, count = [], 0, len(words)
         while start < count:
             mention = patterned.get(start)
@@ -92,12 +97,9 @@ class Lexicon:
 
     def find_patterns(self, tokens: Sequence[str]) -> dict[int, Mention]:
         """Dates, times and the like, by where they start."""
-        text = " ".join(tokens)
-        found: dict[int, Mention] = {}
-        for pattern, slots in self._patterns:
-            for match in pattern.finditer(text):
-                start = text.count(" ", 0, match.start())
-                end = start + match[0].count(" ") + 1
-                if start not in found or found[start].end < end:
-                    found[start] = Mention(start, end, match[0], slots, True)
-        return found
+        phrases = self._reader.find(tokens) if self._reader and self._kinds else ()
+        return {
+            start: Mention(start, end, " ".join(tokens[start:end]), self._kinds[kind], True)
+            for start, end, kind, certain in phrases
+            if certain and kind in self._kinds
+        }

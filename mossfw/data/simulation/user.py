@@ -12,10 +12,12 @@ from mossfw.data.simulation.topics import base_grammar, build_topic
 from mossfw.data.simulation.typist import Typist
 from mossfw.db.table import Table
 from mossfw.errors import DataError
+from mossfw.pipeline.codecs.units import in_own_unit
 from mossfw.schema.dialog import DialogTurn
 from mossfw.schema.domain import Domain
 from mossfw.schema.values import merge, strings
 from mossfw.text.language import Language
+from mossfw.text.tokens import parse_number, tokenize
 
 _MAX_TURNS = 14
 
@@ -30,6 +32,8 @@ _ANYTIME = {
 _AFTER: dict[str, dict[str, float]] = {
     "confirm": {"affirm": 60, "deny": 14, "dispute": 14, "correct": 8},
     "done": {"thanks": 25, "bye": 35, "ask": 15, "acknowledge": 6, "switch": 25},
+    "amend": {"correct": 80, "cancel": 10},
+    "stands": {"thanks": 25, "bye": 30, "ask": 15, "acknowledge": 12, "affirm": 10, "switch": 15},
     "failed": {"correct": 50, "deny": 12, "bye": 12, "act": 6, "human": 4},
     "cancelled": {"bye": 25, "search": 15, "act": 15, "alternative": 10, "thanks": 8, "switch": 9},
     "request": {"answer": 90, "refine": 8, "change": 9, "drop": 3, "cancel": 7, "correct": 6},
@@ -73,6 +77,7 @@ class Simulator:
                 " simulated. Add [phrasings] to its file: see docs/languages.md."
             )
         self.domain = domain = enrich(domain, language)
+        self.language, self.held_out = language, held_out
         base = base_grammar(domain, language, held_out)
         self.topics = [
             build_topic(domain, spec, tables.get(spec.name) if spec else None, base, language)
@@ -108,7 +113,7 @@ class SimulatedUser:
             return None
         self._turns_left -= 1
         situation = next((intent for intent in _AFTER if intent in intents), "")
-        if intents & {"done", "cancelled"}:
+        if intents & {"done", "stands", "cancelled"}:
             self._moves.close_action()
         voices = self._simulator.voices
         prompt = "request" if situation == "request" else "relax"
@@ -119,9 +124,27 @@ class SimulatedUser:
         ]
         names, cumulative = self._simulator.odds[situation]
         said = None
-        while said is None:
+        while said is None or (self._simulator.held_out and self._has_other_unit(said)):
             said = self._make(self._rng.choices(names, cum_weights=cumulative)[0])
         return self._turn(self._pad(said, situation))
+
+    def _has_other_unit(self, said: Said) -> bool:
+        """Whether a number is in a unit that the bot would convert or refuse.
+
+        Training needs those, to learn that they are bounds. A score would count them as errors.
+        """
+        simulator, words = self._simulator, tokenize(said.text)
+        for item in said.act:
+            slot, value = simulator.domain.slot.get(item.get("slot", "")), item.get("value")
+            if slot is None or slot.kind != "number" or value is None:
+                continue
+            meant = [*value.values()] if isinstance(value, dict) else [parse_number(str(value))]
+            for place, number in enumerate(map(parse_number, words)):
+                if number is not None and number in meant:
+                    own = in_own_unit(number, words, place, slot.display, simulator.language)
+                    if own != number:
+                        return True
+        return False
 
     def _make(self, move: str) -> Said | None:
         speaker = self._moves.speaker

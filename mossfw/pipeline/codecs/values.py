@@ -7,6 +7,7 @@ read the words around it, which is where "under" or "not" stands.
 import re
 from typing import Any
 
+from mossfw.pipeline.codecs.units import Foreign, in_own_unit
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import DONTCARE, Value
@@ -80,7 +81,8 @@ def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | No
         if name in ("min", "max"):
             number = frame.knowledge.number(words[0])
             if number is not None and (slot is None or slot.kind == "number"):
-                condition[name] = _in_own_unit(number, words[0], slot, frame)
+                bound = _in_own_unit(number, words[0], slot, frame)
+                condition |= {} if bound is None else {name: bound}
         elif text := _read_string(words, slot, frame):
             held = alternatives if name == "or" else condition.setdefault(name, [])
             held += [] if text in held else [text]
@@ -89,19 +91,16 @@ def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | No
     return condition or alternatives or None
 
 
-def _in_own_unit(number: float, typed: str, slot: Slot | None, frame: Frame) -> float:
-    """`2k` is 2000, and `900 g` is 0.9 for a column in kilograms."""
-    units, words = frame.knowledge.language.get("units", {}), frame.words
-
-    def unit(word: str) -> tuple[str, float]:
-        return units.get(word) or units.get(word.removesuffix("s")) or ("", 1)
-
-    after = words[words.index(typed) + 1 :][:1] if typed in words else []
-    measure, size = unit(after[0] if after else "")
-    own, own_size = unit(key(slot.display.partition("{value}")[2]) if slot else "")
-    if measure and measure in ("times", own):
-        number = round(number * size / (own_size if measure == own else 1), 6)
-    return int(number) if float(number).is_integer() else number
+def _in_own_unit(number: float, typed: str, slot: Slot | None, frame: Frame) -> float | None:
+    """None for a unit that is not the column's, which `frame.values["unapplied"]` then tells of."""
+    if slot is None or typed not in frame.words:
+        return number
+    place, language = frame.words.index(typed), frame.knowledge.language
+    own = in_own_unit(number, frame.words, place, slot.display, language)
+    if isinstance(own, Foreign):
+        frame.values["unapplied"] = {"slot": slot.name, **own._asdict()}
+        return None
+    return own
 
 
 def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | None:
@@ -119,7 +118,8 @@ def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | Non
             return held
         if slot.kind == "number":
             number = knowledge.number(folded)
-            return None if number is None else str(number)
+            own = None if number is None else _in_own_unit(number, folded, slot, frame)
+            return None if own is None else str(own)
         if slot.kind in ("date", "time", "count") and not _could_be(words, slot, frame):
             return None
         belongs_elsewhere = slot.table and folded in knowledge.spelling
@@ -135,12 +135,14 @@ def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | Non
 def _could_be(words: list[str], slot: Slot, frame: Frame) -> bool:
     """A date, time or count holds a number or matches the language's pattern, if it has one."""
     knowledge = frame.knowledge
-    if slot.kind != "count" and slot.kind not in knowledge.language.get("patterns", ()):
+    if slot.kind != "count" and slot.kind not in knowledge.phrases.kinds:
         return True
     tokens = " ".join(words).split()
     patterned = knowledge.lexicon.find_patterns(tokens).values()
     if patterned:
         return any(slot.name in mention.slots for mention in patterned)
+    if slot.kind == "count" and knowledge.phrases.count(tokens) is not None:
+        return True
     return any(token[0].isdigit() or knowledge.number(token) for token in tokens)
 
 

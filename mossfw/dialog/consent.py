@@ -1,0 +1,72 @@
+"""What a message says to a read-back, by its plain words: a wrong yes cannot be undone."""
+
+from collections.abc import Iterable, Sequence
+
+from mossfw.pipeline.frame import Frame
+from mossfw.schema.domain import Slot
+from mossfw.text.tokens import tokenize
+
+_YES_SIGNS = ("👍", "👌", "✅", "✔", "🆗")
+# Punctuation that does not make a question, and what sets an emoji's style or skin tone.
+_SILENT = frozenset(".,!;:-–—。、~\ufe0f🏻🏼🏽🏾🏿")
+
+
+def says_yes(frame: Frame) -> bool:
+    """Whether the message is wholly a yes: nothing but words of assent and of courtesy."""
+    if frame.payload:
+        return frame.values["user_act"] == [{"intent": "affirm"}]
+    knowledge = frame.knowledge
+    cues = knowledge.language.get("cues", {})
+    if _Assent not in knowledge.memo:
+        own = knowledge.domain.phrasings.get("affirm", ())
+        knowledge.memo[_Assent] = _Assent([*cues.get("yes", ()), *own], cues.get("courtesy", ()))
+    words = [word for word in frame.words if word not in _SILENT]
+    return knowledge.memo[_Assent].covers(words) and not knowledge.has_cue("irony", frame.words)
+
+
+class _Assent:
+    def __init__(self, yes: Iterable[str], courtesy: Iterable[str]) -> None:
+        self._phrases = {
+            tuple(word for word in tokenize(text) if word not in _SILENT): is_yes
+            for texts, is_yes in ((courtesy, False), ((*yes, *_YES_SIGNS), True))
+            for text in texts
+        }
+        self._longest = max(map(len, self._phrases))
+
+    def covers(self, words: Sequence[str]) -> bool:
+        """Whether the words can be cut into known phrases, of which one is a yes."""
+        reached = {0: False}
+        for start in range(len(words)):
+            for end in range(start + 1, start + self._longest + 1) if start in reached else ():
+                is_yes = self._phrases.get(tuple(words[start:end]))
+                if is_yes is not None and end <= len(words):
+                    reached[end] = reached.get(end) or reached[start] or is_yes
+        return reached.get(len(words), False)
+
+
+def gives_up(frame: Frame) -> bool:
+    """Whether the words call the action off, whatever the network heard."""
+    knowledge = frame.knowledge
+    words = [word for word in frame.words if word not in _SILENT]
+    return knowledge.is_cue("plain_no", words) or (
+        knowledge.has_cue("give_up", words[:4]) and not knowledge.has_cue("refused", words[:2])
+    )
+
+
+def objects(frame: Frame) -> bool:
+    """Whether the user says that something is wrong, rather than that they want nothing done."""
+    return frame.knowledge.cues_in(("wrong", "give_up"), frame.words) == ["wrong"]
+
+
+def slots_named(frame: Frame, slots: Sequence[Slot]) -> list[Slot]:
+    """The slots that the message names, as in "the date is wrong" or "wrong restaurant"."""
+    domain, named = frame.knowledge.domain, set[str]()
+    for _, end, value, names, _ in frame.mentions:
+        # "The day is fine, but the time is wrong" names one.
+        following = frame.words[end : end + 2]
+        approved = frame.knowledge.cues_in(("yes", "wrong", "no"), following) == ["yes"]
+        named.update(() if value or approved else names)
+    for table in domain.tables:
+        if table.noun in frame.words and table.name in domain.name_slot:
+            named.add(domain.name_slot[table.name].name)
+    return [slot for slot in slots if slot.name in named]
