@@ -1,0 +1,62 @@
+"""The form under which words are searched: stemmed, without accents or apostrophes."""
+
+import threading
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from mossfw.text.language import Language
+from mossfw.text.tokens import parse_number, tokenize
+
+Phrase = tuple[str, ...]
+"""The terms of some words, in order."""
+
+
+class Terms:
+    def __init__(self, language: Language) -> None:
+        import Stemmer
+
+        rules = language.get("linking", {})
+        self._stemmer = Stemmer.Stemmer(rules["stemmer"], 0) if "stemmer" in rules else None
+        self._lock = threading.Lock()  # A stemmer may not be used by two threads at once.
+        self._fillers = frozenset(rules.get("fillers", ()))
+        self.term: Callable[[str], str] = lru_cache(maxsize=100_000)(self._term)
+        """A token's term, or "" for punctuation and for fillers such as "of"."""
+
+    def _term(self, token: str) -> str:
+        if token in self._fillers or not token[0].isalnum():
+            return ""
+        if token[0].isdigit():
+            number = None if token[0] == "0" and token.isdigit() else parse_number(token)
+            return token if number is None else str(number)
+        word = unaccented(token).removesuffix("'s").replace("'", "")
+        if self._stemmer is None:
+            return word
+        with self._lock:
+            return self._stemmer.stemWord(word)
+
+    def each(self, tokens: Sequence[str]) -> list[str]:
+        """One term for each token. A letter before a number is no filler, as in "A4", and
+        the plural's letter after one is."""
+        terms = list(map(self.term, tokens))
+        for place, token in enumerate(tokens[:-1]):
+            if len(token) == 1 and token.isalpha() and len(tokens[place + 1]) < 3:
+                terms[place] = token if tokens[place + 1].isdigit() else terms[place]
+            elif tokens[place + 1] == "s" and token.isdigit():
+                terms[place + 1] = ""
+        return terms
+
+    def phrase(self, text: str) -> Phrase:
+        return tuple(filter(None, self.each(tokenize(text))))
+
+
+def unaccented(word: str) -> str:
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+
+
+def holds(whole: Phrase, part: Phrase) -> bool:
+    """Whether the part's terms stand together in the whole."""
+    size, first = len(part), part[0]
+    return any(term == first and whole[at : at + size] == part for at, term in enumerate(whole))

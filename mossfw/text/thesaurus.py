@@ -1,0 +1,113 @@
+"""What the language knows about kinds of column, and which words mean the same."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+from attrs import frozen
+
+from mossfw.text.language import Language
+from mossfw.text.terms import Phrase, Terms
+
+_LEAST_FIT = 0.5
+
+
+@frozen
+class Attribute:
+    """A kind of column, such as a weight. `docs/languages.md` describes each key."""
+
+    name: str
+    headers: tuple[str, ...]
+    words: tuple[str, ...] = ()
+    high: tuple[str, ...] = ()
+    low: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    asks: tuple[str, ...] = ()
+    measure: str = ""
+    better: str = "high"
+    rank: int = 1
+
+
+def items(text: str) -> tuple[str, ...]:
+    """The parts of a list that a language file writes as one string with commas."""
+    return tuple(filter(None, (" ".join(part.split()) for part in text.split(","))))
+
+
+def _singular(words: list[str]) -> Phrase:
+    return tuple(word.removesuffix("s") if len(word) > 4 else word for word in words)
+
+
+class Thesaurus:
+    def __init__(self, language: Language, terms: Terms) -> None:
+        self._data: dict[str, Any] = language.get("thesaurus", {})
+        self._synonyms: list[list[str]] = language.get("synonyms", [])
+        self._comparison = language.get("linking", {}).get("comparison", ())
+        self._idle = items(language.get("linking", {}).get("words", {}).get("idle", ""))
+        self._terms = terms
+
+    def attribute(self, name: str) -> Attribute:
+        plain = ("measure", "better", "rank")
+        entry = self._data["attributes"][name]
+        parts: Any = {key: part if key in plain else items(part) for key, part in entry.items()}
+        return Attribute(name, **parts)
+
+    @cached_property
+    def _headers(self) -> dict[Phrase, list[tuple[int, str]]]:
+        """The attributes that list each header, with its place in their lists."""
+        found: dict[Phrase, list[tuple[int, str]]] = {}
+        for name, entry in self._data.get("attributes", {}).items():
+            for place, header in enumerate(items(entry["headers"])):
+                found.setdefault(_singular(header.split()), []).append((place, name))
+        return found
+
+    def attributes_of(self, header: list[str], numeric: bool) -> list[tuple[Attribute, float]]:
+        """What a column may be, the likeliest first, each with a fit from 0 to 1.
+
+        `header` is in words, and `numeric` says whether the cells are quantities. Words are not
+        stemmed here: "rate", "rating" and "designation" are not "rated" or "design".
+        """
+        idle = [word for word in header if word not in self._idle and not word.isdigit()]
+        fits: dict[str, float] = {}
+        for words in map(_singular, (header, idle)):
+            head = words.index("of") if "of" in words[1:] else len(words)
+            for start, end in combinations(range(len(words) + 1), 2):
+                for place, name in self._headers.get(words[start:end], ()):
+                    entry = self._data["attributes"][name]
+                    fit = 0.5 + 0.4 * (end - start) / len(words) + 0.1 * (start < head <= end)
+                    graded = "measure" in entry or "units" in entry or "high" in entry
+                    fit -= 0.3 * (numeric and not graded) + 0.1 * (
+                        not numeric and ("measure" in entry or "units" in entry)
+                    )
+                    fits[name] = max(fit - 0.002 * place, fits.get(name, 0))
+        ranked = sorted(
+            (n for n in fits if fits[n] > _LEAST_FIT), key=fits.__getitem__, reverse=True
+        )
+        return [(self.attribute(name), fits[name]) for name in ranked[:3]]
+
+    @cached_property
+    def alike(self) -> dict[Phrase, list[Phrase]]:
+        """The other ways to say each phrase."""
+        found: dict[Phrase, list[Phrase]] = {}
+        for group in (*map(items, self._data.get("alike", ())), *self._synonyms):
+            phrases = list(dict.fromkeys(filter(None, map(self._terms.phrase, group))))
+            for phrase in phrases:
+                found.setdefault(phrase, []).extend(p for p in phrases if p != phrase)
+        return found
+
+    def nouns_like(self, noun: str) -> set[Phrase]:
+        """What else a table's rows are called."""
+        own = self._terms.phrase(noun)
+        groups = (items(group) for group in self._data.get("nouns", ()) if noun[:-1] in group)
+        parsed = [set(map(self._terms.phrase, group)) for group in groups]
+        return {own}.union(*(group for group in parsed if own in group))
+
+    def degrees(self, adjective: str) -> Iterator[str]:
+        """An adjective with its comparative and superlative."""
+        yield adjective
+        for pattern, replacement in self._comparison:
+            if re.search(pattern, adjective):
+                yield re.sub(pattern, replacement, adjective)

@@ -1,0 +1,43 @@
+"""Units of measure and currencies, as they stand beside a number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mossfw.text.language import Language
+from mossfw.text.thesaurus import items
+
+
+class Unit(NamedTuple):
+    measure: str
+    """Such as "mass", or a currency's sign."""
+    size: float
+
+    @property
+    def is_money(self) -> bool:
+        return not self.measure.isalpha()
+
+
+class Units:
+    def __init__(self, language: Language) -> None:
+        rules = language.get("linking", {})
+        self._units: dict[str, list[Unit]] = {}
+        for measure, sizes in rules.get("units", {}).items():
+            for size, words in sizes.items():
+                for word in items(words):
+                    self._units.setdefault(word, []).append(Unit(measure, float(size)))
+        self._multipliers: dict[str, float] = rules.get("multipliers", {})
+
+    def named(self, word: str) -> list[Unit]:
+        """What a word may be: "pounds" is a weight or a currency."""
+        singular = (word, word.removesuffix("s"), word.removesuffix("es"))
+        return next(filter(None, map(self._units.get, singular)), [])
+
+    def starting(self, words: Sequence[str]) -> tuple[list[Unit], int]:
+        """The unit that some words start with, and how many of them it takes."""
+        for size in range(min(2, len(words)), 0, -1):
+            if units := self.named(" ".join(words[:size])):
+                return units, size
+        return [], 0
+
+    def multiplier(self, word: str) -> float | None:
+        return self._multipliers.get(word) or self._multipliers.get(word.removesuffix("s"))
