@@ -11,14 +11,10 @@ from mossfw.authoring.labels import named_slots, stated_values, training_dialogs
 from mossfw.errors import DataError
 from mossfw.schema.dialog import Corpus, Dialog
 from mossfw.schema.domain import Domain, Row, Slot, TableSpec
-from mossfw.sheets.headers import header_words, squash
+from mossfw.sheets.headers import header_words, listed, squash
 from mossfw.sheets.units import BARE, unit_in_header
 from mossfw.text.language import guess_language
 from mossfw.text.tokens import key
-
-_NOT_NOUNS = {"data", "table", "db", "database", "export", "list", "sheet", "file", "final", "copy"}
-_NOT_NOUNS |= {"catalog", "catalogue", "inventory", "stock", "all", "my", "our", "new", "sample"}
-_NOT_NOUNS |= {"rows", "test", "csv", "menu", "info", "details"}
 
 
 def complete(corpus: Corpus, name: str) -> Corpus:
@@ -111,7 +107,11 @@ def _spec(table: str, columns: list[Column]) -> TableSpec:
         constant = len(column.distinct) == 1 and column.height > 4
         if column.words in (["type"], ["kind"]) and constant and isinstance(column.items[0], str):
             return _named(table, column.items[0].lower())
-    words = [w for w in header_words(table) if w.isalpha() and len(w) > 2 and w not in _NOT_NOUNS]
+    words = [
+        w
+        for w in header_words(table)
+        if w.isalpha() and len(w) > 2 and w not in listed("not_nouns")
+    ]
     if words and _singular(words[-1]) != words[-1]:
         return TableSpec(table, _singular(words[-1]), words[-1])
     for column in columns:

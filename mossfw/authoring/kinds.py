@@ -7,17 +7,8 @@ from typing import Any
 
 from mossfw.db.table import cell_items
 from mossfw.schema.domain import Kind, Row
-from mossfw.sheets.headers import header_words, is_verbatim
+from mossfw.sheets.headers import header_words, is_verbatim, listed
 
-_IDS = {"id", "uuid", "guid", "index", "idx", "row", "pk", "rowid", "unnamed"}
-_COORDINATES = {"lat", "latitude", "lon", "lng", "longitude", "coordinates", "geo"}
-_PICTURES = {"image", "img", "photo", "picture", "thumbnail"}
-_NAMES = {"name", "title", "nom", "nombre", "nome", "naam", "名称", "名字"}
-_THINGS = {"product", "item", "model", "label", "dish", "course", "listing", "property"}
-# People search by these, even in a table so small that no value comes twice.
-_FACETS = {"author", "artist", "director", "brand", "make", "maker", "manufacturer", "publisher"}
-_FACETS |= {"city", "town", "country", "region", "area", "district", "neighborhood", "destination"}
-_FACETS |= {"category", "type", "genre", "cuisine", "food", "color", "colour", "style", "language"}
 _POSITION = re.compile(r"[(\[]?-?\d{1,3}\.\d{3,}, ?-?\d{1,3}\.\d{3,}[)\]]?")
 _TOLD = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}|.*\d(:\d\d|[/-]\d+[/-]\d).*")
 
@@ -47,11 +38,15 @@ class Column:
         if not self.items:
             return "empty"
         counts_rows = self.height > 5 and self.items == list(range(1, self.height + 1))
-        if not self.words or _IDS & {self.words[0], self.words[-1]} or counts_rows:
+        if not self.words or listed("ids") & {self.words[0], self.words[-1]} or counts_rows:
             return "an id"
-        if _COORDINATES & {*self.words} or self._mostly(lambda i: _POSITION.fullmatch(str(i))):
+        if listed("coordinates") & {*self.words} or self._mostly(
+            lambda i: _POSITION.fullmatch(str(i))
+        ):
             return "coordinates"
-        if self.words[-1] in _PICTURES or (self.words[0] in _PICTURES and is_verbatim(self.header)):
+        if self.words[-1] in listed("pictures") or (
+            self.words[0] in listed("pictures") and is_verbatim(self.header)
+        ):
             return "pictures"
         # In a few rows, equal cells may be chance.
         if len(self.distinct) == 1 and len(self.items) == self.height > 4:
@@ -72,16 +67,19 @@ class Column:
         if not self._mostly(lambda item: len(str(item).split()) <= 4 and len(str(item)) <= 40):
             return "text"
         repeats = len(self.distinct) <= 0.9 * len(self.items) or self.height < 10
-        return "choice" if repeats or self.has_lists or _FACETS & {*self.words} else "text"
+        return "choice" if repeats or self.has_lists or listed("facets") & {*self.words} else "text"
 
     def name_likeness(self, noun: str) -> tuple[float, ...]:
         """Higher for a better name column: one called so, else text that tells rows apart."""
         words, share = set(self.words), len(self.distinct) / self.height
         plain = not is_verbatim(self.header) and not self.has_lists
-        called = words - _NAMES <= _THINGS | {*noun.split(), "full", "display"}
+        called = words - listed("names") <= listed("things") | {*noun.split()}
         return (
-            plain and called and bool(words & _NAMES),
-            plain and share > 0.5 and (called or bool(words & _NAMES)) and not words & _FACETS,
+            plain and called and bool(words & listed("names")),
+            plain
+            and share > 0.5
+            and (called or bool(words & listed("names")))
+            and not words & listed("facets"),
             plain and self._mostly(lambda item: isinstance(item, str) and len(item) <= 60),
             min(share, 0.9),
         )

@@ -13,7 +13,7 @@ from attrs import evolve
 from mossfw.errors import DataError
 from mossfw.schema.domain import Domain, Row, Slot
 from mossfw.sheets.grid import Sheet, cell_text
-from mossfw.sheets.headers import header_words, is_verbatim
+from mossfw.sheets.headers import header_words, is_verbatim, listed
 from mossfw.sheets.numbers import Amount, customary_mark, is_code, parse_amount, proven_marks
 from mossfw.sheets.units import (
     BARE,
@@ -26,12 +26,6 @@ from mossfw.sheets.units import (
 )
 from mossfw.text.tokens import key
 
-_MISSING = {"", "n/a", "#n/a", "n.a.", "null", "nan", "\\n", "-", "--", "–", "—", "?"}
-_MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-# In a column of text these may be values: North America, no parking.
-_NO_NUMBER = {"na", "none", "unknown", "tbd", "tba", "tbc", "inf", "-inf"}
-_FLAGS = dict.fromkeys(["yes", "y", "true", "x", "✓"], "yes")
-_FLAGS |= dict.fromkeys(["no", "n", "false"], "no")
 # Programs keep a code's leading zero from Excel as ="0123" or '0123; data frames write 1234.0.
 _GUARDED = re.compile(r'="(.+)"|\'([+\d][\d ()-]*)|(\d{3,})\.0')
 
@@ -118,7 +112,7 @@ def _each(read: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
 def _plain(cell: Any) -> Any:
     if isinstance(cell, str):
         text = " ".join(cell.split())
-        return None if text.lower() in _MISSING else text
+        return None if not text or text.lower() in listed("missing") else text
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, int):
@@ -157,7 +151,7 @@ def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
         elif amount := parse_amount(cell):
             amounts[cell] = amount
             numbers += count
-        elif cell.lower() not in _NO_NUMBER and not cell.endswith("infinity"):
+        elif cell.lower() not in listed("no_number") and not cell.endswith("infinity"):
             words += count
             if 5 * words > len(cells):
                 return None
@@ -201,7 +195,9 @@ def _numbers(
             del values[text]
         elif times != 1:
             values[text] = _plain(float(f"{values[text] * times:.6g}"))
-    numbers = _each(lambda c: None if str(c).lower() in _NO_NUMBER else values.get(c, c), cells)
+    numbers = _each(
+        lambda c: None if str(c).lower() in listed("no_number") else values.get(c, c), cells
+    )
     return numbers, in_row if in_row and display == BARE else display
 
 
@@ -212,9 +208,10 @@ def _texts(name: str, cells: list[Any]) -> list[Any]:
     if any(type(cell) is list for cell in cells):
         return cells
     distinct = set(cells) - {None}
-    if distinct and all(text.lower() in _FLAGS for text in distinct):
+    if distinct and all(text.lower() in listed("yes", "no") for text in distinct):
         ticks = {text.lower() for text in distinct} <= {"x", "✓"}
-        return [_FLAGS[cell.lower()] if cell else "no" if ticks else None for cell in cells]
+        flags = {text: "yes" if text.lower() in listed("yes") else "no" for text in distinct}
+        return [flags.get(cell, "no" if ticks else None) for cell in cells]
     if not is_verbatim(name) and {"name", "title"}.isdisjoint(header_words(name)):
         for separator in ";|,、":
             if lists := _as_lists(distinct, separator):

@@ -1,15 +1,25 @@
-"""What a column's name says about its cells."""
+"""What a column's name says about its cells, and the English words by which tables are read."""
 
 import re
 import unicodedata
+from functools import cache
 
-_CODES = {"id", "uuid", "guid", "sku", "isbn", "ean", "upc", "gtin", "barcode", "code", "ref"}
-_CONTACTS = {"phone", "telephone", "tel", "mobile", "fax", "whatsapp", "contact", "email", "mail"}
-_PLACES = {"address", "addr", "street", "postcode", "postal", "zip", "zipcode", "plz"}
-_LINKS = {"url", "link", "website", "web", "homepage"}
-_PROSE = {"description", "desc", "note", "notes", "summary", "introduction", "comment", "comments"}
-_TOLD = _CODES | _CONTACTS | _PLACES | _LINKS | _PROSE | {"phonenumber", "details"}
+from mossfw.text.language import Language, load_language
+from mossfw.text.thesaurus import items
+
 _TOLD_IN_CHINESE = re.compile("电话|地址|邮编|网址|简介")
+
+
+@cache
+def english() -> Language:
+    """The language of headers, whatever the domain's: a table is read before a domain exists."""
+    return load_language("en")
+
+
+@cache
+def listed(*names: str) -> frozenset[str]:
+    """The words of some lists in `tables.toml`."""
+    return frozenset(word for name in names for word in items(english()["tables"][name]))
 
 
 def header_words(header: str) -> list[str]:
@@ -25,4 +35,5 @@ def squash(header: str) -> str:
 
 def is_verbatim(header: str) -> bool:
     """Whether cells are codes, contact details or prose: never quantities, never lists."""
-    return not _TOLD.isdisjoint(header_words(header)) or bool(_TOLD_IN_CHINESE.search(header))
+    told = listed("codes", "contacts", "prose").intersection(header_words(header))
+    return bool(told or _TOLD_IN_CHINESE.search(header))

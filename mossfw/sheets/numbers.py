@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
+from mossfw.sheets.headers import listed
+
 _AMOUNT = re.compile(
     r"(?P<sign>[-−]?)(?P<before>(?:[A-Z]{0,2}[$£€¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?) ?)?"
     r"(?P<late>[-−]?)(?P<digits>\d(?:[\d.,]|[ '’](?=\d{3}))*(?<=\d)|\.\d+)(?P<power>[eE][-+]\d\d?)?"
@@ -16,8 +18,6 @@ _WRITTEN_WITH = {
 }
 _CODE = re.compile(r"0\d+|\+?\d{10,}")
 _FULL_WIDTH = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("￥"): ord("¥")}
-# "2nd", "4K" and "9am" are labels that happen to start with a digit.
-_NOT_UNITS = {"st", "nd", "rd", "th", "k", "am", "pm", "a.m", "p.m", "d", "x", "xl", "p"}
 
 
 @frozen
@@ -52,7 +52,7 @@ def parse_amount(text: str) -> Amount | None:
     digits = match["digits"]
     marks = frozenset(mark for mark, form in _WRITTEN_WITH.items() if form.fullmatch(digits))
     before, after = match["before"] or "", match["after"] or ""
-    if not marks or len(digits) > 24 or after.strip(" .").lower() in _NOT_UNITS:
+    if not marks or len(digits) > 24 or after.strip(" .").lower() in listed("not_units"):
         return None
     negative = bool(match["sign"] or match["late"])
     return Amount(digits, negative, match["power"] or "", f"{before}{{value}}{after}", marks)

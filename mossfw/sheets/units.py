@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 
-from mossfw.sheets.headers import header_words
-from mossfw.text.language import load_language
+from mossfw.sheets.headers import english, header_words, listed
 
 BARE = "{value}"
 _SIGNS = {
@@ -20,21 +19,6 @@ _SIGNS = {
     "₽": ("rub",),
 }
 _CURRENCIES = {name: sign for sign, names in _SIGNS.items() for name in (sign, *names)}
-_UNITS = ["kg", "g", "lb", "lbs", "oz", "mm", "cm", "m", "km", "ml", "GB", "TB", "MB", "GHz", "mAh"]
-_UNITS += ["inches", "miles", "minutes", "min", "hours", "days", "sqft", "sqm", "mph", "kW", "%"]
-# Without brackets, these are part of what the column is called.
-_BRACKETED = [
-    "grams",
-    "kilograms",
-    "litres",
-    "liters",
-    "metres",
-    "meters",
-    "ft",
-    "mins",
-    "hrs",
-    "CHF",
-]
 _MORE_MEASURES = {
     "duration": {"sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
     | {"hour": 3600, "day": 86400, "week": 604800},
@@ -47,7 +31,7 @@ _MORE_MEASURES = {
 @cache
 def _measures() -> dict[str, tuple[str, float]]:
     """Each unit's measure and size: those that convert a user's "900 g", and a few more."""
-    units = load_language("en")["units"]
+    units = english()["units"]
     known = {name: (unit[0], unit[1]) for name, unit in units.items() if unit[0] != "times"}
     return known | {u: (m, size) for m, own in _MORE_MEASURES.items() for u, size in own.items()}
 
@@ -89,7 +73,7 @@ def unit_in_header(header: str) -> tuple[str, str] | None:
     if match is None:
         return None
     word, unit = " ".join(header_words(match[1])), match[2].lower()
-    units = _UNITS + _BRACKETED * header.endswith((")", "]"))
+    units = listed("units", *["bracketed_units"] * header.endswith((")", "]")))
     known = _CURRENCIES.get(unit) or next((u for u in units if u.lower() == unit), None)
     return (word, unit_display(known)) if known else None
 
