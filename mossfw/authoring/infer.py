@@ -1,8 +1,10 @@
 """Infers a domain from tables, from dialogs' labels, or from both."""
 
-import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import chain
+from typing import Any
+from unittest.mock import patch
 
 from attrs import evolve
 
@@ -121,14 +123,17 @@ def _spec(table: str, columns: list[Column]) -> TableSpec:
 
 
 def _named(table: str, noun: str) -> TableSpec:
-    noun = _singular(noun)
-    plural = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|x|ch|sh)$", r"\1e", noun)) + "s"
-    return TableSpec(table, noun, plural)
+    return TableSpec(table, _singular(noun), _inflect().plural_noun(_singular(noun)))
 
 
 def _singular(word: str) -> str:
-    if word.endswith(("ss", "us", "is", "series", "news")):
-        return word
-    if word.endswith("ies") and not word.endswith(("movies", "cookies", "smoothies", "pies")):
-        return word[:-3] + "y"
-    return re.sub(r"(ss|x|ch|sh|^bus)es$|s$", lambda match: match[1] or "", word)
+    # inflect takes any word for a plural, and would make "clas" of "class".
+    return word if word.endswith(("ss", "us", "is")) else _inflect().singular_noun(word) or word
+
+
+@cache
+def _inflect() -> Any:
+    """inflect's engine. Its run-time type checks are left off: compiling them takes a second."""
+    with patch("typeguard.typechecked", lambda function: function):
+        import inflect
+    return inflect.engine()

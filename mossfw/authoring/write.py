@@ -1,11 +1,11 @@
 """Writes a domain as a short `domain.toml`: only what differs from the defaults, with comments."""
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import tomlkit
 from attrs import fields
+from tomlkit.items import Array
 
 from mossfw.authoring.folder import FORMAT
 from mossfw.schema.domain import ActionSpec, Domain, Slot, TableSpec
@@ -35,7 +35,7 @@ def domain_toml(
     top = {"format": FORMAT, "name": domain.name} | ({"dialogs": dialogs} if dialogs else {})
     top |= {"encoding": encoding} if encoding else {}
     top |= _changed(domain, Domain(domain.name, domain.slots, domain.tables, domain.actions))
-    blocks = ["# Works as it is. After an edit, run: mossfw check FOLDER\n" + _pairs(top)]
+    blocks = ["# Works as it is. After an edit, run: mossfw check FOLDER\n" + tomlkit.dumps(top)]
     for table in domain.tables:
         given = {"source": sources[table.name], "noun": table.noun}
         given |= _changed(table, TableSpec(table.name, table.noun, url=table.url))
@@ -51,7 +51,7 @@ def domain_toml(
         blocks += [comment, *sections] if sections else []
     if not (domain.replies or domain.phrasings):
         blocks.append(_EXTRAS)
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 
 def _slot(section: str, slot: Slot, several: bool) -> str:
@@ -67,31 +67,8 @@ def _changed(actual: Any, default: Any) -> dict[str, Any]:
 
 
 def _section(group: str, name: str, values: Mapping[str, Any]) -> str:
-    return f"[{group}.{_key(name)}]\n{_pairs(values)}"
-
-
-def _pairs(values: Mapping[str, Any], prefix: str = "") -> str:
-    lines = [
-        _pairs(value, f"{_key(name)}.")
-        if isinstance(value, dict)
-        else f"{prefix}{_key(name)} = {_value(value)}"
-        for name, value in values.items()
-    ]
-    return "\n".join(lines)
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
-
-
-def _value(value: Any) -> str:
-    """JSON's strings, numbers and lists are TOML's too, but for one control character."""
-    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    if len(text) <= 80 or isinstance(value, str):
-        return text
-    lines = ["   "]
-    for item in map(_value, value):
-        if len(lines[-1]) + len(item) > 96:
-            lines.append("   ")
-        lines[-1] += f" {item},"
-    return "\n".join(["[", *lines, "]"])
+    table = {key: tomlkit.item(value) for key, value in values.items()}
+    for item in table.values():
+        if isinstance(item, Array):
+            item.multiline(len(item.as_string()) > 80)
+    return tomlkit.dumps({group: {name: table}})
