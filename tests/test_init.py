@@ -143,7 +143,7 @@ def test_every_attribute_survives_the_file(folder):
         (MINIMAL.replace("t.csv", "u.csv"), "line 2: Cannot read .*u.csv"),
         (MINIMAL + '\n[columns.area]\nkind = "list"', "line 7: unknown kind 'list'.*choice, count"),
         (MINIMAL + 'wrods = [\n"a",\n]', "line 5: unknown key 'wrods'.*words"),
-        (MINIMAL + "synonyms.A = [1]", "line 5: A must be a string"),
+        (MINIMAL + "synonyms.A = [1]", "line 5: A must be a list of strings"),
         (MINIMAL + 'display = "{price}"', "line 5: '{price}' must hold {value}"),
         (MINIMAL + "[columns.colour]", "line 5: unknown column .*'colour'.*area, name"),
         (MINIMAL + '[columns.area]\nkind = "name"', "line 6: 'name' is already the name"),

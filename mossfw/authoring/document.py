@@ -2,14 +2,18 @@
 
 import tomllib
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
+
+from cattrs import Converter
 
 from mossfw.errors import DataError, choices
 from mossfw.sheets.documents import read_text
 
 Keys = tuple[str, ...]
 
+_TOML = Converter(unstruct_collection_overrides={tuple: list})
 _EXPECTED = {
     str: "a string in quotes",
     bool: "true or false",
@@ -61,17 +65,14 @@ class Document:
         return {key: self._typed((*keys, key), value, types[key]) for key, value in table.items()}
 
     def _typed(self, keys: Keys, value: Any, annotation: Any) -> Any:
-        kind, arguments = get_origin(annotation) or annotation, get_args(annotation)
+        kind, inner = get_origin(annotation) or annotation, get_args(annotation)
+        value = [value] if kind is tuple and isinstance(value, str) else value
+        # cattrs coerces, so a value is right only if it comes back as it was written.
+        with suppress(Exception):
+            if _TOML.unstructure(typed := _TOML.structure(value, annotation)) == value:
+                return typed
         if kind is Literal:
-            self.choose(keys, keys[-1], value, arguments)
-            return value
-        if kind is dict and isinstance(value, dict):
-            return {k: self._typed((*keys, k), part, arguments[1]) for k, part in value.items()}
-        if kind is tuple and isinstance(value, list | str):
-            items = [value] if isinstance(value, str) else value
-            return tuple(self._typed(keys, item, str) for item in items)
-        if kind is float and type(value) is int:
-            return float(value)
-        if kind is Any or type(value) is kind:
-            return value
+            self.choose(keys, keys[-1], value, inner)
+        if kind is type(value) is dict:
+            return {k: self._typed((*keys, k), part, inner[1]) for k, part in value.items()}
         raise self.error(keys, f"{keys[-1]} must be {_EXPECTED[kind]}.")

@@ -195,8 +195,9 @@ def _numbers(
             del values[text]
         elif times != 1:
             values[text] = _plain(float(f"{values[text] * times:.6g}"))
+    blank = listed("no_number")
     numbers = _each(
-        lambda c: None if str(c).lower() in listed("no_number") else values.get(c, c), cells
+        lambda cell: None if str(cell).lower() in blank else values.get(cell, cell), cells
     )
     return numbers, in_row if in_row and display == BARE else display
 

@@ -1,41 +1,42 @@
 """The native format: JSON Lines, one dialog a line."""
 
-from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, NewType, NotRequired, TypedDict
+
+from cattrs import Converter
 
 from mossfw import SPLITS, Corpus, DataError, Dialog, is_value, read_records
 
-
-def _is_strings(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+_Value = NewType("_Value", object)
 
 
-def _is_act(value: Any) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(item, dict)
-        and isinstance(item.get("intent"), str)
-        and isinstance(item.get("slot") or "", str)
-        and (item.get("value") is None or is_value(item["value"]))
-        for item in value
-    )
-
-
-def _mapping_of(fits: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, dict) and all(map(fits, value.values()))
+class _Item(TypedDict):
+    intent: str
+    slot: NotRequired[str | None]
+    value: NotRequired[_Value | None]
 
 
 _RESPONSE_NAMES = ("agent", "answer", "assistant", "bot", "reply", "sys", "system")
 _ACT = '[{"intent": "inform", "slot": "food", "value": "thai"}]'
-_SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "response": (lambda value: isinstance(value, str), '"Which part of town?"'),
-    "state": (_mapping_of(is_value), '{"food": "thai", "price": {"max": 20}}'),
-    "requests": (_is_strings, '["phone"]'),
-    "user_act": (_is_act, _ACT),
-    "system_act": (_is_act, _ACT),
-    "spellings": (_mapping_of(_is_strings), '{"time": ["6 pm", "18:00"]}'),
+_SHAPES: dict[str, tuple[Any, str]] = {
+    "response": (str, '"Which part of town?"'),
+    "state": (dict[str, _Value], '{"food": "thai", "price": {"max": 20}}'),
+    "requests": (list[str], '["phone"]'),
+    "user_act": (list[_Item], _ACT),
+    "system_act": (list[_Item], _ACT),
+    "spellings": (dict[str, list[str]], '{"time": ["6 pm", "18:00"]}'),
 }
+_converter = Converter()
+_converter.register_structure_hook(_Value, lambda value, _: value if is_value(value) else ...)
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    """cattrs coerces, so a value has a shape only if it comes back as it was written."""
+    try:
+        return _converter.structure(value, shape) == value
+    except Exception:
+        return False
 
 
 def read(path: Path) -> Corpus:
@@ -78,8 +79,8 @@ def _turn(turn: Any, number: int) -> dict[str, Any]:
         }
     for name, value in turn.items():
         if name in _SHAPES:
-            fits, example = _SHAPES[name]
-            if value is not None and not fits(value):
+            shape, example = _SHAPES[name]
+            if value is not None and not _fits(value, shape):
                 raise DataError(f'"{name}" of turn {number} must look like {example}.')
         elif name.lower() in _RESPONSE_NAMES and "response" not in turn:
             raise DataError(f'turn {number} has "{name}". Write "response".')
