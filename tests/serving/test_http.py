@@ -119,6 +119,8 @@ def test_rasa_payloads_book_and_restart(server, name):
     for payload in ("/restart", "/affirm", book, "/deny", "/affirm", book):
         rasa(server, payload, sender=name)
     assert server.bookings == before
+    rasa(server, "/affirm", sender=name)
+    assert server.bookings == before + 1
 
 
 @pytest.mark.parametrize(
