@@ -83,6 +83,7 @@ def test_a_message_that_is_wholly_a_yes_runs_it(calls, answer):
         "did you book it?",
         "is my table booked?",
         "did that go through",
+        "did you book it again?",
         "change my booking to 8 pm",
         "can we come on friday instead?",
         "actually make it 6 people",

@@ -73,6 +73,7 @@ def talk(bot, dialog, knowledge=None):
         (f"{READ_BACK}|not tomorrow", "For which day?"),
         (f"{READ_BACK}|change it from 7 pm to 8 pm", "at 20:00"),
         (f"{READ_BACK}|one more person", "for 3,"),
+        (f"{READ_BACK}|wrong restaurant", "Which restaurant"),
         (f"{READ_BACK}|no", "I won't"),
         (f"{READ_BACK}|i changed my mind", "I won't"),
     ],
@@ -175,3 +176,13 @@ def test_a_bound_in_another_unit_is_converted_or_refused_aloud(display, text, bo
         assert "can't convert" in reply
     else:
         assert state == {"size": {"max": bound}}
+
+
+@pytest.mark.parametrize(
+    ("text", "copied", "bound"),
+    [("under twenty five dollars", "five", 25), ("two thousand five hundred at most", "two", 2500)],
+)
+def test_a_bound_in_words_is_read_whole(text, copied, bound):
+    domain = Domain("shop", (Slot("price", "number", display="${value}"),))
+    frame = Frame(Knowledge(domain, ENGLISH, {}, Reading()), text, Context())
+    assert Belief().decode(["[price]", copied, "<max>"], frame) == {"price": {"max": bound}}

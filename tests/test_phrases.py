@@ -146,12 +146,24 @@ def test_every_way_to_say_a_count_reads_as_that_count():
                 "2/13",
                 "the fifth friday of next month",
                 "5 to 8 march",
+                "a month today",
+                "a year from tomorrow",
+                "a week and a day from today",
+                "the penultimate friday of march",
+                "the eve of 5 march",
             )
         ),
         *(("time", t, None) for t in ("7 or 8 pm", "after 7 pm", "in 2 hours", "25:00", "19 am")),
         *(
             ("count", t, None)
-            for t in ("3 or 4 people", "me and my wife and the kids", "2.5 people")
+            for t in (
+                "3 or 4 people",
+                "me and my wife and the kids",
+                "2.5 people",
+                "2 vegans and 3 others",
+                "2 tables of 4",
+                "for a dozen and a half",
+            )
         ),
     ],
 )

@@ -121,16 +121,16 @@ def _interrupts(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> bool:
         if frame.payload or not is_read(slot)
     )
     searches = found and (
-        found.named or any(m.value and m.slots[0] in found.constraints for m in frame.mentions)
+        found.specific or any(m.value and m.slots[0] in found.constraints for m in frame.mentions)
     )
-    if not (edited or searches) and (objects(frame) or "amending" in task) and not gives_up(frame):
+    if not (edited or searches or gives_up(frame)) and (objects(frame) or "amending" in task):
         if named := slots_named(frame, slots):
             for slot in filter(is_read, named):
                 forget(slot, frame)
             frame.memory["task"] = {"name": spec.name, "asked": named[0].name}
             frame.directive = [{"intent": "request", "slot": named[0].name}]
             return True
-        if objects(frame) and "read_back" in task and "alternative" not in intents:
+        if objects(frame) and "read_back" in task:
             frame.memory["task"] = {"name": spec.name, "amending": True}
             frame.directive = [{"intent": "amend"}]
             return True
@@ -214,7 +214,8 @@ def _tells_of_done(frame: Frame, spec: ActionSpec | None) -> bool:
             if now.get(slot.column) != done["arguments"].get(slot.column)
         ]
         anew = differing if ran.name in frame.intents else [s for s in differing if s.table]
-        if "again" in cues or (anew and "status" not in cues):
+        inquires = "status" in cues and knowledge.has_cue("inquiry", words[:2])
+        if ("again" in cues and not inquires) or (anew and "status" not in cues):
             return False
         changes = bool(differing) or "status" not in cues
     frame.fillers |= done["fillers"]

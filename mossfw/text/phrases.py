@@ -112,6 +112,11 @@ class PhraseReader:
         """The number that all the words name."""
         return self._read("number", tuple(words), counts.Setting(None))
 
+    def number_around(self, words: Sequence[str], place: int) -> tuple[range, float | None]:
+        """The words of the number that one word is a part of, and its value."""
+        term = next(term for term in self._terms(words) if place < term.end)
+        return range(term.start, term.end), term.tags.get("NUMBER")
+
     def _terms(self, words: Sequence[str]) -> list[Term]:
         return terms_of(words, self._code, self._listed)
 

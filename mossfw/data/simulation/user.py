@@ -141,7 +141,8 @@ class SimulatedUser:
             meant = [*value.values()] if isinstance(value, dict) else [parse_number(str(value))]
             for place, number in enumerate(map(parse_number, words)):
                 if number is not None and number in meant:
-                    own = in_own_unit(number, words, place, slot.display, simulator.language)
+                    span = range(place, place + 1)
+                    own = in_own_unit(number, words, span, slot.display, simulator.language)
                     if own != number:
                         return True
         return False

@@ -61,6 +61,7 @@ class Belief(Codec):
     def decode(self, tokens: list[str], frame: Frame) -> State:
         requests: list[str] = []
         frame.values["requests"] = requests
+        frame.values.pop("unapplied", None)  # Only a bound for the state counts, not an act's.
         if frame.is_unclear:
             return frame.previous_state
         knowledge = frame.knowledge

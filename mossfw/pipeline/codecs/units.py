@@ -18,10 +18,10 @@ class Foreign(NamedTuple):
 
 
 def in_own_unit(
-    number: float, words: Sequence[str], start: int, display: str, language: Language
+    number: float, words: Sequence[str], place: range, display: str, language: Language
 ) -> float | Foreign:
-    """The number at a word, for a column's display: `2k` is 2000, and `900 g` is 0.9 kg."""
-    end = start + 1
+    """The number at some words, for a column's display: `2k` is 2000, and `900 g` is 0.9 kg."""
+    start, end = place.start, place.stop
     if factor := _sizes(words[end : end + 1], language).get(_TIMES):
         number, end = number * factor, end + 1
     end += 2 * _opens_range(words, start, end, language)

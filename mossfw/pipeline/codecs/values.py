@@ -95,8 +95,10 @@ def _in_own_unit(number: float, typed: str, slot: Slot | None, frame: Frame) -> 
     """None for a unit that is not the column's, which `frame.values["unapplied"]` then tells of."""
     if slot is None or typed not in frame.words:
         return number
-    place, language = frame.words.index(typed), frame.knowledge.language
-    own = in_own_unit(number, frame.words, place, slot.display, language)
+    # The network copies one word, and "twenty five" has two.
+    place, whole = frame.knowledge.phrases.number_around(frame.words, frame.words.index(typed))
+    number = number if whole is None else whole
+    own = in_own_unit(number, frame.words, place, slot.display, frame.knowledge.language)
     if isinstance(own, Foreign):
         frame.values["unapplied"] = {"slot": slot.name, **own._asdict()}
         return None

@@ -115,6 +115,7 @@ RULES: Rules = {
     "WEEK": {"THIS week": same, "this weekend": lambda s: 0, "the? week after next": lambda s: 2},
     "WEEKS_SAID": {"NUMBER|A WEEKS": lambda s, count, days: count * days},
     "SPAN": {"WEEKS_SAID": same, "AMOUNT|A DAYS": lambda s, count, _: count},
+    "DATE_AHEAD": {"SPAN from|after|before DATE|HOLIDAY": None, "SPAN from now": None},
     "NEAR_DAY": {
         "later? today|tonight": lambda s: s.today,
         "this PART": lambda s, _: s.today,
@@ -206,6 +207,15 @@ RULES: Rules = {
         "every|each|any other? WEEKDAY": None,
         "the? NTH WEEKDAY": None,
         "after|before|until DATE": None,
+        # Part of a longer phrase that no rule reads.
+        "NUMBER|A? month|months|year|years from|after|before|on? DATE": None,
+        "week|weeks|fortnight from|after|before DATE": None,
+        "NUMBER|A WORD and DATE_AHEAD": None,
+        "in NUMBER|A WORD and SPAN": None,
+        "in NUMBER|A WORD and a half": None,
+        "next|last|penultimate|previous NAMED_DAY": None,
+        "the? eve of DATE|HOLIDAY": None,
+        "WEEKDAY of|in ANY_MONTH": None,
         "DATE or|/ on? DATE|NTH": None,
         "the? NTH|DAY or|to|-|and CALENDAR_DAY": None,
         "MONTH DAY|NTH or|to|- DAY|NTH $": None,

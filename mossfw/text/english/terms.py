@@ -49,7 +49,7 @@ _CLASSES: dict[str, Mapping[str, Any]] = {
     "PERSONS": _words(
         "adults children kids babies toddlers infants teenagers teens seniors students men women "
         "boys girls friends colleagues sisters brothers sons daughters cousins clients mates "
-        "others grandchildren family team"
+        "ladies gentlemen others grandchildren family team"
     ),
     BOUNDARY: _words(
         "at on for in with and but or please pls thanks thank instead then if to under sharp "
@@ -68,6 +68,7 @@ _JOINED = {
     "o": dict.fromkeys(["o clock", 'o " clock', "o ' clock"], "o'clock"),
     "mid": {"mid - day": "midday", "mid day": "midday"},
 }
+_NOT_PEOPLE = frozenset(["nights", "room", "rooms", "bed", "beds", "month", "months", "stars"])
 _ALSO_WORDS = frozenset(["sat", "sun", "wed", "mon"])
 _BEFORE_A_WEEKDAY = frozenset(["", "on", "for", "this", "next", "coming", ","])
 _CLOCK = re.compile(r"(\d{1,2})([:.])(\d\d)(?::00)?")
@@ -123,7 +124,8 @@ def _tags(word: str) -> dict[str, Any]:
     if dotted := _DOTTED_DATE.fullmatch(word):
         tags["DOTTED_DATE" if dotted[3] else "DOTTED_DAY"] = [int(n) for n in dotted.groups() if n]
     if word[0].isalpha() and BOUNDARY not in tags:
-        tags["WORD"] = word
+        # A noun here is a word of no class, which may name people: "2 vegans".
+        tags |= {"WORD": word} | ({} if tags or word in _NOT_PEOPLE else {"NOUN": word})
     return {word: word} | tags
 
 

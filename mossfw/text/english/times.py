@@ -146,6 +146,7 @@ RULES: Rules = {
         "in DURATION": None,
         "DURATION AFTER TIME|FIGURE|WORD": None,
         "NUMBER MERIDIEM": None,
+        "NUMBER? WORD past FULL_HOUR": None,
         "after|before|until TIME|FIGURE": None,
         "TIME or|/|- at? TIME": None,
         "TIME or at? FIGURE $": None,
