@@ -1,6 +1,7 @@
 """What mossfw knows about a language. All of it is data: see `docs/languages.md`."""
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -50,14 +51,20 @@ def brought_up_to_date(language: Language, name: str) -> Language:
         return language
     if name in built_in_languages():
         kept = {table: rules for table, rules in language.items() if table != "patterns"}
-        return kept | load_language(str(_BUILT_IN / name / "bot.toml"))
+        return _with_english_replies(kept | _bots_side(name))
     return _with_english_replies(language)
 
 
-def _with_english_replies(language: Language) -> Language:
+@cache
+def _bots_side(name: str) -> Language:
+    """A built-in language's `bot.toml`, read once: a live table rebuilds its knowledge often."""
     import tomllib
 
-    english = tomllib.loads((_BUILT_IN / "en" / "bot.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((_BUILT_IN / name / "bot.toml").read_text(encoding="utf-8"))
+
+
+def _with_english_replies(language: Language) -> Language:
+    english = _bots_side("en")
     # Wordings for one column, such as `inform.food`, would outrank a translated general one.
     general = {k: v for k, v in english["replies"].items() if not _is_for_a_column(k)}
     language = language | {"replies": general | language.get("replies", {})}
