@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,15 @@ _DIALOGS = "dialogs.jsonl"
 @frozen
 class Created:
     corpus: Corpus
-    needs_password: bool
-    """Whether the URL's password was replaced by `PASSWORD_VARIABLE`."""
+    password_variables: dict[str, str]
+    """By table, the environment variable that replaced its URL's password."""
     decoded: tuple[Decoding, ...]
     """How the inputs that are not Unicode were read."""
 
 
 def create_folder(
     path: Path,
-    table: str | None,
+    table: str | Sequence[str] | None,
     dialogs: Path | None,
     format: str | None = None,
     encoding: str = "",
@@ -49,22 +50,27 @@ def create_folder(
         corpus = installed().read_corpus(dialogs, format) if dialogs else Corpus()
     if dialogs and not corpus.dialogs:
         raise DataError(f"{dialogs} holds no dialog in which a user speaks.")
-    with decoding(encoding) as of_table:
-        if table:
-            rows = installed().open_table(table).read()
-            corpus = Corpus(corpus.dialogs, None, {_table_name(table): rows})
+    given = _named_tables([table] if isinstance(table, str) else table or [])
+    tables, read_as = {}, {}
+    for title, source in given.items():
+        with decoding(encoding) as read_as[title]:
+            tables[title] = installed().open_table(source).read()
+    corpus = Corpus(corpus.dialogs, None, tables) if given else corpus
     name = path.resolve().name
     corpus = complete(corpus, name)
     assert corpus.domain is not None
-    recorded = of_table.encoding or of_dialogs.encoding
-    specs = tuple(evolve(spec, encoding=recorded) for spec in corpus.domain.tables)
+    specs = tuple(
+        evolve(spec, encoding=read_as.get(spec.name, of_dialogs).encoding or of_dialogs.encoding)
+        for spec in corpus.domain.tables
+    )
     domain = evolve(corpus.domain, name=name, tables=specs)
 
     files: dict[str, str | Path] = {}
     if corpus.dialogs:
         files[_DIALOGS] = _json_lines(dialog.to_dict() for dialog in corpus.dialogs)
-    if table:
-        sources = {_table_name(table): _keep_table(table, path, files)}
+    variables = _password_variables(given)
+    if given:
+        sources = {t: _keep_table(s, path, files, variables.get(t, "")) for t, s in given.items()}
     else:
         sources = {title: f"{Path(title).name}.table.jsonl" for title in corpus.tables}
         files |= {sources[title]: _json_lines(rows) for title, rows in corpus.tables.items()}
@@ -73,16 +79,37 @@ def create_folder(
         domain, sources, [_DIALOGS] * bool(corpus.dialogs), of_dialogs.encoding * bool(dialogs)
     )
     _publish(path, files)
-    decoded = tuple(how for how in (of_table, of_dialogs) if how.samples)
-    return Created(evolve(corpus, domain=domain), bool(table and passwords(table)), decoded)
+    decoded = tuple(how for how in (*read_as.values(), of_dialogs) if how.samples)
+    return Created(evolve(corpus, domain=domain), variables, decoded)
 
 
-def _table_name(source: str) -> str:
-    location, part = split_part(source)
-    return part.rpartition(".")[2] or ("table" if is_url(source) else Path(location).stem)
+def _named_tables(sources: Sequence[str]) -> dict[str, str]:
+    """Each source by a name of its own."""
+    named: dict[str, str] = {}
+    for source in dict.fromkeys(sources):
+        location, part = split_part(source)
+        name = part.rpartition(".")[2] or ("table" if is_url(source) else Path(location).stem)
+        named[_unused(name, named)] = source
+    return named
 
 
-def _keep_table(source: str, folder: Path, files: dict[str, str | Path]) -> str:
+def _unused(name: str, taken: Iterable[str]) -> str:
+    """The name, after a number if it is taken, in any letter case."""
+    names = (f"{number}-{name}" if number > 1 else name for number in count(1))
+    return next(free for free in names if free.lower() not in map(str.lower, taken))
+
+
+def _password_variables(sources: dict[str, str]) -> dict[str, str]:
+    """Tables with the same password share a variable."""
+    secrets = {name: passwords(source)[0] for name, source in sources.items() if passwords(source)}
+    numbers = {secret: n for n, secret in enumerate(dict.fromkeys(secrets.values()), 1)}
+    return {
+        name: PASSWORD_VARIABLE + f"_{numbers[secret]}" * (numbers[secret] > 1)
+        for name, secret in secrets.items()
+    }
+
+
+def _keep_table(source: str, folder: Path, files: dict[str, str | Path], variable: str) -> str:
     """What `domain.toml` calls the table. Files are copied; databases stay where they are live."""
     location, part = split_part(source)
     ending = f"#{part}" if part else ""
@@ -90,13 +117,14 @@ def _keep_table(source: str, folder: Path, files: dict[str, str | Path]) -> str:
     if scheme == "sqlite" and not database.startswith("$"):
         return f"sqlite:///{Path(database).absolute()}{ending}"
     if is_url(source):
-        return replace_passwords(location, f"${{{PASSWORD_VARIABLE}}}") + ending
+        return replace_passwords(location, f"${{{variable}}}") + ending
     file = Path(location).resolve()
     if file.is_relative_to(folder.resolve()):
         return file.relative_to(folder.resolve()).as_posix() + ending
     if file.suffix.lower() not in (*SHEET_SUFFIXES, *JSON_SUFFIXES):
         return f"{file}{ending}"
-    name = f"table-{file.name}" if file.name in files else file.name
+    # Two sheets of one workbook share its copy.
+    name = next((n for n, copied in files.items() if copied == file), _unused(file.name, files))
     files[name] = file
     return name + ending
 

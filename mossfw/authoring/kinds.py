@@ -1,32 +1,61 @@
-"""Guesses what each column of a table is, from its name and its cells."""
+"""Guesses what each column of a table is, and which to leave out, from headers and cells."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import chain
+from numbers import Real
 from typing import Any
 
+from mossfw.authoring.nouns import is_noun, noun_of, plural
 from mossfw.db.table import cell_items
 from mossfw.schema.domain import Kind, Row
-from mossfw.sheets.headers import header_words, is_verbatim, listed
+from mossfw.sheets.columns import FULL_NAME, are_zip_codes
+from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
+from mossfw.sheets.moments import is_date, is_time
 
-_POSITION = re.compile(r"[(\[]?-?\d{1,3}\.\d{3,}, ?-?\d{1,3}\.\d{3,}[)\]]?")
-_TOLD = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}|.*\d(:\d\d|[/-]\d+[/-]\d).*")
+_SAMPLE = 5000
+_POSITION = re.compile(r"(POINT ?)?[(\[]?-?\d{1,3}\.\d{3,},? ?-?\d{1,3}\.\d{3,}[)\]]?")
+_PICTURE = re.compile(r"(?i)\S+\.(jpe?g|png|gif|webp|svg|avif)(\?\S*)?(,.*)?")
+_CONTACT = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}")
+_OPAQUE = re.compile(r"(?i)[\da-f-]{24,}|\d\.\d+e\+\d+")
+_TOLD = ("description", "notes", "instructions", "code", "phone", "email", "website", "address")
 
 
 class Column:
+    """A column, judged by rows from all over the table."""
+
     def __init__(self, header: str, rows: Sequence[Row]) -> None:
         self.header = header
         self.words = header_words(header)
-        self.height = len(rows)
         self.display: str | None = getattr(rows, "displays", {}).get(header)
         """How the source showed the column, if it holds numbers."""
-        cells = [row.get(header) for row in rows]
-        self.has_lists = any(type(cell) is list for cell in cells)
-        self.items = [item for cell in cells for item in cell_items(cell)]
+        self.label: str = getattr(rows, "labels", {}).get(header, "")
+        """What it is called, if it is one that a shop's customers see."""
+        self._rows = rows
+        self.cells = [row.get(header) for row in rows[:: 1 + len(rows) // _SAMPLE]]
+        self.items = [item for cell in self.cells for item in cell_items(cell)]
+        if len(rows) > len(self.cells) and len(set(self.items)) < 3:  # A rare value may be missed.
+            self.items = self._every_item()
         self._counts = Counter(self.items)
-        self.distinct = self._counts.keys()
+        self.has_lists = list in set(map(type, self.cells))
+        self.share = len(self._counts) / len(self.cells)
+        """How well it tells rows apart, from 0 to 1."""
+        self.filled = sum(bool(cell_items(cell)) for cell in self.cells) / len(self.cells)
+        self.is_numeric = bool(self.display) or self.mostly(lambda item: not isinstance(item, str))
+        self.attribute = attribute_of(self.label or header, self.is_numeric)
+        if not self.attribute.name and attribute_of(header).rank == 0:
+            self.attribute = attribute_of(header)  # A latitude is no quantity, though a number.
 
-    def _mostly(self, test: Callable[[Any], object]) -> bool:
+    def _every_item(self) -> list[Any]:
+        return [item for row in self._rows for item in cell_items(row.get(self.header))]
+
+    @cached_property
+    def distinct(self) -> set[Any]:
+        return set(self._every_item())
+
+    def mostly(self, test: Callable[[Any], object]) -> bool:
         """Whether four items in five pass."""
         spare = len(self.items) // 5
         for item, count in self._counts.items():
@@ -34,52 +63,194 @@ class Column:
                 return False
         return True
 
-    def why_left_out(self) -> str:
+    def matches(self, form: str | re.Pattern[str]) -> bool:
+        return self.mostly(lambda item: re.fullmatch(form, str(item)))
+
+    @cached_property
+    def holds_zip_codes(self) -> bool:
+        return are_zip_codes(self.header, self._counts)
+
+    @cached_property
+    def kind(self) -> Kind:
+        values, attribute = self._counts.keys(), self.attribute
+        counted = attribute.measure and re.search(r"(?i)s$|num|count", self.header)
+        if values <= {0, 1} and not counted and (len(values) == 2 or self.filled < 1):
+            return "flag"
+        if self.mostly(lambda item: str(item).lower() in ("yes", "no", "true", "false")):
+            return "choice" if any(len(cell_items(cell)) > 1 for cell in self.cells) else "flag"
+        if self.mostly(is_date):
+            return "date"
+        if self.mostly(is_time) and attribute.measure != "time":
+            return "time"
+        if self.holds_zip_codes:
+            return "choice"
+        if self.is_numeric and not is_verbatim(self.header):
+            return "number"
+        length = sum(str(item).count(" ") + 1 for item in self.items) / len(self.items)
+        variety = len(values) / len(self.items)
+        if self.matches(_CONTACT) or length > (14 if variety <= 0.5 else 7):
+            return "text"
+        if is_verbatim(self.header) or attribute.name in _TOLD:
+            # A dress code, a language code or a work location is one of a few.
+            prose = listed("prose").intersection(self.words) or attribute.name == "description"
+            return "choice" if variety <= 0.4 and not prose else "text"
+        known = attribute.name or self.has_lists or self.label
+        return "choice" if known or variety <= 0.9 or len(self.cells) < 10 else "text"
+
+    @property
+    def is_constant(self) -> bool:
+        """In a few rows, equal cells may be chance."""
+        return len(self._counts) == 1 and self.filled == 1 and len(self.cells) > 4
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        first = [str(row.get(self.header)) for row in self._rows[:_SAMPLE]]
+        runs = ([str(n) for n in range(start, start + len(first))] for start in (0, 1))
+        return len(first) > 5 and first in runs
+
+    def is_reference(self, noun: str) -> bool:
+        """Whether it is a code that a customer would quote, such as an ISBN or a job's ID."""
+        stem = "".join(self.words).rstrip("0123456789")
+        called = attribute_of(self.label or re.sub(r"\d+$", "", self.header), False, 0.95)
+        own = stem.removeprefix(noun.split()[-1]) in listed("references")
+        if not (called.name == "code" or own) or len(self._counts) < 0.5 * len(self.items):
+            return False
+        digits = [
+            int(text) for text in map(str, self._counts) if text.isdecimal() and len(text) < 20
+        ]
+        is_serial = len(digits) == len(self._counts) and (min(digits) < 100 or stem == "id")
+        is_short = self.mostly(lambda item: len(str(item)) <= 24) and not self.matches(_OPAQUE)
+        return is_short and not is_serial and self.filled > 0.3
+
+    def why_left_out(self, noun: str) -> str:
+        attribute = self.attribute.name
         if not self.items:
             return "empty"
-        counts_rows = self.height > 5 and self.items == list(range(1, self.height + 1))
-        if not self.words or listed("ids") & {self.words[0], self.words[-1]} or counts_rows:
-            return "an id"
-        if listed("coordinates") & {*self.words} or self._mostly(
-            lambda i: _POSITION.fullmatch(str(i))
-        ):
-            return "coordinates"
-        if self.words[-1] in listed("pictures") or (
-            self.words[0] in listed("pictures") and is_verbatim(self.header)
-        ):
-            return "pictures"
-        # In a few rows, equal cells may be chance.
-        if len(self.distinct) == 1 and len(self.items) == self.height > 4:
+        if self.is_constant and not (self.label and self.is_numeric):
             return "the same in every row"
-        return ""
+        if self.matches(_PICTURE) or (attribute == "image" and self.kind == "text"):
+            return "pictures"
+        if self.matches(_POSITION) or (attribute == "coordinates" and self.kind != "choice"):
+            return "coordinates"
+        if getattr(self._rows, "labels", None) and not self.label:
+            return "back office"
+        if self.is_reference(noun):
+            return ""
+        is_id = not self.words or listed("ids") & {self.words[0], self.words[-1]}
+        is_code = attribute == "code" and self.matches(r"\S*\d\S*")
+        if (
+            is_id
+            or is_code
+            or self.matches(_OPAQUE)
+            or (self.counts_rows and not self.attribute.measure)
+        ):
+            return "an id"
+        return "back office" * (self._is_back_office() and not self.label)
 
-    def kind(self) -> Kind:
-        if is_verbatim(self.header) and not self.distinct <= {"yes", "no"}:
-            return "text"
-        if self.distinct <= {"yes", "no"} or self.distinct == {0, 1}:
-            return "flag"
-        if self._mostly(lambda item: str(item).lower() in ("yes", "no", "true", "false")):
-            return "flag"
-        if self.display or self._mostly(lambda item: not isinstance(item, str)):
-            return "number"
-        if self._mostly(lambda item: _TOLD.fullmatch(str(item))):
-            return "text"
-        if not self._mostly(lambda item: len(str(item).split()) <= 4 and len(str(item)) <= 40):
-            return "text"
-        repeats = len(self.distinct) <= 0.9 * len(self.items) or self.height < 10
-        return "choice" if repeats or self.has_lists or listed("facets") & {*self.words} else "text"
+    def _is_back_office(self) -> bool:
+        """A knife's handle, an event's timestamp and a show's "created by" only sound like it."""
+        attribute = self.attribute
+        if listed("internal").intersection(self.words):
+            return True
+        if attribute.rank or attribute.name in ("image", "coordinates"):
+            return False
+        if attribute.name == "stamps":
+            return self.kind in ("date", "number", "text") or self.matches(r"\S+")
+        if attribute.name == "seo":
+            return self.kind == "text" or self.matches(r"[a-z\d-]+")
+        return (
+            attribute.name == "margin" or attribute_of(self.header, self.is_numeric, 0.85).rank == 0
+        )
 
     def name_likeness(self, noun: str) -> tuple[float, ...]:
         """Higher for a better name column: one called so, else text that tells rows apart."""
-        words, share = set(self.words), len(self.distinct) / self.height
-        plain = not is_verbatim(self.header) and not self.has_lists
-        called = words - listed("names") <= listed("things") | {*noun.split()}
+        words = set(header_words(self.label)) or set(self.words)
+        rest, titled = words - listed("names"), bool(words & listed("names"))
+        textual = self.kind in ("choice", "text") and not self.has_lists and self.filled > 0.5
+        short = textual and self.mostly(lambda item: len(str(item)) <= 120)
+        plain = short and not is_verbatim(self.header) and not self.matches(_CONTACT)
+        own = bool(rest) and rest <= set(noun.split())
+        called = rest <= listed("things") | set(noun.split())
+        other = attribute_of(" ".join(w for w in self.words if w in rest)).name
+        unique = self.share > 0.5
         return (
-            plain and called and bool(words & listed("names")),
-            plain
-            and share > 0.5
-            and (called or bool(words & listed("names")))
-            and not words & listed("facets"),
-            plain and self._mostly(lambda item: isinstance(item, str) and len(item) <= 60),
-            min(share, 0.9),
+            self.header == FULL_NAME,
+            plain and called and titled and self.share > 0.02,
+            plain and (own or (called and self.share > 0.1) or (titled and unique and not other)),
+            plain and (titled or is_noun(" ".join(self.words))) and unique,
+            plain and titled and self.share > 0.2,
+            short and unique and self.attribute.name == "address",
+            plain and unique and not self.attribute.name and not self.is_reference(noun),
+            self.is_reference(noun),
+            plain and unique,
+            short,
+            called and not rest,
+            round(min(self.share, 0.9), 1),
         )
+
+
+class Columns:
+    """A table's columns, with what only all of them together tell."""
+
+    def __init__(self, table: str, rows: Sequence[Row]) -> None:
+        self.all = [Column(header, rows) for header in dict.fromkeys(chain.from_iterable(rows))]
+        self.noun = "product" if getattr(rows, "labels", None) else noun_of(table, self.all)
+        self.plural = plural(self.noun)
+        self.left_out = {c.header: why for c in self.all if (why := c.why_left_out(self.noun))}
+        """The reason, by header."""
+        kept = [column for column in self.all if column.header not in self.left_out]
+        # Something must identify a row, if only its id.
+        able = [c for c in kept if c.kind in ("choice", "text") or c.is_reference(self.noun)]
+        able = able or [c for c in self.all if c.items and c.kind not in ("date", "time")]
+        self.name = max(able, key=lambda column: column.name_likeness(self.noun), default=None)
+        earlier = []
+        if self.name:
+            self.left_out.pop(self.name.header, None)
+            earlier.append(self.name)
+        stems = Counter(map(_numbered_stem, kept))
+        for column in sorted(kept, key=lambda column: len(column.words)):
+            if column is self.name:
+                continue
+            if column.is_reference(self.noun):
+                column.kind = "text"
+            if _numbered_stem(column) and stems[_numbered_stem(column)] > 2:
+                self.left_out[column.header] = "a breakdown"
+            elif twin := next((other for other in earlier if _repeats(column, other)), None):
+                self.left_out[column.header] = f"repeats {twin.header}"
+            elif any(_is_cost(column, other) for other in kept):
+                self.left_out[column.header] = "back office"
+            else:
+                earlier.append(column)
+
+
+def _numbered_stem(column: Column) -> str:
+    """`ratings` for a column of numbers called `ratings_3`. A year is no such number."""
+    found = re.fullmatch(r"(\D+)\d\d?", squash(column.header))
+    return found[1] if found and column.kind == "number" else ""
+
+
+def _repeats(column: Column, other: Column) -> bool:
+    """Whether a column says little that the other does not."""
+    if other.header == FULL_NAME and squash(column.header) in listed("first_names", "last_names"):
+        return True
+    if column.label and column.is_numeric:
+        return False
+    pairs = [(a, b) for a, b in zip(column.cells, other.cells, strict=True) if a is not None]
+    if len(pairs) < 5 or column.kind == "flag":
+        return False
+    alike = column.attribute.name == other.attribute.name
+    if alike and column.attribute.name == "name":  # An original title beside the title.
+        return sum(str(a).lower() in str(b).lower() for a, b in pairs) > 0.7 * len(pairs)
+    if alike and column.attribute.name == "reviews":  # One count of reviews is enough.
+        return set(column.words) > set(other.words) or "per" in column.words
+    varied = len(set(column.items)) > (4 if column.is_numeric else 2)
+    return varied and all(cell_items(a) == cell_items(b) for a, b in pairs)
+
+
+def _is_cost(column: Column, price: Column) -> bool:
+    """Beside a higher price, a cost is what the shop paid."""
+    if column.words[:1] != ["cost"] or "price" not in price.words or column is price:
+        return False
+    pairs = zip(column.cells, price.cells, strict=True)
+    below = [a <= b for a, b in pairs if isinstance(a, Real) and isinstance(b, Real)]
+    return sum(below) > 0.8 * len(below)

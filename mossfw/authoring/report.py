@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from mossfw.authoring.wording import is_english
 from mossfw.schema.dialog import SPLITS, Corpus, Dialog, assign_splits
 from mossfw.schema.domain import Slot
 
@@ -25,6 +26,26 @@ def describe(corpus: Corpus) -> Iterator[str]:
         yield from _labels(assign_splits(corpus.dialogs))
     else:
         yield "Dialogs: none, so training will generate them from the table"
+
+
+def doubts(corpus: Corpus) -> Iterator[str]:
+    """What `init` could not settle from the tables."""
+    domain = corpus.domain
+    assert domain is not None
+    for table, rows in corpus.tables.items():
+        columns = domain.columns(table)
+        for slot in columns:
+            if getattr(rows, "date_orders", {}).get(slot.column) == "" and slot.kind == "date":
+                yield (
+                    f"no date in {slot.name} tells the day from the month, so they are read as "
+                    f"{domain.date_order}. If that is wrong, set date_order in domain.toml."
+                )
+        if not corpus.dialogs and not is_english([slot.column for slot in columns], rows):
+            yield (
+                f"table {table} does not seem to be in English, and dialogs can be generated only "
+                "in English. Give --dialogs in its language, or set language in domain.toml to a "
+                "file with [phrasings]."
+            )
 
 
 def _role(slot: Slot) -> str:

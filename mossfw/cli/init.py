@@ -12,10 +12,11 @@ from mossfw.cli.terminal import note, say
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The domain folder to write.")],
     table: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="FILE_OR_URL",
-            help="A CSV, TSV, xlsx, JSON or SQLite file, or a database URL that ends in #table.",
+            help="A CSV, TSV, xlsx, JSON or SQLite file, or a database URL that ends in #table. "
+            "Repeat it for several tables.",
         ),
     ] = None,
     dialogs: Annotated[
@@ -33,12 +34,12 @@ def command(
         ),
     ] = "",
 ) -> None:
-    """Make a domain folder from a table, dialogs or both."""
+    """Make a domain folder from tables, dialogs or both."""
     from mossfw.authoring.check import domain_warnings
-    from mossfw.authoring.create import PASSWORD_VARIABLE, create_folder
+    from mossfw.authoring.create import create_folder
     from mossfw.authoring.folder import Folder
     from mossfw.authoring.infer import left_out
-    from mossfw.authoring.report import describe
+    from mossfw.authoring.report import describe, doubts
 
     created = create_folder(folder, table, dialogs, format, encoding)
     corpus = created.corpus
@@ -55,6 +56,10 @@ def command(
         say("If those letters are wrong, remove the folder and run init again with --encoding.")
     for warning in domain_warnings(Folder(folder), corpus.tables):
         note(f"Warning: {warning}")
-    if created.needs_password:
-        say(f"The password was not saved. Set the environment variable {PASSWORD_VARIABLE} to it.")
+    for doubt in doubts(corpus):
+        note(f"Warning: {doubt}")
+    for name, variable in created.password_variables.items():
+        say(
+            f"The password for {name} was not saved. Set the environment variable {variable} to it."
+        )
     say(f"Wrote {folder / 'domain.toml'}. Next: mossfw train --domain {shlex.quote(str(folder))}")

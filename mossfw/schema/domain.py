@@ -16,8 +16,9 @@ class Slot:
     """A column of a table, or a value that the bot only collects.
 
     Kinds: a `choice` takes one of some values, and its cells may be lists of them; the `name`
-    identifies a row; a `number` takes bounds; a `flag` is "yes" or "no"; `text` is told but never
-    matched in what users say; `date`, `time` and `count` reach actions parsed.
+    identifies a row; a `number` takes bounds; a `flag` is "yes" or "no"; `text` is prose, a contact
+    detail or a code; `date`, `time` and `count` reach actions parsed. A column's dates are
+    `YYYY-MM-DD`, with ` HH:MM` if they have a time, and its times are `HH:MM`.
     """
 
     name: str

@@ -1,20 +1,23 @@
-"""Gives each column of a sheet its type: numbers, yes or no, lists or text."""
+"""Gives each column of a sheet its type: numbers, dates, times, yes or no, lists or text."""
 
-import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
 from attrs import evolve
 
 from mossfw.errors import DataError
-from mossfw.schema.domain import Domain, Row, Slot
+from mossfw.schema.domain import Domain, Kind, Row, Slot
+from mossfw.sheets import moments
 from mossfw.sheets.grid import Sheet, cell_text
-from mossfw.sheets.headers import header_words, is_verbatim, listed
+from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
+from mossfw.sheets.lists import bracketed, splitter
+from mossfw.sheets.markup import without_markup
 from mossfw.sheets.numbers import Amount, customary_mark, is_code, parse_amount, proven_marks
+from mossfw.sheets.shops import as_products
 from mossfw.sheets.units import (
     BARE,
     column_display,
@@ -30,77 +33,128 @@ from mossfw.text.tokens import key
 _GUARDED = re.compile(r'="(.+)"|\'([+\d][\d ()-]*)|(\d{3,})\.0')
 
 
-class Rows(list[dict[str, Any]]):
-    """A table's rows, which remember how the source showed its numbers."""
+_SAMPLE = 1000
+FULL_NAME = "Full name"
 
-    displays: dict[str, str]
-    """Such as "${value}", by column."""
-    hidden: dict[str, list[Any]]
-    """The cells of columns that a workbook hides, which are not in the rows."""
-    as_written: dict[str, list[Any]]
-    """The cells of numeric columns with several units, before they were converted."""
-    notes: tuple[str, ...]
+
+class Rows(list[dict[str, Any]]):
+    """A table's rows, which remember how the source showed them. Each attribute is by column."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        super().__init__(rows)
+        self.displays: dict[str, str] = {}
+        """For a column of numbers, such as "${value}"."""
+        self.hidden: dict[str, list[Any]] = {}
+        """The cells of columns that a workbook hides, which are not in the rows."""
+        self.as_written: dict[str, tuple[Kind, list[Any]]] = {}
+        """For a column that was converted or split, the kind it was taken for and its cells."""
+        self.date_orders: dict[str, str] = {}
+        """For dates such as 3/2/2024, the order that the table proves, or else ""."""
+        self.labels: dict[str, str] = {}
+        """As `Sheet.labels`."""
+        self.notes: tuple[str, ...] = ()
 
 
 def typed_rows(sheet: Sheet) -> Rows:
     """Cells become strings, numbers, lists of strings or None. Each column is judged whole."""
+    sheet, rows = as_products(sheet), Rows()
+    raw = {name: [cells[at] for _, cells in sheet.lines] for at, name in enumerate(sheet.header)}
     try:
-        columns = {
-            name: _each(_plain, [cells[position] for _, cells in sheet.lines])
-            for position, name in enumerate(sheet.header)
-        }
+        columns = {name: _each(_plain, cells) for name, cells in raw.items()}
     except RecursionError:
         raise DataError(f"{sheet.origin} has a cell that is nested too deeply.") from None
+    _add_full_name(columns)
+    _read_moments(columns, rows)
     numeric = {
         name: amounts
         for name, cells in columns.items()
-        if not is_verbatim(name)
-        and header_words(name)[-1:] not in (["name"], ["title"])
-        and (amounts := _amounts(cells)) is not None
+        if name not in rows.as_written and (amounts := _amounts(name, cells)) is not None
     }
     marks = proven_marks(amount for amounts in numeric.values() for amount in amounts.values())
-    displays, as_written = {}, {}
     for name, cells in columns.items():
-        found = _numbers(sheet, name, cells, numeric[name], marks) if name in numeric else None
-        if found is None:
-            columns[name] = _texts(name, cells)
-            continue
-        columns[name], displays[name] = found
-        if (
-            len({unit_of(shown) for shown in {a.display for a in numeric[name].values()}} - {""})
-            > 1
-        ):
-            as_written[name] = _texts(name, cells)
-    hidden = {name: columns.pop(name) for name in sheet.header if name in sheet.hidden}
-    rows = Rows(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    rows.displays, rows.hidden, rows.as_written = displays, hidden, as_written
-    rows.notes = sheet.notes
+        if name in numeric and (found := _numbers(sheet, name, cells, numeric[name], marks)):
+            columns[name], rows.displays[name] = found
+            units = {unit_of(shown) for shown in {a.display for a in numeric[name].values()}}
+            if len(units - {""}) > 1 or any(a.digits not in t for t, a in numeric[name].items()):
+                rows.as_written[name] = ("number", _texts(cells))
+        elif name not in rows.as_written:
+            texts = _texts(cells)
+            columns[name] = _flags(texts, raw.get(name, texts)) or _spelled_out(name, texts)
+            if split := splitter(name, _sample(columns[name])):
+                rows.as_written[name] = ("choice", texts)
+                columns[name] = _each(lambda c: split(c) or None if type(c) is str else c, texts)
+    rows.hidden = {name: columns.pop(name) for name in sheet.header if name in sheet.hidden}
+    rows.extend(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    rows.notes, rows.labels = sheet.notes, sheet.labels
     return rows
 
 
 def fitted(domain: Domain, tables: Mapping[str, list[Row]]) -> Domain:
     """The domain with the units that its tables have now, which may have changed since `init`.
 
-    The rows gain, in place, the hidden columns that the domain lists, and the cells as written
-    of those that it does not take as numbers.
+    The rows gain, in place, the hidden columns that the domain lists, dates in its order, and the
+    cells as written of a column to which it gives another kind than they were taken for.
     """
-    return evolve(domain, slots=tuple(_fitted(s, tables.get(s.table or "")) for s in domain.slots))
+    slots = (_fitted(s, tables.get(s.table or ""), domain.date_order) for s in domain.slots)
+    return evolve(domain, slots=tuple(slots))
 
 
-def _fitted(slot: Slot, rows: list[Row] | None) -> Slot:
-    if not isinstance(rows, Rows):
+def _fitted(slot: Slot, rows: list[Row] | None, date_order: str) -> Slot:
+    if not isinstance(rows, Rows) or not rows:
         return slot
-    known = (*getattr(rows, "hidden", ()), *rows.displays)
-    header = next((name for name in known if key(name) == key(slot.column)), "")
-    written = getattr(rows, "as_written", {}).get(header) if slot.kind != "number" else None
-    for row, cell in zip(
-        rows, written or getattr(rows, "hidden", {}).get(header, ()), strict=False
-    ):
+    header = next((name for name in (*rows.hidden, *rows[0]) if key(name) == key(slot.column)), "")
+    kind, written = rows.as_written.get(header, (slot.kind, []))
+    cells = rows.hidden.get(header, []) if kind == slot.kind else written
+    if kind == slot.kind and rows.date_orders.get(header) == "":
+        cells = _converted(written, moments.read_date, date_order)
+    if rows.labels and not header:  # An option's column goes with the last product that has it.
+        header, cells = slot.column, [None] * len(rows) * (slot.kind == "choice")
+    for row, cell in zip(rows, cells, strict=False):
         row[header] = cell
     shown = rows.displays.get(header, BARE)
-    if written or shown == BARE or says_unit(slot.display, unit_of(shown)):
+    if kind != slot.kind or shown == BARE or says_unit(slot.display, unit_of(shown)):
         return slot
     return evolve(slot, display=shown)
+
+
+def _sample(cells: list[Any]) -> list[str]:
+    """Distinct texts from all over a column, few enough to try each reading on."""
+    texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
+    return texts[:: 1 + len(texts) // _SAMPLE]
+
+
+def _add_full_name(columns: dict[str, list[Any]]) -> None:
+    """A person's first and last names together are what names the row."""
+    headers = {squash(name): name for name in columns}
+    parts = [
+        headers[h] for part in ("first_names", "last_names") for h in listed(part) & {*headers}
+    ]
+    if len(parts) == 2 and headers.keys().isdisjoint(("name", squash(FULL_NAME))):
+        names = zip(*(columns[part] for part in parts), strict=True)
+        columns[FULL_NAME] = [" ".join(map(str, filter(None, name))) or None for name in names]
+
+
+def _read_moments(columns: dict[str, list[Any]], rows: Rows) -> None:
+    """Respell dates and times. A column that does not prove its order takes the others'."""
+    readers = {
+        name: read
+        for name, cells in columns.items()
+        if (read := moments.reader(name, _sample(cells[:: 1 + len(cells) // (20 * _SAMPLE)])))
+    }
+    orders = {
+        name: moments.proven_order({cell for cell in columns[name] if type(cell) is str})
+        for name in readers
+    }
+    proven = set(filter(None, orders.values()))
+    for name, read in readers.items():
+        if (order := orders[name]) is not None:
+            rows.date_orders[name] = order or (min(proven) if len(proven) == 1 else "")
+        rows.as_written[name] = ("date" if read is moments.read_date else "time", columns[name])
+        columns[name] = _converted(columns[name], read, rows.date_orders.get(name, ""))
+
+
+def _converted(cells: list[Any], read: Callable[[str, str], str | None], order: str) -> list[Any]:
+    return _each(lambda cell: cell and (read(str(cell), order) or str(cell)), cells)
 
 
 def _each(read: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
@@ -111,7 +165,7 @@ def _each(read: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, str):
-        text = " ".join(cell.split())
+        text = without_markup(" ".join(cell.split()))
         return None if not text or text.lower() in listed("missing") else text
     if isinstance(cell, bool):
         return "yes" if cell else "no"
@@ -134,14 +188,17 @@ def _plain(cell: Any) -> Any:
     return _plain(str(cell))
 
 
-def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
+def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
     """The number in each distinct text, or None if this is not a column of numbers.
 
     A few other cells, such as "on request", do not stop it being one.
     """
-    if any(type(cell) is list for cell in cells):
+    named = is_verbatim(name) or header_words(name)[-1:] in (["name"], ["title"])
+    if named or list in set(map(type, cells)) or are_zip_codes(name, cells):
         return None
+    is_price = attribute_of(name, True).measure == "money"
     amounts: dict[str, Amount] = {}
+    free: dict[str, int] = {}
     numbers = words = 0
     for cell, count in Counter(cells).items():
         if not isinstance(cell, str):
@@ -151,11 +208,23 @@ def _amounts(cells: list[Any]) -> dict[str, Amount] | None:
         elif amount := parse_amount(cell):
             amounts[cell] = amount
             numbers += count
+        elif is_price and cell.lower() in listed("free"):
+            free[cell] = count
         elif cell.lower() not in listed("no_number") and not cell.endswith("infinity"):
             words += count
             if 5 * words > len(cells):
                 return None
-    return amounts if numbers >= max(1, 4 * words) else None
+    if not numbers or numbers + sum(free.values()) < 4 * words:
+        return None
+    usual = next(iter(amounts.values()), None)
+    zero = Amount("0", False, "", usual.display if usual else BARE, frozenset(".,"))
+    return amounts | dict.fromkeys(free, zero)
+
+
+def are_zip_codes(name: str, cells: Iterable[Any]) -> bool:
+    """Whether a place is given in five digits throughout."""
+    is_place = attribute_of(name).name in listed("places") and not attribute_of(name, True).measure
+    return is_place and all(re.fullmatch(r"\d{5}(-\d{4}|\.0)?", str(c)) for c in cells if c)
 
 
 def _numbers(
@@ -202,30 +271,37 @@ def _numbers(
     return numbers, in_row if in_row and display == BARE else display
 
 
-def _texts(name: str, cells: list[Any]) -> list[Any]:
+def _texts(cells: list[Any]) -> list[Any]:
     cells = _each(_unguarded, cells)
-    if all(cell is None or cell[:1] == "[" for cell in cells):
-        cells = _each(_json_list, cells)
-    if any(type(cell) is list for cell in cells):
-        return cells
-    distinct = set(cells) - {None}
-    if distinct and all(text.lower() in listed("yes", "no") for text in distinct):
-        ticks = {text.lower() for text in distinct} <= {"x", "✓"}
-        flags = {text: "yes" if text.lower() in listed("yes") else "no" for text in distinct}
-        return [flags.get(cell, "no" if ticks else None) for cell in cells]
-    if not is_verbatim(name) and {"name", "title"}.isdisjoint(header_words(name)):
-        for separator in ";|,、":
-            if lists := _as_lists(distinct, separator):
-                return [cell and list(lists[cell]) for cell in cells]
+    # MariaDB, SQLite and exports from any database give an array as text.
+    if all(cell is None or cell[:1] in ("[", "{") for cell in cells):
+        return _each(lambda text: text and _plain(bracketed(text)), cells)
     return cells
 
 
-def _json_list(text: str | None) -> Any:
-    """MariaDB, SQLite and exports from any database give a JSON array as text."""
-    try:
-        return text and _plain(json.loads(text))
-    except (ValueError, RecursionError):
-        return text
+def _flags(cells: list[Any], raw: list[Any]) -> list[Any] | None:
+    """A column of yes and no. Where only the yeses are written, a blank is a no; a null is not."""
+    if list in set(map(type, cells)) or len(distinct := set(cells) - {None}) > 12:
+        return None
+    words = {text: text.lower() for text in distinct}
+    if set(words.values()) == {"t", "f"}:
+        words = {text: "true" if word == "t" else "false" for text, word in words.items()}
+    if not words or not listed("yes", "no").issuperset(words.values()):
+        return None
+    if {"x", "y"} <= set(words.values()):  # Two letters, not two ways to say yes.
+        return None
+    flags = {text: "yes" if word in listed("yes") else "no" for text, word in words.items()}
+    blank = None if "no" in flags.values() else "no"
+    return [flags.get(c, blank if was == "" else None) for c, was in zip(cells, raw, strict=True)]
+
+
+def _spelled_out(name: str, cells: list[Any]) -> list[Any]:
+    """Under "Full-time/Part-time", F and P stand for the header's words."""
+    found = re.search(r"(\w[\w-]+(?: time)?) ?/ ?(\w[\w-]+(?: time)?)", name, re.IGNORECASE)
+    meant = {word[0].upper(): word for word in found.groups()} if found else {}
+    if len(meant) == 2 and all(cell is None or str(cell) in meant for cell in cells):
+        return [meant.get(cell) for cell in cells]
+    return cells
 
 
 def _unguarded(cell: Any) -> Any:
@@ -233,17 +309,3 @@ def _unguarded(cell: Any) -> Any:
         return cell
     match = _GUARDED.fullmatch(text := str(cell))
     return match[match.lastindex or 0] if match else text
-
-
-def _as_lists(texts: set[str], separator: str) -> dict[str, list[str]] | None:
-    """Split cells whose short parts recur in different places. "Portland, OR" has fixed places."""
-    if not any(separator in text for text in texts):
-        return None
-    lists = {text: [p.strip() for p in text.split(separator) if p.strip()] for text in texts}
-    places = defaultdict(set)
-    for items in lists.values():
-        for position, item in enumerate(items):
-            places[item.lower()].add(position if len(items) > 1 else -1)
-    moving = sum(len(found) > 1 for found in places.values())
-    short = all(len(item.split()) <= 4 and not item.isdigit() for item in places)
-    return lists if short and 3 * moving >= len(places) else None

@@ -43,6 +43,8 @@ class Sheet:
     """The columns that the workbook hides."""
     notes: tuple[str, ...] = ()
     """What was left out, for the owner to check."""
+    labels: dict[str, str] = field(factory=dict)
+    """Of a shop's export, the columns that customers see, and what they call each."""
 
 
 def cell_text(cell: Any) -> str:
@@ -94,7 +96,11 @@ def read_sheet(path: Path, name: str = "", sections: bool = True) -> Sheet:
 
 
 def _note(why: str, lines: list[Line], numbers: set[int]) -> list[str]:
-    found = [(n, cells) for n, cells in lines if n in numbers] if numbers else []
+    return skipped(why, [line for line in lines if line[0] in numbers] if numbers else [])
+
+
+def skipped(why: str, found: list[Line]) -> list[str]:
+    """A note that names the first few lines, or none if there are no lines."""
     named = [f"{n} ({cell_text(cells[filled(cells)[0]])[:30]})" for n, cells in found[:5]]
     more = f" and {len(found) - 5:,} more" * (len(found) > 5)
     return [f"Skipped as {why}: line {', '.join(named)}{more}"] if found else []

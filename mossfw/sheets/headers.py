@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from mossfw.text.language import Language, load_language
-from mossfw.text.thesaurus import items
+from mossfw.text.terms import Terms
+from mossfw.text.thesaurus import Attribute, Thesaurus, items
 
 _TOLD_IN_CHINESE = re.compile("电话|地址|邮编|网址|简介")
 
@@ -22,6 +23,22 @@ def listed(*names: str) -> frozenset[str]:
     return frozenset(word for name in names for word in items(english()["tables"][name]))
 
 
+def pattern(name: str) -> str:
+    return english()["tables"]["patterns"][name]
+
+
+@cache
+def thesaurus() -> Thesaurus:
+    return Thesaurus(english(), Terms(english()))
+
+
+@lru_cache(maxsize=4096)
+def attribute_of(header: str, numeric: bool = False, least_fit: float = 0.7) -> Attribute:
+    """The kind of column that a header most likely names, or one without a name."""
+    found = thesaurus().attributes_of(header_words(header)[:12], numeric)
+    return found[0][0] if found and found[0][1] >= least_fit else Attribute("", ())
+
+
 def header_words(header: str) -> list[str]:
     """The words of `Phone No.`, `phone_no` or `phoneNo`, in lower case."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header))
@@ -35,5 +52,6 @@ def squash(header: str) -> str:
 
 def is_verbatim(header: str) -> bool:
     """Whether cells are codes, contact details or prose: never quantities, never lists."""
-    told = listed("codes", "contacts", "prose").intersection(header_words(header))
+    words = (word.rstrip("0123456789") for word in header_words(header))
+    told = listed("codes", "contacts", "prose").intersection(words)
     return bool(told or _TOLD_IN_CHINESE.search(header))

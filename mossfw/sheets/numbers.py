@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from attrs import frozen
 
-from mossfw.sheets.headers import listed
+from mossfw.sheets.headers import listed, pattern
 
-_AMOUNT = re.compile(
+_AMOUNT = (
     r"(?P<sign>[-−]?)(?P<before>(?:[A-Z]{0,2}[$£€¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?) ?)?"
     r"(?P<late>[-−]?)(?P<digits>\d(?:[\d.,]|[ '’](?=\d{3}))*(?<=\d)|\.\d+)(?P<power>[eE][-+]\d\d?)?"
-    r"(?P<after> ?(?:[$£€¥₹₩₽%°\"]|[^\W\d_])(?:[^\W\d_]|[/²³.]){0,8})?"
 )
+_UNIT = r" ?(?:[$£€¥₹₩₽%°\"]|[^\W\d_])(?:[^\W\d_]|[/²³.]){0,9}"
 _WRITTEN_WITH = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([, '’]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?"),
     ",": re.compile(r"(\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d+)?"),
 }
+_EITHER = frozenset(_WRITTEN_WITH)
 _CODE = re.compile(r"0\d+|\+?\d{10,}")
 _FULL_WIDTH = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("￥"): ord("¥")}
 
@@ -45,14 +47,30 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
+@cache
+def _forms() -> tuple[re.Pattern[str], ...]:
+    after = f"(?P<after>{pattern('scale')}|(?:{_UNIT})?(?:{pattern('rate')})?)"
+    noise, duration = (re.compile(pattern(name), re.IGNORECASE) for name in ("noise", "duration"))
+    return re.compile(_AMOUNT + after), noise, duration
+
+
 def parse_amount(text: str) -> Amount | None:
-    match = _AMOUNT.fullmatch(text.translate(_FULL_WIDTH))
+    """The one number in a text, with its unit. "1h 30m" is 90 minutes."""
+    if text.isascii() and text.isdigit() and len(text) <= 24:
+        return Amount(text, False, "", "{value}", _EITHER)
+    amount, noise, duration = _forms()
+    text = text.translate(_FULL_WIDTH)
+    match = amount.fullmatch(text) or amount.fullmatch(noise.sub("", text))
+    if match is None and (parts := duration.fullmatch(text[:30])) and any(parts.groups()):
+        minutes = 60 * int(parts[1] or 0) + int(parts[2] or 0)
+        return Amount(str(minutes), False, "", pattern("minutes"), _EITHER)
     if match is None:
         return None
     digits = match["digits"]
     marks = frozenset(mark for mark, form in _WRITTEN_WITH.items() if form.fullmatch(digits))
     before, after = match["before"] or "", match["after"] or ""
-    if not marks or len(digits) > 24 or after.strip(" .").lower() in listed("not_units"):
+    is_label = not before and after.strip(" .").lower() in listed("not_units")
+    if not marks or len(digits) > 24 or is_label:
         return None
     negative = bool(match["sign"] or match["late"])
     return Amount(digits, negative, match["power"] or "", f"{before}{{value}}{after}", marks)

@@ -5,77 +5,127 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
+from itertools import product
 
-from mossfw.sheets.headers import english, header_words, listed
+from mossfw.sheets.headers import attribute_of, english, header_words, listed
+from mossfw.text.units import Unit, Units
 
 BARE = "{value}"
-_SIGNS = {
-    "$": ("usd", "us$", "dollar"),
-    "£": ("gbp",),
-    "€": ("eur", "euro"),
-    "¥": ("jpy", "cny", "yen", "yuan", "rmb", "元", "円"),
-    "₹": ("inr", "rs", "rupee"),
-    "₩": ("krw",),
-    "₽": ("rub",),
-}
-_CURRENCIES = {name: sign for sign, names in _SIGNS.items() for name in (sign, *names)}
-_MORE_MEASURES = {
-    "duration": {"sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
-    | {"hour": 3600, "day": 86400, "week": 604800},
-    "term": {"month": 1, "year": 12, "yr": 12},
-    "power": {"w": 1, "kw": 1000},
-    "frequency": {"mhz": 1, "ghz": 1000},
-}
+_SPELLED = {"in": "inches", "kms": "km", "pct": "%"}
+# After an amount of money only: elsewhere "m" is a metre.
+_SHORT_MULTIPLIERS = {"m": "million", "b": "billion", "l": "lakh", "cr": "crore"}
 
 
 @cache
-def _measures() -> dict[str, tuple[str, float]]:
-    """Each unit's measure and size: those that convert a user's "900 g", and a few more."""
-    units = english()["units"]
-    known = {name: (unit[0], unit[1]) for name, unit in units.items() if unit[0] != "times"}
-    return known | {u: (m, size) for m, own in _MORE_MEASURES.items() for u, size in own.items()}
+def _units() -> Units:
+    return Units(english())
+
+
+def _is_sign(text: str) -> bool:
+    return len(text) == 1 and unicodedata.category(text) == "Sc"
+
+
+def _sign(word: str) -> str:
+    """The sign of a word that can only be a currency, else the word."""
+    units = _units().named(word)
+    return (
+        units[0].measure
+        if len(units) == 1 and units[0] == (units[0].measure, 1) and units[0].is_money
+        else word
+    )
 
 
 def unit_of(display: str) -> str:
     """One spelling of a display's unit: `$` for `USD {value}`, `lb` for `{value} lbs`."""
-    unit = display.replace(BARE, "").replace(" ", "").lower().rstrip(".")
-    if unit in _CURRENCIES:
-        return _CURRENCIES[unit]
-    unit = unit.removesuffix("s") if len(unit) > 2 else unit
-    return _CURRENCIES.get(unit, unit)
+    before, _, after = (
+        part.replace(" ", "").rstrip(".") for part in display.lower().partition(BARE)
+    )
+    before, after = _sign(before.replace("us$", "$")), _sign(_SPELLED.get(after, after))
+    if _is_sign(before):
+        after = _SHORT_MULTIPLIERS.get(after, after)
+    return before + (after.removesuffix("s") if len(after) > 2 else after)
+
+
+def _meanings(unit: str) -> list[Unit]:
+    """What a unit may be. `$million` is a million dollars, and `lakh` 100,000 of anything."""
+    sign = unit[:1] * _is_sign(unit[:1])
+    if times := _units().multiplier(unit.removeprefix(sign)):
+        return [Unit(sign, times)]
+    return _units().named(unit) or _units().named(unit + "s")
 
 
 def factor(unit: str, target: str) -> float | None:
     """What turns a number in one unit into the other, or None if they measure different things."""
     if unit == target:
         return 1
-    if not unit or not target or unit in _SIGNS or target in _SIGNS:
-        return None
-    given, wanted = (
-        _measures().get(name) or _measures().get(name + "s") for name in (unit, target)
-    )
-    return given[1] / wanted[1] if given and wanted and given[0] == wanted[0] else None
+    pairs = product(_meanings(unit), _meanings(target)) if unit and target else ()
+    return next((a.size / b.size for a, b in pairs if a.measure == b.measure), None)
 
 
 def unit_display(unit: str) -> str:
     """How to show a number in a unit that the sheet gives apart from it."""
-    return unit + BARE if unit in _SIGNS else BARE + (unit if unit in ("", "%") else f" {unit}")
+    return unit + BARE if _is_sign(unit) else BARE + (unit if unit in ("", "%") else f" {unit}")
 
 
 def is_money(display: str) -> bool:
-    return any(sign in display for sign in _SIGNS)
+    return any(map(_is_sign, display))
+
+
+def spelled_out(display: str) -> str:
+    """`${value} million` for `${value}M`."""
+    before, _, after = display.partition(BARE)
+    word = _SHORT_MULTIPLIERS.get(after.strip().lower()) if is_money(before) else None
+    return f"{before}{BARE} {word}" if word else display
 
 
 def unit_in_header(header: str) -> tuple[str, str] | None:
-    """The plain word and the display for a header like `Price ($)` or `weight_kg`."""
+    """A header like `Price ($)` or `weight_kg` without its unit, and the display."""
     header = unicodedata.normalize("NFKC", header)
-    match = re.fullmatch(r"(.+?)[ _]*[ _(\[](?:in )?([^ _()\[\]]+)[)\]]?", header)
-    if match is None:
-        return None
-    word, unit = " ".join(header_words(match[1])), match[2].lower()
-    units = listed("units", *["bracketed_units"] * header.endswith((")", "]")))
-    known = _CURRENCIES.get(unit) or next((u for u in units if u.lower() == unit), None)
-    return (word, unit_display(known)) if known else None
+    if match := re.fullmatch(r"(.+?)[ _]*[(\[](?:in (?=.))?([^()\[\]]+)[)\]]", header):
+        display = _display(match[2].strip(), attribute_of(match[1], True).measure)
+        return (match[1], display) if display else None
+    words = header_words(header) + re.findall(r"[$£€¥₹%]", header)[:1]
+    for size in (2, 1):
+        rest, unit = words[:-size], " ".join(words[-size:])
+        announced = rest[-1:] == ["in"]
+        name = " ".join(rest[: -1 if announced else None])
+        attribute = attribute_of(name or unit, True)
+        display = _display(unit, attribute.measure)
+        if not display or rest[-1:] == ["per"] or unit == "in":
+            continue
+        measures = {"money" if u.is_money else u.measure for u in _meanings(unit)}
+        if not name:  # The header is a unit, such as "Inches".
+            told = attribute.measure in measures - {"time", "energy"}
+            return (attribute.headers[0], display) if told else None
+        # "Age min" and "minimum nights" end in no unit, but "duration min" does.
+        fits = attribute.measure in measures and (unit != "min" or "minute" in attribute.units)
+        plain = "time" not in measures and len(unit) > 1 and not attribute.measure
+        if announced or fits or plain or not unit.isalpha() or _units().multiplier(unit):
+            return name, display
+    first = _units().named(words[0]) if len(words) > 1 else []
+    if len(first) == 1 and first[0].measure == attribute_of(header, True).measure != "time":
+        return header, _display(words[0], "")  # "kms_driven"
+    return None
+
+
+def _display(unit: str, measure: str) -> str:
+    """How to show a header's unit, such as `kg`, `USD` or `$ millions`. Empty if it is none."""
+    lower = _SPELLED.get(unit.lower(), unit.lower())
+    if spelled := next((u for u in listed("units", "spellings") if u.lower() == lower), None):
+        return unit_display(spelled)
+    if units := _units().named(lower):
+        money = [u.measure for u in units if u.is_money and u.size == 1]
+        priced = money and (len(units) == 1 or measure == "money")
+        return unit_display(money[0] if priced else lower)
+    words = list(map(_sign, re.findall(r"\w+|\S", lower)))
+    sign = next(filter(_is_sign, words), "")
+    rest = " ".join(word for word in words if word != sign)
+    rest = _SHORT_MULTIPLIERS.get(rest, rest) if sign else rest
+    if _units().multiplier(rest):
+        return f"{sign}{BARE} {rest.removesuffix('s')}"
+    if re.fullmatch(r"\w* ?/ ?[a-z]\w*", rest) and (sign or _units().named(words[0])):
+        return sign + BARE + " " * (not sign) + rest.replace(" ", "")
+    return ""
 
 
 def column_display(numbers: Mapping[str, list[float]], declared: str) -> str:
@@ -108,4 +158,4 @@ def column_display(numbers: Mapping[str, list[float]], declared: str) -> str:
 def says_unit(display: str, unit: str) -> bool:
     """Whether a display that an owner may have reworded, such as `{value} kg each`, has a unit."""
     words = re.findall(r"[^\W\d]+|[^\w\s]", display.replace(BARE, " "))
-    return any(factor(unit_of(part), unit) == 1 for part in (display, *words))
+    return any(factor(unit_of(shown), unit) == 1 for shown in (display, *(BARE + w for w in words)))

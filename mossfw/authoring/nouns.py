@@ -1,0 +1,82 @@
+"""What a table's rows are called."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
+
+from mossfw.schema.domain import TableSpec
+from mossfw.sheets.headers import attribute_of, english, header_words, listed
+from mossfw.text.thesaurus import items
+
+if TYPE_CHECKING:
+    from mossfw.authoring.kinds import Column
+
+
+@cache
+def _inflect() -> Any:
+    """inflect's engine. Its run-time type checks are left off: compiling them takes a second."""
+    with patch("typeguard.typechecked", lambda function: function):
+        import inflect
+    return inflect.engine()
+
+
+def plural(noun: str) -> str:
+    return _inflect().plural_noun(noun)
+
+
+def _singular(word: str) -> str:
+    # inflect takes any word for a plural, and would make "clas" of "class".
+    return word if word.endswith(("ss", "us", "is")) else _inflect().singular_noun(word) or word
+
+
+@cache
+def _nouns() -> dict[str, bool]:
+    """The thesaurus's nouns, each with whether it heads a group."""
+    groups = [items(group) for group in english()["thesaurus"]["nouns"]]
+    return {noun: False for group in groups for noun in group} | {g[0]: True for g in groups}
+
+
+def is_noun(words: str) -> bool:
+    return words in _nouns()
+
+
+def _words(table: str) -> list[str]:
+    """The words of a file's name, with `usedcars` and `productlist` taken apart."""
+    words: list[str] = []
+    known = listed("modifiers", "not_nouns")
+    for word in (w.strip("0123456789") for w in header_words(table)):
+        cuts = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
+        parts = (
+            (first, last)
+            for first, last in cuts
+            if (first in known and is_noun(_singular(last)))
+            or (last in known and is_noun(_singular(first)))
+        )
+        words += next(parts, (word,))
+    return [word for word in words if word.isalpha() and len(word) > 2]
+
+
+def noun_of(table: str, columns: Sequence["Column"]) -> str:
+    """The noun that a constant `type` column, the table's name or the headers give."""
+    for column in columns:
+        if column.words in (["type"], ["kind"]) and column.is_constant and not column.is_numeric:
+            return _singular(column.items[0].lower())
+    every = _words(table)
+    words = [word for word in every if word not in listed("not_nouns")]
+    for word in reversed(words):
+        if _nouns().get(noun := _singular(word)) or (noun != word and word == words[-1]):
+            before = every[: every.index(word)][-1:]
+            return " ".join([*listed("modifiers").intersection(before), noun])
+    for column in sorted(columns, key=lambda column: len(column.words)):
+        first, rest = column.words[:1], column.words[1:]
+        if first and column.share > 0.8 and not column.is_numeric:
+            titled = rest in (["name"], ["title"]) and first != ["full"]
+            own = is_noun(first[0]) or not (words or attribute_of(first[0]).name)
+            if (titled and own) or (not rest and _nouns().get(first[0]) and column in columns[:2]):
+                return _singular(first[0])
+    signs = {*every, *(column.attribute.name for column in columns)}
+    for needed, noun in english()["tables"]["nouns"].items():
+        if signs.issuperset(items(needed)):
+            return noun
+    return _singular(words[0]) if len(words) == 1 else TableSpec(table).noun
