@@ -20,6 +20,7 @@ _POSITION = re.compile(r"(POINT ?)?[(\[]?-?\d{1,3}\.\d{3,},? ?-?\d{1,3}\.\d{3,}[
 _PICTURE = re.compile(r"(?i)\S+\.(jpe?g|png|gif|webp|svg|avif)(\?\S*)?(,.*)?")
 _CONTACT = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}")
 _OPAQUE = re.compile(r"(?i)[\da-f-]{24,}|\d\.\d+e\+\d+")
+_REMARKED = re.compile(r"\d[^,]*, .+")  # "3.5 hours, guided"
 _TOLD = ("description", "notes", "instructions", "code", "phone", "email", "website", "address")
 
 
@@ -88,6 +89,8 @@ class Column:
             return "number"
         length = sum(str(item).count(" ") + 1 for item in self.items) / len(self.items)
         variety = len(values) / len(self.items)
+        if self.matches(_REMARKED) and not self.has_lists:
+            return "text"
         if self.matches(_CONTACT) or length > (14 if variety <= 0.5 else 7):
             return "text"
         if is_verbatim(self.header) or attribute.name in _TOLD:
@@ -199,10 +202,7 @@ class Columns:
         self.left_out = {c.header: why for c in self.all if (why := c.why_left_out(self.noun))}
         """The reason, by header."""
         kept = [column for column in self.all if column.header not in self.left_out]
-        # Something must identify a row, if only its id.
-        able = [c for c in kept if c.kind in ("choice", "text") or c.is_reference(self.noun)]
-        able = able or [c for c in self.all if c.items and c.kind not in ("date", "time")]
-        self.name = max(able, key=lambda column: column.name_likeness(self.noun), default=None)
+        self.name = self._name(kept)
         earlier = []
         if self.name:
             self.left_out.pop(self.name.header, None)
@@ -221,6 +221,16 @@ class Columns:
                 self.left_out[column.header] = "back office"
             else:
                 earlier.append(column)
+
+    def _name(self, kept: list[Column]) -> Column | None:
+        """Something must identify a row, if only its id. A date or a time never does."""
+        texts = [c for c in kept if c.kind in ("choice", "text") or c.is_reference(self.noun)]
+        best = max(texts, key=lambda column: column.name_likeness(self.noun), default=None)
+        if best and (best.share > 0.2 or any(best.name_likeness(self.noun)[:3])):
+            return best
+        ids = [c for c in self.all if self.left_out.get(c.header) == "an id" and c.share > 0.9]
+        others = [c for c in kept if c.kind not in ("date", "time", "flag")]
+        return next(iter(ids), best or max(others, key=lambda c: c.share, default=None))
 
 
 def _numbered_stem(column: Column) -> str:

@@ -58,16 +58,18 @@ def _words(table: str) -> list[str]:
 
 
 def noun_of(table: str, columns: Sequence["Column"]) -> str:
-    """The noun that a constant `type` column, the table's name or the headers give."""
-    for column in columns:
-        if column.words in (["type"], ["kind"]) and column.is_constant and not column.is_numeric:
-            return _singular(column.items[0].lower())
+    """The noun that the table's name, a constant `type` column or the headers give."""
     every = _words(table)
     words = [word for word in every if word not in listed("not_nouns")]
-    for word in reversed(words):
-        if _nouns().get(noun := _singular(word)) or (noun != word and word == words[-1]):
+    # A common noun, else a plural, else a rarer noun. The last of them heads the name.
+    for fits in (lambda w: _nouns().get(_singular(w)), lambda w: _singular(w) != w, is_noun):
+        if word := next(filter(fits, reversed(words)), ""):
             before = every[: every.index(word)][-1:]
-            return " ".join([*listed("modifiers").intersection(before), noun])
+            return " ".join([*listed("modifiers").intersection(before), _singular(word)])
+    for column in columns:
+        constant = column.words in (["type"], ["kind"]) and column.is_constant
+        if constant and is_noun(noun := _singular(str(column.items[0]).lower())):
+            return noun
     for column in sorted(columns, key=lambda column: len(column.words)):
         first, rest = column.words[:1], column.words[1:]
         if first and column.share > 0.8 and not column.is_numeric:

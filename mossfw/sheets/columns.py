@@ -16,7 +16,14 @@ from mossfw.sheets.grid import Sheet, cell_text
 from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
 from mossfw.sheets.lists import bracketed, splitter
 from mossfw.sheets.markup import without_markup
-from mossfw.sheets.numbers import Amount, customary_mark, is_code, parse_amount, proven_marks
+from mossfw.sheets.numbers import (
+    Amount,
+    customary_mark,
+    is_code,
+    parse_amount,
+    parse_shortened,
+    proven_marks,
+)
 from mossfw.sheets.shops import as_products
 from mossfw.sheets.units import (
     BARE,
@@ -75,7 +82,9 @@ def typed_rows(sheet: Sheet) -> Rows:
         if name in numeric and (found := _numbers(sheet, name, cells, numeric[name], marks)):
             columns[name], rows.displays[name] = found
             units = {unit_of(shown) for shown in {a.display for a in numeric[name].values()}}
-            if len(units - {""}) > 1 or any(a.digits not in t for t, a in numeric[name].items()):
+            if len(units - {""}) > 1 or any(
+                a.power or a.digits not in t for t, a in numeric[name].items()
+            ):
                 rows.as_written[name] = ("number", _texts(cells))
         elif name not in rows.as_written:
             texts = _texts(cells)
@@ -196,7 +205,12 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
     named = is_verbatim(name) or header_words(name)[-1:] in (["name"], ["title"])
     if named or list in set(map(type, cells)) or are_zip_codes(name, cells):
         return None
-    is_price = attribute_of(name, True).measure == "money"
+    measure = attribute_of(name, True).measure
+    is_price, parse = measure == "money", parse_amount
+    # "4K" is a resolution, "10k" a race and "18k" gold, unless the column counts something.
+    short = [text for text in _sample(cells) if re.fullmatch(r"[\d.,]+ ?[kK]", text)]
+    if short and (measure in ("money", "count") or (not measure and any("." in t for t in short))):
+        parse = parse_shortened
     amounts: dict[str, Amount] = {}
     free: dict[str, int] = {}
     numbers = words = 0
@@ -205,7 +219,7 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
             numbers += count * (cell is not None)
         elif is_code(cell):
             return None
-        elif amount := parse_amount(cell):
+        elif amount := parse(cell):
             amounts[cell] = amount
             numbers += count
         elif is_price and cell.lower() in listed("free"):

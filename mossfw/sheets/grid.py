@@ -82,6 +82,8 @@ def read_sheet(path: Path, name: str = "", sections: bool = True) -> Sheet:
     names = _names(path, lines[start])
     below = [line for line in lines[start + 1 :] if line[1] != lines[start][1]]
     body = without_footer(below)
+    if _is_named_by_index(names, body):
+        names[0] = "name"
     if ends_open and body and body[-1] is lines[-1]:
         _check_last_line(path, body, len(names))
     asides = {number for number, _ in below[len(body) :]}
@@ -233,6 +235,13 @@ def _names(path: Path, line: Line) -> list[str]:
         if counts[name.lower()] > 1:
             raise DataError(f"{path}, line {number}: two columns are named {name!r}. Rename one.")
     return names
+
+
+def _is_named_by_index(names: list[str], body: list[Line]) -> bool:
+    """Whether a first column without a header holds the rows' names, as a data frame's may."""
+    cells = [str(cells[0]) for _, cells in body[:_SAMPLE]]
+    worded = {cell for cell in cells if any(map(str.isalpha, cell))}
+    return not names[0] and "name" not in map(str.lower, names) and 2 * len(worded) > len(cells)
 
 
 def _aligned(path: Path, names: list[str], body: list[Line], separator: str) -> Sheet:

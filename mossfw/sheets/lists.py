@@ -91,6 +91,10 @@ def _are_lists(header: str, sample: list[str], mark: str) -> bool:
     announced = attribute in listed("several") or plural
     if announced and (mark != "/" or any(len(items) > 2 for items in several)):
         return True
+    # An address may have as many parts, but it has numbers, and prose has full stops.
+    odd = sum(any(map(str.isdigit, items[0])) or items[-1].endswith(".") for items in several)
+    if mark != "/" and len(parts) >= 4 * len(lists) and 5 * odd < len(several):
+        return True
     if any(part.isdigit() for part in parts) or 10 * sum(p[0] == "&" for p in parts) > len(several):
         return False
     places = defaultdict(set)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from mossfw.sheets.headers import listed, pattern
 
@@ -74,6 +74,15 @@ def parse_amount(text: str) -> Amount | None:
         return None
     negative = bool(match["sign"] or match["late"])
     return Amount(digits, negative, match["power"] or "", f"{before}{{value}}{after}", marks)
+
+
+def parse_shortened(text: str) -> Amount | None:
+    """As `parse_amount`, for a column in which "5.3k" is 5,300 and "2M" two million."""
+    digits, power = text[:-1].strip(), {"k": "e3", "m": "e6", "b": "e9"}.get(text[-1:].lower())
+    amount = parse_amount(digits) if power and digits[:1].isdigit() else None
+    if power and amount and amount.display == "{value}" and not amount.power:
+        return evolve(amount, power=power, marks=amount.marks & {"."} or amount.marks)
+    return parse_amount(text)
 
 
 def proven_marks(amounts: Iterable[Amount]) -> set[str]:
