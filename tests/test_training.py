@@ -238,17 +238,17 @@ def test_a_folder_of_other_things_is_never_replaced(train, folder):
 
 
 def test_export_publishes_nothing_if_the_back_ends_disagree(base, folder, monkeypatch):
-    from mossfw.export import bundle
+    from mossfw.export import bundle, network
 
-    export_encoder = bundle.export_encoder
+    export_encoder = network.export_encoder
 
-    def without_linear_before_reset(encoder):
-        model = export_encoder(encoder)
+    def without_linear_before_reset(*arguments):
+        model = export_encoder(*arguments)
         gru = next(node for node in model.graph.node if node.op_type == "GRU")
         next(a for a in gru.attribute if a.name == "linear_before_reset").i = 0
         return model
 
-    monkeypatch.setattr(bundle, "export_encoder", without_linear_before_reset)
+    monkeypatch.setattr(network, "export_encoder", without_linear_before_reset)
     with pytest.raises(mossfw.ModelError, match="'encoder' differs from PyTorch"):
         bundle.export_bundle(base, folder / "refused")
     assert not list(folder.glob("*refused*"))

@@ -36,6 +36,9 @@ def onnx(
             f"Warning: {run} is from a mossfw that could learn customers' names from dialogs. "
             "Train it again before you ship it."
         )
+    if not parity:
+        say(f"Wrote {out}. Its modules are all rules, so it has no graphs.")
+        return
     say(
         f"Wrote {out}. On {parity['turns']} turns onnxruntime and PyTorch differ by at most "
         f"{parity['largest_gap']:.1e} (tolerance {parity['tolerance']}), "

@@ -41,7 +41,7 @@ def command(
     from mossfw.pipeline.resolver import DEFAULT_MODULES
     from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
-    from mossfw.training.material import take_fraction
+    from mossfw.training.dataset import take_fraction
     from mossfw.training.train import patch, train
 
     for failure in installed().failures:
@@ -68,7 +68,8 @@ def command(
         written = train(corpus, target, modules, chosen, seed, device, _show)
     report = read_manifest(written).report
     stopped = "Stopped early. " if report.get("interrupted") else ""
-    say(f"{stopped}Wrote {written}: epoch {report['best_epoch']}, after {report['seconds']:.0f} s.")
+    kept = f"epoch {report['best_epoch']}" if "best_epoch" in report else "no network to train"
+    say(f"{stopped}Wrote {written}: {kept}, after {report['seconds']:.0f} s.")
 
 
 def _show(news: dict[str, Any]) -> None:

@@ -140,7 +140,7 @@ class Consensus:
             for item in group
             if (reply := item.recorded)
             and reply.exact
-            and not item.private
+            and "response" in item.targets
             and all(t in self._words or (len(t) > 1 and t[0] in "[<") for t in reply.tokens)
         )
         sampled = random.Random(0).sample(list(usable), min(len(usable), _MOST_CANDIDATES))

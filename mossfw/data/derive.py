@@ -35,10 +35,10 @@ class Labelled:
     turn: DialogTurn
     frame: Frame
     recorded: Recorded | None = None
-    taught: dict[str, Any] = field(factory=dict)
-    """What each field's decoder is to learn, where that is not the label; None for nothing."""
-    private: bool = False
-    """Whether the recorded reply holds something of a customer's, and so must not be taught."""
+    targets: dict[str, Any] = field(factory=dict)
+    """What each field's decoder is taught. A field that is not here adds no loss."""
+    vetted: bool = False
+    """Whether the response target was chosen or corrected, so that its words may be stored."""
 
 
 def own_labels(dialogs: Iterable[Dialog]) -> frozenset[str]:

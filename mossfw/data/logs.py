@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from mossfw.data.lessons import GUESSED
+from mossfw.data.targets import GUESSED
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.templates import templates
 from mossfw.pipeline.frame import Context, Frame

@@ -158,8 +158,8 @@ class Privacy:
         )
         return evolve(dialog, opening=opening, turns=turns)
 
-    def mark_replies(self, dialog: Dialog, turns: Sequence[Labelled]) -> None:
-        """Set `private` where a reply holds a detail that no placeholder has replaced.
+    def private_replies(self, dialog: Dialog, turns: Sequence[Labelled]) -> Iterator[Labelled]:
+        """The turns whose reply holds a detail that no placeholder has replaced.
 
         A reply that an operator corrected is the owner's own, unless it names the customer.
         """
@@ -167,12 +167,13 @@ class Privacy:
         for number, item in enumerate(turns, 1):
             said = set(item.frame.values.get("response", ()))
             if "response" in item.turn.labels.get(CORRECTED, ()):
-                item.private = not said.isdisjoint(details.customer)
-                continue
-            reply = (item.turn.response or "")[:MAX_CHARACTERS]
-            contacts = set(tokenize(reply)).difference(map(fold, details.written[2 * number]))
-            hidden = contacts | details.words(2 * number)
-            item.private = any(word in hidden or word in self.withheld for word in said)
+                hidden = details.customer
+            else:
+                reply = (item.turn.response or "")[:MAX_CHARACTERS]
+                contacts = set(tokenize(reply)).difference(map(fold, details.written[2 * number]))
+                hidden = contacts | details.words(2 * number) | (self.withheld.keys() & said)
+            if said & hidden:
+                yield item
 
     def _of(self, dialog: Dialog) -> Details:
         return self._details.get(id(dialog)) or self._find(dialog)

@@ -48,7 +48,7 @@ def learnable_words(
     simulated: Sequence[Dialog],
     knowledge: Knowledge,
     most: int,
-    privacy: Privacy | None,
+    privacy: Privacy | None = None,
 ) -> list[str]:
     """The ordinary words of the vocabulary, the commonest first."""
     public = knowledge.domain.public

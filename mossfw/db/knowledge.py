@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -44,24 +45,37 @@ class Knowledge:
         tables: Mapping[str, Table],
         reading: Reading,
         common: Collection[str] = (),
+        forms: Mapping[str, str] = {},
+        attested: frozenset[int] = frozenset(),
     ) -> None:
         language = brought_up_to_date(language, domain.language)
         self.domain, self.language, self.tables, self.reading = domain, language, tables, reading
-        self.common = common
+        self.attested = attested
+        """Checksums of the trigrams that a written reply may be made of. If empty, of any."""
         self.values = {slot.name: self._known(slot) for slot in domain.slots}
         """Each slot's known values: the spelling to show, by key."""
         self.spelling = {k: text for known in self.values.values() for k, text in known.items()}
         self.number_words: dict[str, int] = language.get("numbers", {})
         self.phrases = PhraseReader(language)
+        self._learn(common, forms)
+
+    def with_words(self, common: Collection[str], forms: Mapping[str, str] = {}) -> "Knowledge":
+        """A copy that takes `common` for the ordinary words, and spells words as in `forms`."""
+        other = copy(self)
+        other._learn(common, forms)
+        return other
+
+    def _learn(self, common: Collection[str], forms: Mapping[str, str]) -> None:
+        self.common, self.forms = common, forms
         self.lexicon = Lexicon(
             self._phrases(),
             common,
-            language.get("spelling", {}).get("suffixes", ()),
+            self.language.get("spelling", {}).get("suffixes", ()),
             self.phrases,
             {
                 kind: slots
                 for kind in self.phrases.kinds
-                if (slots := tuple(slot.name for slot in domain.slots if slot.kind == kind))
+                if (slots := tuple(slot.name for slot in self.domain.slots if slot.kind == kind))
             },
         )
         self.memo: dict[Any, Any] = {}

@@ -68,10 +68,6 @@ class Templates:
         holders = [*self._slots, *FILLED]
         self._holders = frozenset(holders)
         self._splitter = re.compile(f"({'|'.join(map(re.escape, holders))})")
-        self.spelling: Mapping[str, str] = {}
-        """How words are written where that is not lower case."""
-        self.attested: frozenset[int] = frozenset()
-        """The trigrams of the replies that the network was taught."""
         self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
@@ -79,10 +75,10 @@ class Templates:
         self._was_taught = lru_cache(maxsize=4096)(self._is_taught)
 
     def _is_fluent(self, tokens: tuple[str, ...]) -> bool:
-        return not self.attested or all(map(self._was_taught, _sentences(tokens)))
+        return not self._knowledge.attested or all(map(self._was_taught, _sentences(tokens)))
 
     def _is_taught(self, sentence: tuple[str, ...]) -> bool:
-        return self.attested.issuperset(trigrams(sentence))
+        return self._knowledge.attested.issuperset(trigrams(sentence))
 
     def _of_text(self, text: str) -> Template:
         parts = tuple(self._splitter.split(text))
@@ -102,7 +98,7 @@ class Templates:
         words = []
         for sentence in _sentences(tokens):
             first, *rest = (
-                fixed.get(token) or self.spelling.get(token, token) for token in sentence
+                fixed.get(token) or self._knowledge.forms.get(token, token) for token in sentence
             )
             words += [first[:1].upper() + first[1:], *rest]
         return self._analyse(tuple(self._splitter.split(join(words))), tokens)

@@ -16,7 +16,7 @@ from mossfw.experiment.studies import Cell
 from mossfw.files import write_text
 from mossfw.runtime.bot import load
 from mossfw.schema.dialog import Corpus
-from mossfw.training.material import take_fraction
+from mossfw.training.dataset import take_fraction
 from mossfw.training.recipe import Recipe, preset, with_settings
 from mossfw.training.train import train
 

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import onnx
@@ -12,24 +12,24 @@ from torch import Tensor, nn
 from mossfw.errors import ModelError
 from mossfw.export.fragments import OPSET
 from mossfw.export.simplify import simplified
+from mossfw.inference.featurizer import FEATURES, Featurizer
 from mossfw.model.modules import DecoderNetwork
+from mossfw.model.network import encode
+from mossfw.pipeline.frame import END
 
 STEP_INPUTS = ("block", "state", "memory", "source", "condition")
 STEP_OUTPUTS = ("states", "outputs", "best", "shares")
 
 
-class _Pass(nn.Module):
-    """Reads a block of tokens, and gives the likeliest token after each."""
+class _Call(nn.Module):
+    """A function of a module's weights, with its inputs in one list."""
 
-    def __init__(self, decoder: DecoderNetwork) -> None:
+    def __init__(self, net: nn.Module, call: Callable[..., Any]) -> None:
         super().__init__()
-        self.decoder = decoder
+        self.net, self.call = net, call
 
-    def forward(
-        self, block: Tensor, state: Tensor, memory: Tensor, source: Tensor, condition: Tensor
-    ) -> tuple[Tensor, ...]:
-        states, outputs, logits = self.decoder(block, state, memory, source, condition)
-        return states, outputs, *self.decoder.choose(logits, source)
+    def forward(self, inputs: list[Tensor]) -> Any:
+        return self.call(*inputs)
 
 
 def _export(
@@ -37,17 +37,18 @@ def _export(
     module: nn.Module,
     inputs: dict[str, tuple[Tensor, Any]],
     outputs: Sequence[str],
+    call: Callable[..., Any] | None = None,
 ) -> onnx.ModelProto:
     """`inputs` holds an example of each, and the dimension that its first axis varies along."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                module.eval(),
-                tuple(example for example, _ in inputs.values()),
+                _Call(module, call or module.forward).eval(),
+                ([example for example, _ in inputs.values()],),
                 input_names=list(inputs),
                 output_names=list(outputs),
-                dynamic_shapes=tuple({0: axis} if axis else None for _, axis in inputs.values()),
+                dynamic_shapes=([{0: axis} if axis else None for _, axis in inputs.values()],),
                 opset_version=OPSET,
                 optimize=False,
                 verbose=False,
@@ -58,12 +59,24 @@ def _export(
     return simplified(program.model)
 
 
-def export_encoder(encoder: nn.Module) -> onnx.ModelProto:
-    features = torch.zeros(7, 4, dtype=torch.long)
-    return _export("encoder", encoder, {"features": (features, torch.export.Dim("S"))}, ["hidden"])
+def export_encoder(encoder: nn.Module, featurizer: Featurizer) -> onnx.ModelProto:
+    extra = featurizer.from_words(["I", "would", "like", "something", "unpronounceable", ".", END])
+    inputs: dict[str, Any] = {FEATURES: (torch.zeros(7, 4).long(), torch.export.Dim("S"))}
+    inputs |= {name: (torch.from_numpy(a), torch.export.Dim.AUTO) for name, a in extra.items()}
+
+    def call(*tensors: Tensor) -> Tensor:
+        return encode(encoder, dict(zip(inputs, tensors, strict=True)), None)
+
+    return _export("encoder", encoder, inputs, ["hidden"], call)
 
 
 def export_pass(name: str, decoder: DecoderNetwork, hidden: int) -> onnx.ModelProto:
+    """A graph that reads a block of tokens, and gives the likeliest token after each."""
+
+    def call(*inputs: Tensor) -> tuple[Tensor, ...]:
+        states, outputs, logits = decoder(*inputs)
+        return states, outputs, *decoder.choose(logits, inputs[STEP_INPUTS.index("source")])
+
     block, positions, conditions = (torch.export.Dim(axis) for axis in "TSC")
     examples = (
         (torch.zeros(5, dtype=torch.long), block),
@@ -72,6 +85,4 @@ def export_pass(name: str, decoder: DecoderNetwork, hidden: int) -> onnx.ModelPr
         (torch.zeros(7, dtype=torch.long), positions),
         (torch.zeros(3, dtype=torch.long), conditions),
     )
-    return _export(
-        name, _Pass(decoder), dict(zip(STEP_INPUTS, examples, strict=True)), STEP_OUTPUTS
-    )
+    return _export(name, decoder, dict(zip(STEP_INPUTS, examples, strict=True)), STEP_OUTPUTS, call)

@@ -49,11 +49,8 @@ class Recorder:
     """A back end that notes what each decoder of another was given, and what it wrote."""
 
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+        self._backend, self.encode = backend, backend.encode
         self.samples: dict[str, list[Sample]] = defaultdict(list)
-
-    def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return self._backend.encode(features)
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
         results = self._backend.decode(module, requests)

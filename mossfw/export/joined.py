@@ -21,28 +21,27 @@ from mossfw.pipeline.plan import Plan
 
 # Shapes and indices must stay in the graph, where onnxruntime's shape inference reads them.
 _INLINE_BYTES = 256
-_TYPES = {
-    "features": "int64[?, 4]",
-    "bounds": "int64[?, 1]",
-    "hidden": "float[?, ?]",
-    "probabilities": "float[?]",
-}
+_TYPES = {"bounds": "int64[?, 1]", "hidden": "float[?, ?]", "probabilities": "float[?]"}
 
 
 def joined_graphs(plan: Plan, files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
     """Each stage's file name and graph, from the files of the encoder and the decoders."""
-    runs = stages(plan)
+    runs, types = stages(plan), dict(_TYPES)
+    for value in onnx.load_from_string(files["encoder.onnx"]).graph.input:
+        tensor = value.type.tensor_type
+        axes = ", ".join(["?", *(str(axis.dim_value) for axis in tensor.shape.dim[1:])])
+        types[value.name] = f"{onnx.TensorProto.DataType.Name(tensor.elem_type).lower()}[{axes}]"
     for index, (file, stage) in enumerate(zip(stage_files(plan), runs, strict=True)):
         parts = [fragment("", **{NO_CONDITION: [PAD_ID], NO_DRAFT: [START_ID]})]
         if not index:
-            names = {"features": "features", "hidden": "encoder/hidden"}
+            names = {name: name for name in types.keys() - _TYPES} | {"hidden": "encoder/hidden"}
             parts.append(_module("encoder", files, names))
         for wired in stage:
             names = dict(zip(Decoded._fields, wired.outputs, strict=True))
             names |= {"condition": wired.condition, "draft": wired.draft}
             parts += [_inputs(wired), _module(wired.step.name, files, names)]
         later = [wired for run in runs[index + 1 :] for wired in run]
-        model = simplified(ir.from_proto(assemble(_signature(parts, later), *parts)))
+        model = simplified(ir.from_proto(assemble(_signature(parts, later, types), *parts)))
         _point_to_files(model.graph, files)
         yield file, model.SerializeToString()
 
@@ -74,7 +73,7 @@ def _inputs(wired: Wiring) -> GraphProto:
     return renamed(graph, lambda v: v if "/" in v or v == "bounds" else f"{wired.step.name}:{v}")
 
 
-def _signature(parts: list[GraphProto], later: list[Wiring]) -> str:
+def _signature(parts: list[GraphProto], later: list[Wiring], types: Mapping[str, str]) -> str:
     """It takes what it reads and does not make. Hidden states go out only for `later` use."""
     nodes = [node for part in parts for node in part.node]
     made = [name for node in nodes for name in node.output]
@@ -86,15 +85,15 @@ def _signature(parts: list[GraphProto], later: list[Wiring]) -> str:
     wanted |= {"encoder/hidden"} if later else set()
     public = [name for name in made if ":" not in name]
     outputs = [name for name in public if name in wanted or not name.endswith("/hidden")]
-    return f"stage ({_typed(inputs)}) => ({_typed(outputs)})"
+    return f"stage ({_typed(inputs, types)}) => ({_typed(outputs, types)})"
 
 
 def _quoted(names: Iterable[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
-def _typed(names: list[str]) -> str:
-    return ", ".join(f'{_TYPES.get(n.rpartition("/")[2], "int64[?]")} "{n}"' for n in names)
+def _typed(names: list[str], types: Mapping[str, str]) -> str:
+    return ", ".join(f'{types.get(n.rpartition("/")[2], "int64[?]")} "{n}"' for n in names)
 
 
 def _point_to_files(graph: GraphProto, files: Mapping[str, bytes]) -> None:

@@ -8,6 +8,7 @@ from mossfw.errors import ModelError
 from mossfw.inference.backend import Backend, Decoded, Request
 from mossfw.inference.drafts import Drafts
 from mossfw.inference.executor import Executor
+from mossfw.inference.featurizer import Tensors
 from mossfw.inference.onnx_backend import OnnxBackend, open_stages
 from mossfw.inference.stages import Joined
 from mossfw.inference.vocabulary import END_ID
@@ -30,12 +31,12 @@ def check_parity(
     samples: Sequence[Dialog],
 ) -> dict[str, float]:
     """Each module's graph must match PyTorch, and the joined graphs must match those."""
-    reader, vocabulary, knowledge = bot.executor.reader, bot.stored.vocabulary, bot.knowledge.latest
+    knowledge = bot.knowledge.latest
     usual = samples[:: max(1, len(samples) // _CHECKED_DIALOGS)]
     compared = _Compared(reference, OnnxBackend(files))
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
-        executor = Executor(reader, vocabulary, compared, drafts, joined)
+        executor = Executor(bot.executor.reader, bot.executor.featurizer, compared, drafts, joined)
         dialogs = replay(executor, knowledge, usual)
         dialogs += replay(executor, knowledge, _odd(usual), True)
         return [frame for dialog in dialogs for frame in dialog]
@@ -79,9 +80,9 @@ class _Compared:
             )
         self.largest_gap = max(self.largest_gap, gap)
 
-    def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:
-        results = self._candidate.encode(features)
-        for expected, actual in zip(self._reference.encode(features), results, strict=True):
+    def encode(self, turns: Sequence[Tensors]) -> list[np.ndarray]:
+        results = self._candidate.encode(turns)
+        for expected, actual in zip(self._reference.encode(turns), results, strict=True):
             self.close("encoder", expected, actual)
         return results
 

@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from mossfw.inference.featurizer import Tensors
+
 
 class Request(NamedTuple):
     """One decoder's input for one turn. S is the memory's length and H the hidden size."""
@@ -32,8 +34,8 @@ class Decoded(NamedTuple):
 
 
 class Backend(Protocol):
-    def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """[S, 4] to [S, H], for each turn."""
+    def encode(self, turns: Sequence[Tensors]) -> list[np.ndarray]:
+        """The hidden states [S, H] of each turn."""
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
         """Greedy decoding, for each turn."""

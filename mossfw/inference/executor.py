@@ -9,10 +9,10 @@ import numpy as np
 
 from mossfw.inference.backend import Backend, Request
 from mossfw.inference.drafts import Drafts
+from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.reader import Reader
 from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
-from mossfw.inference.vocabulary import PAD_ID, START_ID, TurnIds, Vocabulary
-from mossfw.pipeline.declarations import INPUTS
+from mossfw.inference.vocabulary import PAD_ID, START_ID, TurnIds
 from mossfw.pipeline.frame import Frame
 from mossfw.pipeline.plan import Step
 
@@ -29,21 +29,17 @@ _NO_CONDITION, _NO_DRAFT = _ids([PAD_ID]), _ids([START_ID])
 class _Turn:
     """What the network has made of one turn so far."""
 
-    __slots__ = ("arrays", "frame", "ids")
+    __slots__ = ("arrays", "frame", "ids", "tensors")
 
-    def __init__(self, frame: Frame, reader: Reader, vocabulary: Vocabulary) -> None:
-        self.frame, self.ids = frame, TurnIds(vocabulary)
-        source: list[int] = []
-        features: list[int] = []
-        bounds = [0]
-        for name, pieces in reader.inputs(frame):
-            if name in INPUTS:
-                bounds.append(len(source))
-            self.ids.read(pieces, name, source, features)
-        bounds.append(len(source))
+    def __init__(self, frame: Frame, reader: Reader, featurizer: Featurizer) -> None:
+        self.frame, self.ids = frame, TurnIds(featurizer.vocabulary)
+        segments = reader.inputs(frame)
+        tokens, self.tensors = featurizer(segments, self.ids)
+        utterance = len(tokens) - len(segments[-1][1])
+        bounds = [0, utterance - len(segments[-2][1]), utterance, len(tokens)]
         self.arrays: Arrays = {
-            "features": _ids(features).reshape(-1, 4),
-            "encoder/tokens": _ids(source),
+            **self.tensors,
+            "encoder/tokens": tokens,
             "bounds": _ids(bounds)[:, None],
             NO_CONDITION: _NO_CONDITION,
             NO_DRAFT: _NO_DRAFT,
@@ -57,12 +53,12 @@ class Executor:
     def __init__(
         self,
         reader: Reader,
-        vocabulary: Vocabulary,
+        featurizer: Featurizer,
         backend: Backend,
         drafts: Drafts | None = None,
         joined: Sequence[Joined] = (),
     ) -> None:
-        self.reader, self.vocabulary = reader, vocabulary
+        self.reader, self.featurizer = reader, featurizer
         self.backend, self.drafts = backend, drafts
         plan, runs = reader.plan, stages(reader.plan)
         self._encoded_rules = plan.encoded_rules
@@ -89,7 +85,7 @@ class Executor:
         seconds, now = frames[0].seconds, perf_counter()
         turns = []
         for frame in frames:
-            turns.append(_Turn(frame, self.reader, self.vocabulary))
+            turns.append(_Turn(frame, self.reader, self.featurizer))
             apart = apart or bool(frame.given)
         for name, run in self._apart if apart else self._together:
             run(turns)
@@ -97,7 +93,7 @@ class Executor:
             seconds[name] = now - began
 
     def _encode(self, turns: list[_Turn]) -> None:
-        encoded = self.backend.encode([turn.arrays["features"] for turn in turns])
+        encoded = self.backend.encode([turn.tensors for turn in turns])
         for turn, hidden in zip(turns, encoded, strict=True):
             turn.arrays["encoder/hidden"] = hidden
 
@@ -109,11 +105,9 @@ class Executor:
             if frame.given:
                 self.reader.take(name, frame)
             if name in self._encoded_rules:
-                source: list[int] = []
-                flat: list[int] = []
-                turn.ids.read(self.reader.rule_input(name, frame), name, source, flat)
-                turn.arrays[f"{name}/tokens"] = _ids(source)
-                features.append(_ids(flat).reshape(-1, 4))
+                pieces = self.reader.rule_input(self.reader.tokens(name, frame))
+                turn.arrays[f"{name}/tokens"], tensors = self.featurizer([(name, pieces)], turn.ids)
+                features.append(tensors)
         if features:
             for turn, hidden in zip(turns, self.backend.encode(features), strict=True):
                 turn.arrays[f"{name}/hidden"] = hidden
@@ -143,7 +137,8 @@ class Executor:
             arrays[wired.draft] = self._draft(step, draft, turn)
 
     def _draft(self, step: Step, tokens: list[str], turn: _Turn) -> np.ndarray:
-        return _ids([START_ID, *turn.ids.of(tokens[: self.vocabulary.limits[step.name]])])
+        limit = self.featurizer.vocabulary.limits[step.name]
+        return _ids([START_ID, *turn.ids.of(tokens[:limit])])
 
     def _request(self, wired: Wiring, turn: _Turn) -> Request:
         self._prepare(wired, turn)

@@ -8,6 +8,7 @@ import onnxruntime
 
 from mossfw.errors import ModelError
 from mossfw.inference.backend import Decoded, Request
+from mossfw.inference.featurizer import Tensors
 from mossfw.inference.stages import Arrays, Joined, stage_files
 from mossfw.pipeline.plan import Plan
 
@@ -60,9 +61,9 @@ class OnnxBackend:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._session = cache(lambda module: open_session(f"{module}.onnx", files))
 
-    def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def encode(self, turns: Sequence[Tensors]) -> list[np.ndarray]:
         run = self._session("encoder").run
-        return [run(["hidden"], {"features": turn})[0] for turn in features]
+        return [run(["hidden"], tensors)[0] for tensors in turns]
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
         run, results = self._session(module).run, []

@@ -23,9 +23,9 @@ class Reader:
         segments.append(("utterance", frame.pieces + _END))
         return segments
 
-    def rule_input(self, name: str, frame: Frame) -> list[Piece]:
+    def rule_input(self, tokens: list[str]) -> list[Piece]:
         """A rule's field, for the encoder."""
-        return plain(self.tokens(name, frame)) + _END
+        return plain(tokens) + _END
 
     def tokens(self, name: str, frame: Frame) -> list[str]:
         if name not in frame.tokens:

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
 from attrs import field, frozen
 
 from mossfw.pipeline.frame import END, PAD, START, UNKNOWN, Piece
@@ -70,12 +71,15 @@ class TurnIds:
         known, extra = self._vocabulary.tokens, list(self._extra)
         return [known[i] if i >= 0 else extra[~i] if ~i < len(extra) else UNKNOWN for i in ids]
 
-    def read(self, pieces: list[Piece], name: str, source: list[int], features: list[int]) -> None:
-        """Append each position's id to `source`, and its word, marks and segment to `features`."""
-        get, extra = self._get, self._extra
-        place = get(segment(name), PAD_ID)
-        hidden = self._vocabulary.has_disguised
-        for token, word, first, second in pieces:
-            source.append(get(token) or extra.setdefault(token, ~len(extra)))
-            known = get(word) or (get(disguise(token), UNKNOWN_ID) if hidden else UNKNOWN_ID)
-            features += (known, get(first, PAD_ID), get(second, PAD_ID), place)
+    def read(self, segments: Iterable[tuple[str, list[Piece]]]) -> tuple[np.ndarray, np.ndarray]:
+        """Each position's id [S], and the ids of its word, match features and segment [S, 4]."""
+        get, extra, hidden = self._get, self._extra, self._vocabulary.has_disguised
+        source: list[int] = []
+        features: list[int] = []
+        for name, pieces in segments:
+            place = get(segment(name), PAD_ID)
+            for token, word, first, second in pieces:
+                source.append(get(token) or extra.setdefault(token, ~len(extra)))
+                known = get(word) or (get(disguise(token), UNKNOWN_ID) if hidden else UNKNOWN_ID)
+                features += (known, get(first, PAD_ID), get(second, PAD_ID), place)
+        return np.array(source, np.int64), np.array(features, np.int64).reshape(-1, 4)

@@ -1,6 +1,7 @@
 """The PyTorch back end: plain greedy decoding, a token at a time, over a batch of turns."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,27 +9,32 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mossfw.inference.backend import Decoded, Request
+from mossfw.inference.featurizer import FEATURES, Tensors
 from mossfw.inference.vocabulary import END_ID, PAD_ID, START_ID
-from mossfw.model.network import Network, penalty
+from mossfw.model.network import Network, encode, penalty
+
+
+def padded(items: Sequence[np.ndarray | list[int]], value: int, device: torch.device) -> Tensor:
+    """The items as one batch, each padded at the end of its first axis."""
+    tensors = [torch.as_tensor(item) for item in items]
+    if len(tensors) == 1:
+        return tensors[0][None].to(device)
+    return pad_sequence(tensors, batch_first=True, padding_value=value).to(device)
 
 
 class TorchBackend:
     def __init__(self, network: Network, limits: Mapping[str, int]) -> None:
         self.network, self._limits = network.eval(), limits
         self._device = next(network.parameters()).device
-
-    def _pad(self, items: Sequence[np.ndarray | list[int]], value: int) -> Tensor:
-        tensors = [torch.as_tensor(item) for item in items]
-        if len(tensors) == 1:
-            return tensors[0][None].to(self._device)
-        return pad_sequence(tensors, batch_first=True, padding_value=value).to(self._device)
+        self._pad = partial(padded, device=self._device)
 
     @torch.inference_mode()
-    def encode(self, features: Sequence[np.ndarray]) -> list[np.ndarray]:
-        padded = self._pad(features, -1)
-        mask = padded[..., 0] >= 0 if len(features) > 1 else None
-        hidden = self.network.encoder(padded.clamp(min=0), mask).cpu().numpy()
-        return [states[: len(turn)] for states, turn in zip(hidden, features, strict=True)]
+    def encode(self, turns: Sequence[Tensors]) -> list[np.ndarray]:
+        tensors = {name: self._pad([turn[name] for turn in turns], 0) for name in turns[0]}
+        lengths = [len(turn[FEATURES]) for turn in turns]
+        mask = self._pad([np.ones(n, bool) for n in lengths], 0) if len(turns) > 1 else None
+        hidden = encode(self.network.encoder, tensors, mask).cpu().numpy()
+        return [states[:length] for states, length in zip(hidden, lengths, strict=True)]
 
     @torch.inference_mode()
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:

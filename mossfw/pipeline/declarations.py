@@ -1,6 +1,6 @@
 """What plugins declare. Declarations are frozen, and importing them imports no torch."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -69,6 +69,12 @@ class Encoder:
     name: str
     network: Callable[..., Any]
     """Builds a torch module in place of `mossfw.layers.EncoderNetwork`, from the same arguments."""
+    featurizer: Callable[[Mapping[str, bytes]], Callable[[list[str]], Any]] | None = None
+    """Given its files, returns a function from the input's words to more numpy arrays, by name."""
+    files: Callable[[Domain], Mapping[str, bytes]] = lambda domain: {}
+    """Makes the featurizer's files, once. Runs and bundles keep them, and `network` gets them."""
+    pretrained: Callable[[Any], None] | None = None
+    """Puts pretrained weights into a new network, before it is first trained."""
 
 
 Module = Decoder | Rule | Encoder

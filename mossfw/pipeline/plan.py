@@ -1,12 +1,12 @@
 """The resolved graph. Training, export and the runtime all follow it, and models store it."""
 
-from collections.abc import Callable
 from typing import Any
 
 from attrs import frozen
 
 from mossfw.errors import PluginError
 from mossfw.pipeline.codecs import CODECS, Codec
+from mossfw.pipeline.declarations import Encoder
 from mossfw.pipeline.registry import declared_by
 
 
@@ -41,6 +41,8 @@ class Plan:
     steps: tuple[Step, ...]
     encoder: tuple[str, str] | None = None
     """The package and name of a replacement encoder."""
+    featurized: bool = False
+    """Whether that encoder has a featurizer, which runs in each turn."""
 
     @property
     def decoders(self) -> list[Step]:
@@ -55,13 +57,11 @@ class Plan:
     @property
     def requires(self) -> list[str]:
         """The packages whose code runs in a turn."""
-        return sorted({step.package for step in self.steps if step.runs_plugin_code})
+        packages = {step.package for step in self.steps if step.runs_plugin_code}
+        return sorted(packages.union(self.encoder[:1] if self.encoder and self.featurized else ()))
 
-    def encoder_network(self) -> Callable[..., Any] | None:
-        if self.encoder is None:
-            return None
-        package, name = self.encoder
-        return needed_by_model(package, "module", name).network
+    def encoder_declaration(self) -> Encoder | None:
+        return needed_by_model(self.encoder[0], "module", self.encoder[1]) if self.encoder else None
 
 
 def needed_by_model(package: str, kind: str, name: str) -> Any:

@@ -37,7 +37,7 @@ def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: b
     if all(step.is_rule for step in steps.values()):
         raise PlanError("The plan has no decoder, so there is nothing to train. Add one.")
     encoder = (encoders[0].package, encoders[0].name) if encoders else None
-    return Plan(_ordered(steps), encoder)
+    return Plan(_ordered(steps), encoder, any(e.declaration.featurizer for e in encoders))
 
 
 def _writers(entries: list[Entry]) -> dict[str, Entry]:

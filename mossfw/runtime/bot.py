@@ -14,6 +14,7 @@ from mossfw.errors import PluginError, choices
 from mossfw.inference.backend import Backend
 from mossfw.inference.drafts import DRAFTS, Drafts
 from mossfw.inference.executor import Executor
+from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.reader import Reader
 from mossfw.inference.stages import Joined, stage_files
 from mossfw.pipeline.binding import usable_packages
@@ -40,7 +41,8 @@ class Bot:
         table: str | Mapping[str, str] | None = None,
     ) -> None:
         self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
-        self.executor = Executor(Reader(self.plan), stored.vocabulary, backend, drafts, joined)
+        featurizer = Featurizer(self.plan, stored.vocabulary, stored.featurizer_files)
+        self.executor = Executor(Reader(self.plan), featurizer, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
         codecs = self.executor.reader.codecs

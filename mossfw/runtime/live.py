@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping
 from time import monotonic
 
 from mossfw.db.knowledge import Knowledge, index_tables
-from mossfw.dialog.templates import templates
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
@@ -56,9 +55,9 @@ class LiveKnowledge:
             index_tables(stored.domain, rows),
             stored.manifest.reading,
             dict.fromkeys(stored.vocabulary.words),
+            stored.vocabulary.spelling,
+            frozenset(stored.vocabulary.trigrams),
         )
-        templates(knowledge).spelling = stored.vocabulary.spelling
-        templates(knowledge).attested = frozenset(stored.vocabulary.trigrams)
         self.latest, self._stamps = knowledge, stamps
         took = monotonic() - began
         waits = took > _QUICK_SECONDS or None in stamps

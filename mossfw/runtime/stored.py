@@ -20,6 +20,7 @@ from mossfw.text.language import Language, built_in_languages
 
 FORMAT = 2
 MANIFEST = "manifest.json"
+_FEATURIZER = "featurizer."
 # A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
 _PHRASE_BANK = (
     *("phrasings", "rules", "wording", "typing", "spelled_numbers"),
@@ -59,6 +60,7 @@ class Stored:
     vocabulary: Vocabulary
     rows: dict[str, list[Row]]
     """A snapshot of each table that has no URL."""
+    featurizer_files: dict[str, bytes] = field(factory=dict)
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
@@ -98,6 +100,8 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
         write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)
         (folder / "tables.json").write_text(json.dumps(stored.rows))
+        for name, content in stored.featurizer_files.items():
+            (folder / f"{_FEATURIZER}{name}").write_bytes(content)
         yield folder
         files = {file.name: sha256(file) for file in sorted(folder.iterdir())}
         write_json(folder / MANIFEST, evolve(stored.manifest, files=files), indent=1)
@@ -142,9 +146,10 @@ def read_stored(path: Path) -> Stored:
         json.loads(read_verified(path, manifest, f"{name}.json"))
         for name in ("domain", "language", "vocabulary", "tables")
     )
-    return Stored(
-        manifest, converter.structure(domain, Domain), language, Vocabulary(**vocabulary), rows
-    )
+    own = (name for name in manifest.files if name.startswith(_FEATURIZER))
+    files = {name.removeprefix(_FEATURIZER): read_verified(path, manifest, name) for name in own}
+    domain = converter.structure(domain, Domain)
+    return Stored(manifest, domain, language, Vocabulary(**vocabulary), rows, files)
 
 
 def newest(folder: Path) -> Path | None:

@@ -1,15 +1,16 @@
-"""Augmentation, applied afresh to each batch's ids. It knows slots by their marks alone."""
+"""Augmentation, applied afresh to each batch's ids. It knows slots by their match features."""
 
 import numpy as np
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.inference.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
+from mossfw.model.network import Batch
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import value_mark
-from mossfw.training.batches import Arrays
 from mossfw.training.recipe import Recipe
 
-_ID, _WORD, _MARK, _SECOND, _SEGMENT, _PART = range(6)
+_WORD, _MARK, _SECOND, _SEGMENT = range(4)
+_INPUTS = ("tokens", "features", "parts")
 _FRESH = -1000
 # A slot with more values than this is taken to meet new ones.
 _FEW_VALUES = 8
@@ -38,67 +39,76 @@ class Augmenter:
         self._marks = np.zeros(len(index), dtype=bool)
         self._marks[list(self._values)] = True
 
-    def __call__(self, arrays: Arrays, rng: np.random.Generator) -> Arrays:
-        table = arrays.encoded["encoder"]
-        if self._recipe.value_swap:
-            self._swap_values(arrays, rng)
-        if rate := self._recipe.word_dropout:
-            # Unknown words must also turn up where they mean nothing.
-            words = table[..., _WORD]
-            hit = (
-                self._is_word[words]
-                & (rng.random(words.shape) < rate)
-                & (table[..., _MARK] == PAD_ID)
-            )
-            words[hit] = np.where(
-                rng.random(hit.sum()) < 0.7, UNKNOWN_ID, rng.permutation(words[hit])
-            )
-        if rate := self._recipe.act_noise:
-            # In a replay the model's own last act need not be the one that the response made.
-            acts = table[..., _SEGMENT] == self._acts
-            hit = acts & (rng.random((len(table), 1)) < rate)
-            if hit.any():
-                table[hit] = rng.choice(table[acts], hit.sum())
-            self._misplace(arrays, rate, rng)
-        return arrays
+    def __call__(self, batch: Batch[np.ndarray], rng: np.random.Generator) -> None:
+        """Change the batch in place."""
+        for rate, step in (
+            (self._recipe.value_swap, self._swap_values),
+            (self._recipe.word_dropout, self._drop_words),
+            (self._recipe.act_noise, self._garble_summary),
+        ):
+            if rate:
+                step(batch, rate, rng)
 
-    def _misplace(self, arrays: Arrays, rate: float, rng: np.random.Generator) -> None:
-        """Garble a summary's values where the turn sets some anew, so that a slip is not kept."""
-        table = arrays.encoded["encoder"]
-        held = table[..., _SEGMENT] == self._places
-        if not held.any():
-            return
-        marks = np.unique(table[held, _MARK])
-        rewrites = np.any([np.isin(tokens, marks).any(1) for tokens in arrays.tokens.values()], 0)
-        chosen = (rewrites & (rng.random(len(table)) < rate))[:, None]
-        for mark in marks:
-            pool = held & (table[..., _MARK] == mark)
-            table[pool & chosen] = rng.choice(table[pool], (pool & chosen).sum())
-
-    def _swap_values(self, arrays: Arrays, rng: np.random.Generator) -> None:
+    def _swap_values(self, batch: Batch[np.ndarray], rate: float, rng: np.random.Generator) -> None:
         """Replace a named value throughout its turn: by another, a new one or an unlisted one."""
-        table = arrays.encoded["encoder"]
-        spoken = table[..., _PART] != INPUTS.index("summary")
-        rows, places = np.nonzero(spoken & self._marks[table[..., _MARK]])
+        tokens, features, parts = (batch.inputs[f"encoder/{n}"] for n in _INPUTS)
+        spoken = parts != INPUTS.index("summary")
+        rows, places = np.nonzero(spoken & self._marks[features[..., _MARK]])
         draws = rng.random((len(rows), 3)).tolist()
         for row, place, (whether, how, which) in zip(rows, places, draws, strict=True):
-            turn = table[row]
-            old, mark = turn[place, _ID], turn[place, _MARK]
-            if whether >= self._recipe.value_swap or mark not in self._values:
+            turn, old, mark = features[row], tokens[row, place], features[row, place, _MARK]
+            if whether >= rate or mark not in self._values:
                 continue
             ids, many, copied = self._values[mark]
             fresh = not ids or how < (0.5 if many else 0.1)
             new = _FRESH - place if fresh else ids[int(which * len(ids))]
-            if new in turn[:, _ID]:
+            if new in tokens[row]:
                 continue
-            hit = turn[:, _ID] == old
+            hit = tokens[row] == old
             turn[hit & (turn[:, _WORD] == old), _WORD] = max(new, UNKNOWN_ID)
-            turn[hit, _ID] = new
+            tokens[row, hit] = new
+            # A plugin's featurizer still reads a value that the vocabulary is made to forget.
+            if not fresh and "encoder/words" in batch.inputs:
+                batch.inputs["encoder/words"][row, hit] = new
             used = False
-            for tokens in arrays.tokens.values():
-                written = tokens[row] == old
-                tokens[row, written] = new
+            for target in batch.targets.values():
+                written = target[row] == old
+                target[row, written] = new
                 used |= written.any()
             if fresh and copied and used and how < 0.15:
-                said = hit & (turn[:, _PART] == INPUTS.index("utterance"))
+                said = hit & (parts[row] == INPUTS.index("utterance"))
                 turn[said, _MARK] = turn[said, _SECOND] = PAD_ID
+
+    def _drop_words(self, batch: Batch[np.ndarray], rate: float, rng: np.random.Generator) -> None:
+        """Make some plain words unknown, so that an unknown word is not always a value."""
+        words, marks = (batch.inputs["encoder/features"][..., n] for n in (_WORD, _MARK))
+        hit = self._is_word[words] & (rng.random(words.shape) < rate) & (marks == PAD_ID)
+        words[hit] = np.where(rng.random(hit.sum()) < 0.7, UNKNOWN_ID, rng.permutation(words[hit]))
+
+    def _garble_summary(
+        self, batch: Batch[np.ndarray], rate: float, rng: np.random.Generator
+    ) -> None:
+        """Garble the last act, since in a replay the model's own need not match the response.
+
+        With no table, also garble the values that the turn sets anew, so that a slip is not kept.
+        """
+        marks, segments = (batch.inputs["encoder/features"][..., n] for n in (_MARK, _SEGMENT))
+        acts = segments == self._acts
+        _resample(batch, acts, rng.random(len(acts)) < rate, rng)
+        if (held := segments == self._places).any():
+            slots = np.unique(marks[held])
+            rewrites = np.any([np.isin(t, slots).any(1) for t in batch.targets.values()], 0)
+            chosen = rewrites & (rng.random(len(held)) < rate)
+            for slot in slots:
+                _resample(batch, held & (marks == slot), chosen, rng)
+
+
+def _resample(
+    batch: Batch[np.ndarray], pool: np.ndarray, rows: np.ndarray, rng: np.random.Generator
+) -> None:
+    """In the chosen `rows` [B], replace each position of `pool` [B, S] by a random one of it."""
+    hit = pool & rows[:, None]
+    drawn = rng.choice(pool.sum(), hit.sum())
+    for name, array in batch.inputs.items():
+        if name.startswith("encoder/"):
+            array[hit] = array[pool][drawn]

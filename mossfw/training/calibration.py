@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mossfw.data.lessons import Lesson
+from mossfw.data.targets import LabelledDialog
 from mossfw.evaluation.calibration import calibration_error, understood
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
@@ -13,14 +13,16 @@ from mossfw.runtime.replay import replay
 _FEWEST_TURNS, _MOST_DIALOGS = 50, 300
 
 
-def calibrate(bot: Bot, dev: Sequence[Lesson]) -> tuple[tuple[float, float], dict[str, Any]]:
+def calibrate(
+    bot: Bot, dev: Sequence[LabelledDialog]
+) -> tuple[tuple[float, float], dict[str, Any]]:
     """The slope and offset, and how well they fit."""
     dev = dev[:_MOST_DIALOGS]
-    replayed = replay(bot.executor, bot.knowledge.latest, [lesson.dialog for lesson in dev])
+    replayed = replay(bot.executor, bot.knowledge.latest, [labelled.dialog for labelled in dev])
     pairs = [
         (bot.log_odds(frame), understood(frame, item.frame, bot.understanding))
-        for lesson, frames in zip(dev, replayed, strict=True)
-        for item, frame in zip(lesson.turns, frames, strict=True)
+        for labelled, frames in zip(dev, replayed, strict=True)
+        for item, frame in zip(labelled.turns, frames, strict=True)
         if all(name in item.frame.values for name in bot.understanding)
     ]
     if len(pairs) < _FEWEST_TURNS:

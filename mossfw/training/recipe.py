@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import cattrs
-from attrs import asdict, evolve, fields_dict, frozen
+from attrs import evolve, fields_dict, frozen
 
 from mossfw.db.knowledge import Reading
 from mossfw.errors import DataError, choices
@@ -45,6 +46,11 @@ class Recipe:
     @property
     def reading(self) -> Reading:
         return Reading(self.marks, self.edits, self.constrain)
+
+    @property
+    def augmentations(self) -> list[str]:
+        rates = (self.value_swap, self.word_dropout, self.act_noise)
+        return list(compress(("value swaps", "word dropout", "act noise"), rates))
 
 
 PRESETS = {
@@ -108,10 +114,6 @@ def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
             )
         recipe = evolve(recipe, **{name: kind(value)})
     return recipe
-
-
-def to_settings(recipe: Recipe) -> dict[str, Any]:
-    return asdict(recipe)
 
 
 def from_settings(settings: dict[str, Any]) -> Recipe:

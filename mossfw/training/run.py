@@ -1,30 +1,34 @@
-"""A run on disk: the stored model, its weights, and the dialogs that export and patching need."""
+"""A run on disk: the stored model, its weights, and the dialogs that export and patching need.
+
+torch is imported only where a network is built, since a run of rules alone has none.
+"""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import torch
-from safetensors.torch import load, save
+from attrs import evolve
 
 from mossfw.errors import ModelError
-from mossfw.model.modules import Sizes
-from mossfw.model.network import Network
-from mossfw.model.torch_backend import TorchBackend
 from mossfw.runtime.stored import Stored, read_stored, read_verified, writing
 from mossfw.schema.dialog import Dialog
-from mossfw.training.recipe import from_settings
+
+if TYPE_CHECKING:
+    from mossfw.model.network import Network
+    from mossfw.model.torch_backend import TorchBackend
 
 WEIGHTS, DIALOGS, SAMPLES = "weights.safetensors", "dialogs.jsonl", "samples.jsonl"
 
+Progress = Callable[[dict[str, Any]], None]
 
-def new_network(stored: Stored) -> Network:
-    recipe = from_settings(stored.manifest.settings)
-    count = len(stored.vocabulary.tokens)
-    sizes = Sizes(
-        count, recipe.embedding, recipe.encoder, recipe.hidden, recipe.heads, recipe.dropout
-    )
-    return Network(stored.manifest.plan, stored.vocabulary, sizes)
+
+def new_network(stored: Stored) -> "Network":
+    from mossfw.model.network import Network, Sizes
+
+    names = ("embedding", "encoder", "hidden", "heads", "dropout")
+    sizes = Sizes(len(stored.vocabulary.tokens), *(stored.manifest.settings[n] for n in names))
+    return Network(stored.manifest.plan, stored.vocabulary, sizes, stored.featurizer_files)
 
 
 def read_run(path: Path) -> Stored:
@@ -34,15 +38,16 @@ def read_run(path: Path) -> Stored:
     return stored
 
 
-def read_weights(path: Path, stored: Stored) -> dict[str, torch.Tensor]:
-    return load(read_verified(path, stored.manifest, WEIGHTS))
+def load_backend(path: Path, stored: Stored) -> "TorchBackend":
+    import torch
+    from safetensors.torch import load
 
+    from mossfw.model.torch_backend import TorchBackend
 
-def load_backend(path: Path, stored: Stored) -> TorchBackend:
     # Threads cost more than they gain on matrices this small.
     torch.set_num_threads(1)
     network = new_network(stored)
-    network.load_state_dict(read_weights(path, stored))
+    network.load_state_dict(load(read_verified(path, stored.manifest, WEIGHTS)))
     return TorchBackend(network, stored.vocabulary.limits)
 
 
@@ -51,17 +56,12 @@ def read_dialogs(path: Path, stored: Stored, name: str = DIALOGS) -> list[Dialog
     return [Dialog.from_dict(json.loads(line)) for line in lines]
 
 
-def write_run(
-    path: Path,
-    stored: Stored,
-    network: Network,
-    dialogs: Sequence[Dialog],
-    samples: Sequence[Dialog],
-) -> None:
-    """`samples` are dialogs of every kind that the model learned from, for export to replay."""
-    with writing(path, stored) as folder:
-        weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-        (folder / WEIGHTS).write_bytes(save(weights))
-        for name, group in ((DIALOGS, dialogs), (SAMPLES, samples)):
-            lines = "".join(json.dumps(dialog.to_dict()) + "\n" for dialog in group)
-            (folder / name).write_bytes(lines.encode())
+def as_lines(dialogs: Iterable[Dialog]) -> bytes:
+    return "".join(json.dumps(dialog.to_dict()) + "\n" for dialog in dialogs).encode()
+
+
+def write_model(path: Path, stored: Stored, files: Mapping[str, bytes], **manifest: Any) -> None:
+    """Write a run or a bundle, with these changes to its manifest."""
+    with writing(path, evolve(stored, manifest=evolve(stored.manifest, **manifest))) as folder:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)

@@ -1,12 +1,11 @@
 """Builds the vocabulary, from the training split alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from mossfw.data.derive import CORRECTED, Labelled
-from mossfw.data.lessons import Lesson
 from mossfw.data.personal import without_contacts
 from mossfw.data.privacy import Privacy
+from mossfw.data.targets import LabelledDialog, field_tokens
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.templates import trigrams
 from mossfw.inference.reader import Reader
@@ -23,56 +22,48 @@ _SHORTEST_LIMIT, _LONGEST_LIMIT = 16, 200
 _VALUES_PER_SLOT = 120
 
 
-def target_tokens(item: Labelled, name: str, reader: Reader) -> list[str] | None:
-    """What a field's decoder reads and writes in training; None if the turn has no such label."""
-    if item.taught.get(name) is not None:
-        item.frame.tokens[name] = reader.codecs[name].encode(item.taught[name], item.frame)
-    return reader.tokens(name, item.frame) if name in item.frame.values else None
-
-
 def build_vocabulary(
-    real: Sequence[Lesson],
-    patch: Sequence[Lesson],
-    simulated: Sequence[Lesson],
+    real: Sequence[LabelledDialog],
+    patch: Sequence[LabelledDialog],
+    simulated: Sequence[LabelledDialog],
     knowledge: Knowledge,
     reader: Reader,
-    spelling: Mapping[str, str],
     base: Vocabulary | None,
     privacy: Privacy | None,
 ) -> Vocabulary:
     """With `base`, its ids keep their places and new tokens follow them."""
     plan, domain = reader.plan, knowledge.domain
     fields = [step.writes for step in plan.decoders] + plan.encoded_rules
+    ruled = set(plan.encoded_rules)
     written: dict[str, Counter[str]] = {name: Counter() for name in fields}
     conditions: dict[str, dict[str, None]] = {step.name: {} for step in plan.decoders}
     longest = dict.fromkeys(fields, 0)
     uncopied: Counter[str] = Counter()
     free: set[str] = set()
     replies: set[tuple[str, ...]] = set()
-    for lessons in (real, patch, simulated):
-        for lesson in lessons:
-            needed: set[str] = set()
-            seen: dict[str, dict[str, None]] = {name: {} for name in fields}
-            for item in lesson.turns:
-                heard = {piece[0] for _, pieces in reader.inputs(item.frame) for piece in pieces}
-                for name in fields:
-                    tokens = target_tokens(item, name, reader) or []
-                    needed.update(token for token in tokens if token not in heard)
-                    if item.taught.get(name, True) is not None:
-                        seen[name] |= dict.fromkeys(tokens)
-                        longest[name] = max(longest[name], len(tokens))
-                    corrected = name in item.turn.labels.get(CORRECTED, ())
-                    corrected &= not item.private
-                    if name == "response" and (corrected or item.taught.get(name)):
-                        free.update(tokens)
-                    if name == "response" and item.taught.get(name, True) is not None:
-                        replies.add(tuple(tokens))
-                for step in plan.decoders:
-                    if all(name in item.frame.values for name in step.conditioned_on):
-                        conditions[step.name] |= dict.fromkeys(reader.condition(step, item.frame))
-            uncopied.update(needed)
+    markers: dict[str, None] = {}
+    for dialog in (*real, *patch, *simulated):
+        needed: set[str] = set()
+        seen: dict[str, dict[str, None]] = {name: {} for name in fields}
+        for item in dialog.turns:
+            pieces = [piece for _, pieces in reader.inputs(item.frame) for piece in pieces]
+            heard = {piece[0] for piece in pieces}
+            markers |= {piece[1]: None for piece in pieces if _is_marker(piece[1])}
             for name in fields:
-                written[name].update(seen[name].keys())
+                tokens = field_tokens(item, name, reader)
+                needed.update(token for token in tokens if token not in heard)
+                if name in item.targets or name in ruled:
+                    seen[name] |= dict.fromkeys(tokens)
+                    longest[name] = max(longest[name], len(tokens))
+                    if name == "response":
+                        replies.add(tuple(tokens))
+                        free.update(tokens if item.vetted else ())
+            for step in plan.decoders:
+                for name in step.conditioned_on:
+                    conditions[step.name] |= dict.fromkeys(field_tokens(item, name, reader))
+        uncopied.update(needed)
+        for name in fields:
+            written[name].update(seen[name].keys())
     uses = sum(written.values(), Counter[str]())
     tokens = [*SPECIAL, NEAR, DIGITS, *(segment(name) for name in (*INPUTS, *reader.codecs))]
     tokens += [f"<count:{degree}>" for degree in range(MATCH_DEGREES)]
@@ -85,11 +76,12 @@ def build_vocabulary(
             usual = [v for v in common if uses[v] >= DIALOGS_PER_WORD or not many]
             tokens += usual[:_VALUES_PER_SLOT]
     tokens += [f"<offered:{table}>" for table in knowledge.tables]
-    tokens += [token for token in uses if token in free or (len(token) > 2 and token[0] in "<[")]
+    tokens += [token for token in uses if token in free or _is_marker(token)]
     tokens += [token for held in conditions.values() for token in held]
     tokens += knowledge.common
     new = _patch_words(patch, privacy)
     tokens += [disguise(word) for word in new if word not in knowledge.common]
+    tokens += markers
     old = base.tokens if base else []
     if privacy and old:
         old = _without_withheld(
@@ -108,7 +100,9 @@ def build_vocabulary(
         outputs[step.name] = list(dict.fromkeys([*(base.outputs[step.name] if base else ()), *ids]))
         limit = min(_LONGEST_LIMIT, max(_SHORTEST_LIMIT, longest[step.writes] + 6))
         limits[step.name] = max(limit, base.limits[step.name] if base else 0)
-    kept = {token: form for token, form in spelling.items() if token in index and token in uses}
+    kept = {
+        token: form for token, form in knowledge.forms.items() if token in index and token in uses
+    }
     if privacy:  # A checksum would give a rare word away to anyone who tried a list of them.
         replies = {reply for reply in replies if all(token in index for token in reply)}
     taught = {trigram for reply in replies for trigram in trigrams(reply)}
@@ -116,8 +110,12 @@ def build_vocabulary(
     return Vocabulary(tokens, list(knowledge.common), outputs, limits, kept, attested)
 
 
+def _is_marker(token: str) -> bool:
+    return len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
+
+
 def _may_generate(token: str, field: str, uncopied: int, knowledge: Knowledge) -> bool:
-    """A value that users always say can only be copied, so a decoder cannot make it up.
+    """Whether a decoder may generate the token. A value that users always say is only copied.
 
     `uncopied` counts the dialogs in which the token was wanted and not in the input.
     """
@@ -136,11 +134,11 @@ def _without_withheld(old: list[str], needed: set[str], privacy: Privacy) -> lis
     return [f"<withheld:{place}>" if token in gone else token for place, token in enumerate(old)]
 
 
-def _patch_words(patch: Sequence[Lesson], privacy: Privacy | None) -> Iterator[str]:
-    """One labelled turn should be enough to teach a word that users say."""
-    for lesson in patch:
-        dialog = privacy.masked(lesson.dialog) if privacy else lesson.dialog
-        for item, turn in zip(lesson.turns, dialog.turns, strict=True):
+def _patch_words(patch: Sequence[LabelledDialog], privacy: Privacy | None) -> Iterator[str]:
+    """The words that users say in a patch, since one labelled turn should teach a word."""
+    for dialog, items in patch:
+        masked = privacy.masked(dialog) if privacy else dialog
+        for item, turn in zip(items, masked.turns, strict=True):
             words = filter(str.isalpha, tokenize(without_contacts(turn.user)))
             for word in words if turn.labels else ():
                 if not (privacy and word in privacy.withheld) or (

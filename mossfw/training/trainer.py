@@ -1,21 +1,21 @@
 """The training loop."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import torch
 
+from mossfw.data.targets import REPLY_FIELDS
+from mossfw.inference.featurizer import Featurizer
 from mossfw.model.network import Network, summed_loss
 from mossfw.training.augment import Augmenter
-from mossfw.training.feed import Feed
-from mossfw.training.material import Material
+from mossfw.training.dataset import Dataset
+from mossfw.training.loader import Loader
 from mossfw.training.optimizer import Optimizer
-from mossfw.training.recipe import Recipe
-
-Progress = Callable[[dict[str, Any]], None]
+from mossfw.training.run import Progress
 
 # With `epochs` at 0 training makes this many passes, unless it would see too few or many turns.
 _USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (45_000, 120_000), (4, 150)
@@ -27,25 +27,26 @@ _CHECKS, _WARM_UP = 12, 0.04
 
 
 class Trainer:
-    def __init__(self, network: Network, material: Material, recipe: Recipe, seed: int) -> None:
-        self._network, self._recipe = network, recipe
-        self._rng = np.random.default_rng(seed)
+    def __init__(self, network: Network, data: Dataset, files: Mapping[str, bytes]) -> None:
+        """`files` are the featurizer's."""
+        self._network, self._recipe = network, (recipe := data.recipe)
+        self._rng = np.random.default_rng(data.seed)
         self._device = next(network.parameters()).device
-        self._augment = Augmenter(recipe, material.knowledge, material.vocabulary)
-        real, patch, played = (
-            Feed(g, material) for g in (material.real, material.patch, material.simulated)
+        self._augment = Augmenter(recipe, data.knowledge, data.vocabulary)
+        featurizer = Featurizer(network.plan, data.vocabulary, files)
+        real, patch, played, self._dev = (
+            Loader(data.of(*groups), data, featurizer)
+            for groups in (["real"], ["patch"], ["played"], ["dev", "played_dev"])
         )
-        self._played = played
-        self._replying = tuple(
-            s.name for s in network.plan.decoders if s.writes in ("system_act", "response")
-        )
-        self._dev = Feed(material.dev, material)
+        self._played, decoders = played, network.plan.decoders
+        replying = [step.name for step in decoders if step.writes in REPLY_FIELDS]
+        self._replying = replying if len(replying) < len(decoders) else []
         # Self-play gets at least half of an epoch, and a patch's dialogs at least a tenth.
         beside = max(real.count, played.count // 7) if real.count else _PLAYED_EPOCH
         played_turns = min(played.count, beside)
         patch_turns = patch.count and max(patch.count, _PATCH_SHARE * (real.count + played_turns))
         turns = ((real, real.count), (played, played_turns), (patch, patch_turns))
-        self._shares = [(feed, count / feed.count) for feed, count in turns if count]
+        self._counts = [(loader, round(count)) for loader, count in turns if count]
         per_epoch = sum(count for _, count in turns)
         # A small corpus needs its steps more than large batches.
         self._batch_size = (
@@ -82,27 +83,25 @@ class Trainer:
             progress(news)
 
     def _epoch(self, epoch: int) -> float:
-        network, recipe, rng = self._network.train(), self._recipe, self._rng
-        groups = []
-        for feed, share in self._shares:
-            feed.predict_missing(network)
-            for index, (part, rows) in enumerate(feed.batches(self._batch_size, rng, share)):
-                # The simple policy is soon learned. Understanding users is not.
-                played = feed is self._played
-                skipped = self._replying if played and index % _FULL_EVERY else ()
-                groups.append((part, rows, played, skipped))
+        network, recipe, rng = self._network, self._recipe, self._rng
+        groups: list[tuple[Loader, int, np.ndarray]] = []
+        for loader, count in self._counts:
+            loader.predict_missing(network)
+            groups += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
         live: list[torch.Tensor] = list(network.parameters())
         averaged: list[torch.Tensor] = list(self._average.parameters())
         total = 0.0
         for index, place in enumerate(rng.permutation(len(groups))):
-            part, rows, played, skipped = groups[place]
+            loader, number, rows = groups[place]
+            batch, played = loader.batch(rows), loader is self._played
             # Dropout is for the few real dialogs. Self-play is plentiful, and only slowed by it.
             network.train(not played)
-            arrays = part.arrays(rows)
-            for name in skipped:
-                arrays.labelled[name][:] = False
+            # The rule policy is soon learned, so most played batches teach understanding alone.
+            for name in self._replying if played and number % _FULL_EVERY else ():
+                batch.loss_mask[name][:] = False
+            self._augment(batch, rng)
             self._set_rate(epoch, (epoch - 1 + (index + 1) / len(groups)) / self.epochs)
-            loss = summed_loss(network(self._augment(arrays, rng).to(self._device)))
+            loss = summed_loss(network(loader.tensors(batch, self._device)))
             network.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(live, 2.0, foreach=True)
@@ -124,11 +123,12 @@ class Trainer:
     @torch.no_grad()
     def _check(self, epoch: int) -> dict[str, float]:
         """Each decoder's share of dev turns on which every token is more likely than not."""
-        network = self._average.eval()
-        self._dev.predict_missing(network)
+        network, dev = self._average.eval(), self._dev
+        dev.predict_missing(network)
         sums: dict[str, np.ndarray] = {}
-        for part, rows in self._dev.batches(128, np.random.default_rng(0)):
-            for name, (scores, counted) in network(part.arrays(rows).to(self._device)).items():
+        for rows in dev.groups(128, np.random.default_rng(0), dev.count):
+            batch = dev.tensors(dev.batch(rows), self._device)
+            for name, (scores, counted) in network(batch).items():
                 labelled = counted.any(1)
                 right = ((scores > -np.log(2)) | ~counted).all(1) & labelled
                 tallies = [right.sum(), labelled.sum(), (scores * counted).sum(), counted.sum()]

@@ -1,0 +1,80 @@
+"""Fits a network to a dataset."""
+
+import random
+
+import torch
+from attrs import evolve
+from safetensors.torch import load, save
+
+from mossfw.errors import DataError
+from mossfw.model.torch_backend import TorchBackend
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.stored import Stored
+from mossfw.schema.dialog import Dialog
+from mossfw.training import run
+from mossfw.training.calibration import calibrate
+from mossfw.training.dataset import Dataset, prepare
+from mossfw.training.trainer import Trainer
+from mossfw.training.unlearned import unlearned
+
+_SAMPLE_TURNS = 1500
+
+
+def fit(
+    data: Dataset, device: str, progress: run.Progress, weights: bytes
+) -> tuple[Stored, dict[str, bytes]]:
+    """The trained model and its files. `weights` are those of the run that is patched, if any."""
+    try:
+        place = torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError) as error:
+        raise DataError(f"PyTorch cannot use the device {device!r}: {error}") from None
+    # One thread is as quick at these sizes, and gives the same weights on any core count.
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    encoder = data.reader.plan.encoder_declaration()
+    own = data.base.featurizer_files if data.base else {}
+    if encoder and not data.base:
+        own = dict(encoder.files(data.knowledge.domain))
+    stored = evolve(prepare(data), featurizer_files=own)
+    torch.manual_seed(data.seed)
+    network = run.new_network(stored)
+    with torch.no_grad():
+        if weights:
+            fresh = network.state_dict()
+            for name, old in load(weights).items():  # New tokens add rows at the end.
+                fresh[name][tuple(map(slice, old.shape))] = old
+        elif encoder and encoder.pretrained:
+            encoder.pretrained(network.encoder)
+    trainer = Trainer(network.to(place), data, stored.featurizer_files)
+    progress({"prepared": stored.manifest.data, "epochs": trainer.epochs})
+    if data.privacy:
+        progress({"withheld": data.privacy.frequent_withheld()})
+    try:
+        trainer.fit(progress)
+    except KeyboardInterrupt:
+        trainer.report["interrupted"] = True
+    network.load_state_dict(trainer.best)
+    rows = {name: table.rows for name, table in data.knowledge.tables.items()}
+    local = tuple(evolve(spec, url="") for spec in stored.domain.tables)
+    offline = evolve(stored, rows=rows, domain=evolve(stored.domain, tables=local))
+    bot = Bot(offline, TorchBackend(network, stored.vocabulary.limits))
+    calibration, errors = calibrate(bot, data.of("dev", "played_dev"))
+    if data.base:
+        progress({"unlearned": unlearned(bot, data.of("patch"))})
+    manifest = evolve(stored.manifest, calibration=calibration, report=trainer.report | errors)
+    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    files = {run.WEIGHTS: save(tensors), run.SAMPLES: run.as_lines(_samples(data))}
+    return evolve(stored, manifest=manifest), files
+
+
+def _samples(data: Dataset) -> list[Dialog]:
+    """Dialogs of every kind that the model learned from, for export to replay."""
+    samples: list[Dialog] = []
+    for group, privacy in ((data.of("real", "patch"), data.privacy), (data.of("played"), None)):
+        turns = 0
+        for dialog, _ in random.Random(0).sample(group, len(group)):
+            if (turns := turns + len(dialog.turns)) > _SAMPLE_TURNS and samples:
+                break
+            # Export learns drafts from these, and a name may be made of known words.
+            samples.append(privacy.masked(dialog) if privacy else dialog)
+    return samples
