@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mossfw import Sheet, typed_rows
+from mossfw import DataError, Sheet, typed_rows
 from mossfw.authoring.check import check_folder
 from mossfw.authoring.create import create_folder
 from mossfw.authoring.folder import load_folder
+from mossfw.pipeline.registry import installed
+from mossfw.sheets.columns import fitted
 
 SHOPIFY = """\
 Handle,Title,Body (HTML),Vendor,Tags,Published,Option1 Name,Option1 Value,Option2 Name,\
@@ -121,11 +123,15 @@ def test_a_format_1_domain_over_an_export_opens(tmp_path):
     assert (row["Handle"], row["Option1 Value"]) == ("kettle", ["1 l", "2 l"])
 
 
-def test_an_option_outlives_its_last_product(init, tmp_path):
-    init(SHOPIFY)
+def test_an_option_outlives_its_last_product_in_a_live_table(init, tmp_path):
+    domain, _ = init(SHOPIFY)
     lines = SHOPIFY.splitlines(keepends=True)
     (tmp_path / "d/table.csv").write_text("".join(x for x in lines if not x.startswith("kettle")))
-    assert [row["Size"] for row in load_folder(tmp_path / "d").tables["table"]] == [None, None]
+    live = installed().open_table(str(tmp_path / "d/table.csv")).read()
+    fitted(domain, {"table": live})
+    assert [row["Size"] for row in live] == [None, None]
+    with pytest.raises(DataError, match=r"unknown column .*'Size'"):
+        load_folder(tmp_path / "d")
 
 
 @pytest.mark.parametrize(
@@ -136,6 +142,10 @@ def test_an_option_outlives_its_last_product(init, tmp_path):
         ("on", ["Sat, 9th March 2024", "Dec 1, 1997"], "date", ["2024-03-09", "1997-12-01"]),
         ("on", ["18-Feb-97", "1997-02-18 00:00:00.000"], "date", ["1997-02-18"] * 2),
         ("on", ["2024-03-09T19:30:00Z", "2024/3/9 7:30 PM"], "date", ["2024-03-09 19:30"] * 2),
+        ("sold", ["Wed May 21 00:00:00 EDT 2008"], "date", ["2008-05-21"]),
+        ("MLS#", ["1067259", "2211004"], "text", [1067259, 2211004]),
+        ("calm", ["Yes", "No", "Unknown"], "flag", None),
+        ("hours", ["Mon, Wed 8-4", "Fri 9-5"], "choice", None),
         ("date", ["20240309", "20231225"], "date", ["2024-03-09", "2023-12-25"]),
         ("starts", ["9am", "7:05 PM", "09:15:00"], "time", ["09:00", "19:05", "09:15"]),
         ("duration", ["3:45", "4:10"], "choice", None),
@@ -195,6 +205,7 @@ def test_kinds_and_cells(init, header, cells, kind, expected):
         ("age_min", "4", "minimum age", "{value}"),
         ("min_nights", "4", "minimum nights", "{value}"),
         ("price_per_kg", "4", "price per kg", "{value}"),
+        ("$/sq ft", "4", "price per sq ft", "${value}"),
         ("Discount %", "4", "discount", "{value}%"),
         ("# of Rooms", "4", "number of rooms", "{value}"),
         ("review_count", "4", "number of reviews", "{value}"),
@@ -236,6 +247,13 @@ def test_back_office_columns_are_left_out_and_references_kept(init):
         ("flights_2024", "to,flight no\nRome,BA12\nOslo,BA34\n", "flight no", "flight"),
         ("export", "host_name,Course,fee\nAl,Yoga,1\nBo,Judo,2\n", "Course", "course"),
         ("doctors", "first_name,last_name\nAl,Bo\nCy,Do\n", "Full name", "doctor"),
+        ("vets", "Vet First Name,Vet Surname\nAl,Bo\nCy,Do\n", "Full name", "vet"),
+        (
+            "firms",
+            "Firm name,Boss first name,Boss surname\nX,Al,Bo\nZ,Cy,Do\n",
+            "Firm name",
+            "firm",
+        ),
         ("data", "agent,address,beds\nAl,1 Elm St,2\nBo,2 Oak Rd,3\n", "address", "property"),
         ("cars", ",mpg,kind\nAlfa,21,a\nBeta,30,a\n", "name", "car"),
         (

@@ -153,13 +153,13 @@ class Folder:
             raise self.document.error(keys, str(error)) from None
         if not rows:
             raise self.document.error(keys, f"table {table!r} has no rows. Add some.")
-        fitted(self.domain, {table: rows})
-        headers = {header for row in rows for header in row}
+        headers = set(getattr(rows, "hidden", ())).union(*rows)
         folded = set(map(key, headers))
         for slot in self.domain.columns(table):
             if key(slot.column) not in folded:
                 where = ("columns", slot.name, "column")
                 self.document.choose(where, f"column of {table!r},", slot.column, headers)
+        fitted(self.domain, {table: rows})
         return rows
 
     def dialog_files(self) -> Iterator[tuple[Path, tuple[Dialog, ...]]]:

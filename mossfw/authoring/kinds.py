@@ -21,7 +21,8 @@ _PICTURE = re.compile(r"(?i)\S+\.(jpe?g|png|gif|webp|svg|avif)(\?\S*)?(,.*)?")
 _CONTACT = re.compile(r"https?://.*|www\..*|\S+@\S+|\+?[\d ().-]{7,}")
 _OPAQUE = re.compile(r"(?i)[\da-f-]{24,}|\d\.\d+e\+\d+")
 _REMARKED = re.compile(r"\d[^,]*, .+")  # "3.5 hours, guided"
-_TOLD = ("description", "notes", "instructions", "code", "phone", "email", "website", "address")
+_CONTACTS = ("phone", "email", "website", "address", "zip")
+_TOLD = ("description", "notes", "instructions", "code", *_CONTACTS)
 
 
 class Column:
@@ -77,7 +78,9 @@ class Column:
         counted = attribute.measure and re.search(r"(?i)s$|num|count", self.header)
         if values <= {0, 1} and not counted and (len(values) == 2 or self.filled < 1):
             return "flag"
-        if self.mostly(lambda item: str(item).lower() in ("yes", "no", "true", "false")):
+        said = {str(item).lower() for item in values} - listed("no_number")
+        answers = {"yes", "no", "true", "false"}
+        if (len(said) > 1 and said <= answers) or self.mostly(lambda i: str(i).lower() in answers):
             return "choice" if any(len(cell_items(cell)) > 1 for cell in self.cells) else "flag"
         if self.mostly(is_date):
             return "date"
@@ -116,6 +119,12 @@ class Column:
         stem = "".join(self.words).rstrip("0123456789")
         called = attribute_of(self.label or re.sub(r"\d+$", "", self.header), False, 0.95)
         own = stem.removeprefix(noun.split()[-1]) in listed("references")
+        # Any "MLS #" is the row's own. Another's ID, such as `host_id`, is all digits.
+        numbered = self.header.endswith("#") or listed("references").intersection(self.words[-1:])
+        foreign = self.words[-1:] == ["id"] and self.matches(r"\d+")
+        own = own or bool(
+            numbered and not foreign and self.share > 0.9 and self.attribute.name not in _CONTACTS
+        )
         if not (called.name == "code" or own) or len(self._counts) < 0.5 * len(self.items):
             return False
         digits = [
@@ -241,7 +250,9 @@ def _numbered_stem(column: Column) -> str:
 
 def _repeats(column: Column, other: Column) -> bool:
     """Whether a column says little that the other does not."""
-    if other.header == FULL_NAME and squash(column.header) in listed("first_names", "last_names"):
+    if other.header == FULL_NAME and squash(column.header).endswith(
+        (*listed("first_names", "last_names"),)
+    ):
         return True
     if column.label and column.is_numeric:
         return False

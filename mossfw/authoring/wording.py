@@ -26,7 +26,8 @@ def wording_of(column: Column, kind: str, noun: str) -> tuple[str, str]:
         return column.label, display
     if column.holds_zip_codes and not re.search("(?i)post|plz", header):
         return "ZIP code", display
-    words = header_words(header.replace("#", " number ").replace("/", " or ").replace("&", " and "))
+    signs = {"#": "number", "&": "and", "/": "per" if kind == "number" else "or"}
+    words = header_words(re.sub("[#&/]", lambda sign: f" {signs[sign[0]]} ", header))
     words = [word for word in words if word not in listed("padding")] or words
     if words[:1] == noun.split()[-1:] and words[1:] and words[1] not in listed("references"):
         words = words[1:] if attribute_of(" ".join(words[1:]), kind == "number").name else words

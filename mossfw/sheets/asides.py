@@ -4,12 +4,11 @@ import math
 import re
 from typing import Any
 
+from mossfw.sheets.headers import pattern
 from mossfw.sheets.numbers import parse_amount
 
 Line = tuple[int, list[Any]]
 """A line's number in its file, and its cells."""
-
-_TOTAL = re.compile(r"(grand |sub[- ]?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def filled(cells: list[Any]) -> list[int]:
@@ -20,13 +19,17 @@ def _label(cells: list[Any]) -> str:
     return str(next(cell for cell in cells if cell != ""))
 
 
+def _is_called(what: str, cells: list[Any]) -> bool:
+    return re.fullmatch(pattern(what), _label(cells), re.IGNORECASE) is not None
+
+
 def without_footer(lines: list[Line]) -> list[Line]:
     """Drop a closing total, and one-cell notes that an empty row sets apart from the table."""
     end = len(lines)
     for index in range(len(lines) - 1, 0, -1):
         number, cells = lines[index]
         apart = number > lines[index - 1][0] + 1
-        if _TOTAL.fullmatch(_label(cells)) and _is_total(cells, lines[:index], apart):
+        if _is_called("total", cells) and _is_total(cells, lines[:index], apart):
             end = index
         elif len(filled(cells)) > 1:
             break
@@ -37,10 +40,10 @@ def without_footer(lines: list[Line]) -> list[Line]:
 
 def _is_total(cells: list[Any], above: list[Line], apart: bool) -> bool:
     """Whether a row that is called a total is one: Total is also a yoghurt and a toothpaste."""
-    if _label(cells).lower() not in ("total", "sum"):
+    if not _is_called("bare_total", cells):
         return True
     others = filled(cells)[1:]
-    rows = [row for _, row in above if not _TOTAL.fullmatch(_label(row))]
+    rows = [row for _, row in above if not _is_called("total", row)]
     if any(not re.search(r"\d", str(cells[at])) and len(str(cells[at])) > 1 for at in others):
         return False
     for at in others:
@@ -66,7 +69,7 @@ def headings(lines: list[Line], width: int) -> set[int]:
     A lone cell may also be a row of which only the name is known. A heading is in capitals among
     names that are not, or is decorated, or follows an empty row, or the table opens with one.
     """
-    found = {n for n, cells in lines if re.fullmatch(r"(?i)sub[- ]?total:?", _label(cells))}
+    found = {n for n, cells in lines if _is_called("subtotal", cells)}
     lone = [at for at, (_, cells) in enumerate(lines) if len(cells) - cells.count("") == 1]
     if not lone or 2 * len(lone) > len(lines) + 1:
         return found

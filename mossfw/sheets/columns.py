@@ -134,11 +134,22 @@ def _sample(cells: list[Any]) -> list[str]:
 
 def _add_full_name(columns: dict[str, list[Any]]) -> None:
     """A person's first and last names together are what names the row."""
-    headers = {squash(name): name for name in columns}
-    parts = [
-        headers[h] for part in ("first_names", "last_names") for h in listed(part) & {*headers}
-    ]
-    if len(parts) == 2 and headers.keys().isdisjoint(("name", squash(FULL_NAME))):
+    first, last = (
+        [name for name in columns if squash(name).endswith((*listed(part),))]
+        for part in ("first_names", "last_names")
+    )
+    parts = first + last
+    if len(first) != 1 or len(last) != 1:
+        return
+    # "Author first name" does not name a row that has a title.
+    others = [squash(name) for name in columns if name not in parts]
+    if squash(first[0]) in listed("first_names"):
+        named = {"name", squash(FULL_NAME)}.intersection(others)
+    else:
+        named = {
+            name for name in others if name.endswith((*listed("names"),)) and "middle" not in name
+        }
+    if not named:
         names = zip(*(columns[part] for part in parts), strict=True)
         columns[FULL_NAME] = [" ".join(map(str, filter(None, name))) or None for name in names]
 

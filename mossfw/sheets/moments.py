@@ -14,6 +14,7 @@ _CLOCK = r"(\d\d?)(?:[:.h](\d\d)(?::(\d\d)(?:\.\d+)?)?)? ?(?:([ap])\.?m\.?)?"
 _ZONE = r" ?(?:Z|UTC|GMT|[ECMP][SD]T|[-+]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK, re.IGNORECASE)
 _DIGITS = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)")
+_YEAR_LAST = re.compile(r" (\d\d:\d\d:\d\d)(?: [A-Z]{3,4})? (\d{4})$")  # As Unix's `date` writes.
 _PACKED = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d)?")
 # Their cells may look like dates or times: 8/10/12, 1.2.10, 3:45.
@@ -51,7 +52,7 @@ def proven_order(texts: Collection[str]) -> str | None:
 
 def read_date(text: str, order: str) -> str | None:
     """`YYYY-MM-DD`, and ` HH:MM` unless it is midnight. A time zone is dropped, not applied."""
-    if not (match := _dated().fullmatch(text)):
+    if not (match := _dated().fullmatch(_YEAR_LAST.sub(r" \2 \1", text))):
         return None
     try:
         day = _day(match["digits"], order) if match["digits"] else _spelled(match["spelled"])

@@ -84,6 +84,8 @@ def unit_in_header(header: str) -> tuple[str, str] | None:
     if match := re.fullmatch(r"(.+?)[ _]*[(\[](?:in (?=.))?([^()\[\]]+)[)\]]", header):
         display = _display(match[2].strip(), attribute_of(match[1], True).measure)
         return (match[1], display) if display else None
+    if match := re.fullmatch(r"([$£€¥₹]) ?(/.+)", header):
+        return f"price{match[2]}", unit_display(match[1])
     words = header_words(header) + re.findall(r"[$£€¥₹%]", header)[:1]
     for size in (2, 1):
         rest, unit = words[:-size], " ".join(words[-size:])
