@@ -123,6 +123,18 @@ def test_a_format_1_domain_over_an_export_opens(tmp_path):
     assert (row["Handle"], row["Option1 Value"]) == ("kettle", ["1 l", "2 l"])
 
 
+def test_a_format_1_domain_keeps_the_cells_that_it_had(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "name,district,rating,fee\nA,28801,4 out of 5,$2\nB,28806,,Free\n"
+    )
+    columns = '[columns.district]\nkind = "number"\n[columns.rating]\n[columns.fee]'
+    (tmp_path / "domain.toml").write_text(f'format = 1\n[tables.t]\nsource = "t.csv"\n{columns}')
+    corpus, warnings = check_folder(tmp_path)
+    first, second = corpus.tables["t"]
+    assert (first["district"], first["rating"], second["fee"]) == (28801, "4 out of 5", "Free")
+    assert not warnings
+
+
 def test_an_option_outlives_its_last_product_in_a_live_table(init, tmp_path):
     domain, _ = init(SHOPIFY)
     lines = SHOPIFY.splitlines(keepends=True)

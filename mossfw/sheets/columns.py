@@ -34,7 +34,7 @@ from mossfw.sheets.units import (
     unit_in_header,
     unit_of,
 )
-from mossfw.text.tokens import key
+from mossfw.text.tokens import key, parse_number
 
 # Programs keep a code's leading zero from Excel as ="0123" or '0123; data frames write 1234.0.
 _GUARDED = re.compile(r'="(.+)"|\'([+\d][\d ()-]*)|(\d{3,})\.0')
@@ -82,9 +82,7 @@ def typed_rows(sheet: Sheet) -> Rows:
         if name in numeric and (found := _numbers(sheet, name, cells, numeric[name], marks)):
             columns[name], rows.displays[name] = found
             units = {unit_of(shown) for shown in {a.display for a in numeric[name].values()}}
-            if len(units - {""}) > 1 or any(
-                a.power or a.digits not in t for t, a in numeric[name].items()
-            ):
+            if len(units - {""}) > 1 or not all(a.is_all_of(t) for t, a in numeric[name].items()):
                 rows.as_written[name] = ("number", _texts(cells))
         elif name not in rows.as_written:
             texts = _texts(cells)
@@ -116,6 +114,8 @@ def _fitted(slot: Slot, rows: list[Row] | None, date_order: str) -> Slot:
     cells = rows.hidden.get(header, []) if kind == slot.kind else written
     if kind == slot.kind and rows.date_orders.get(header) == "":
         cells = _converted(written, moments.read_date, date_order)
+    if slot.kind == "number" and header and header not in rows.displays:  # Such as ZIP codes.
+        cells = _each(_number_or_text, cells or [row[header] for row in rows])
     if rows.labels and not header:  # An option's column goes with the last product that has it.
         header, cells = slot.column, [None] * len(rows) * (slot.kind == "choice")
     for row, cell in zip(rows, cells, strict=False):
@@ -124,6 +124,11 @@ def _fitted(slot: Slot, rows: list[Row] | None, date_order: str) -> Slot:
     if kind != slot.kind or shown == BARE or says_unit(slot.display, unit_of(shown)):
         return slot
     return evolve(slot, display=shown)
+
+
+def _number_or_text(cell: Any) -> Any:
+    number = parse_number(cell) if isinstance(cell, str) and not is_code(cell) else None
+    return cell if number is None else number
 
 
 def _sample(cells: list[Any]) -> list[str]:

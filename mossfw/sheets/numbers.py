@@ -35,6 +35,12 @@ class Amount:
     def ambiguous(self) -> bool:
         return len(self.marks) == 2 and not {".", ","}.isdisjoint(self.digits)
 
+    def is_all_of(self, text: str) -> bool:
+        """Whether the text is just this number, with at most a sign and a unit of one word."""
+        before, _, after = self.display.partition("{value}")
+        plain = text.lstrip("-−") == before + self.digits + after
+        return plain and not re.search(r"\S |/", after)
+
     def value(self, mark: str) -> int | float:
         """The number, read with the given decimal mark if it allows a choice."""
         mark = mark if mark in self.marks else next(iter(self.marks))
