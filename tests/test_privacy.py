@@ -24,6 +24,7 @@ WHERE = "where is my order?"
 EXCHANGES = [
     (WHERE, "It is on its way to MR OKONKWO, FERNLEIGH CRESCENT."),
     (WHERE, "it is on its way to mr baker, orchard lane."),
+    (WHERE, "THE DRIVER LEFT IT AT PRIMROSE BANK FOR GOLDSMITH."),
     ("can you check my account?", "McAllister, your account is fine."),
     ("hi, this is marisol", "hello marisol, how can i help?"),
     ("my name is carpenter", "one moment. carpenter, that is noted."),
@@ -35,7 +36,7 @@ EXCHANGES = [
     ),
 ]
 PLANTED = """okonkwo fernleigh crescent baker orchard mcallister marisol carpenter zopa postbox
-4155550134 88213 77x4419 zebulon quillfeather shepherd featherstonehaugh"""
+4155550134 88213 77x4419 zebulon quillfeather shepherd featherstonehaugh primrose goldsmith"""
 BRIEF = ("--set", "epochs=6", "--set", "self_play_turns=1000")
 
 
@@ -171,6 +172,24 @@ def masked_words(language, *lines):
         ("en", ["hi", "which name?", "ferry", "ferry it is"], "ferry"),
         ("en", ["i live at willow barn, upper town"], "willow barn upper town"),
         ("en", ["hi", "It was given to Bill on Monday"], "bill"),
+        (
+            "en",
+            ["which door?", "THE DRIVER LEFT IT AT PRIMROSE BANK FOR CARPENTER."],
+            "primrose bank carpenter",
+        ),
+        ("en", ["hi", "It Is With Sparrow Now"], "sparrow"),
+        ("en", ["hi", "it was taken in by goldsmith"], "goldsmith"),
+        ("en", ["hi", "It will be sent to 7 cherry orchard."], "cherry orchard"),
+        ("en", ["send it to 12 acorn spinney"], "acorn spinney"),
+        ("en", ["leave it at larkspur wharf"], "larkspur wharf"),
+        ("en", ["hi", "He reaches the old bakery, kings parade at noon."], "bakery kings parade"),
+        ("en", ["what address do you have?", "We have you down as otter holt."], "otter holt"),
+        ("en", ["who took it in?", "That was a man called thrush."], "thrush"),
+        ("en", ["a refund?", "Sparrow, your refund is on its way."], "sparrow"),
+        ("en", ["a refund?", "It is on its way, pepper."], "pepper"),
+        ("en", ["hi", "Sadly, it takes 3 to 5 working days. Sure, pay at checkout, thanks."], ""),
+        ("en", ["hi", "YOUR ORDER IS IN STOCK AND READY FOR DELIVERY AT 7 TOMORROW EVENING"], ""),
+        ("en", ["vegetarian, please", "We ship by courier, on a hard drive."], ""),
         ("en", ["this is broken, i'm looking for a hard drive", "Is the price OK?"], ""),
         ("en", ["i miss the best way", "which street is close?"], ""),
         (

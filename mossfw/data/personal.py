@@ -3,14 +3,16 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.text.ordinary import capitalises_nouns, is_name, is_very_frequent, names
+from mossfw.text.ordinary import capitalises_nouns, is_name, is_rare, is_very_frequent, names
 from mossfw.text.tokens import SENTENCE_ENDS, is_unspaced, key
 
 _LONGEST_NAME = 3
 _BETWEEN_NAMES = (",", ".", ":", "-")
+_INFLECTED = re.compile(r"(?:ly|ed|ing|[^su]s)$")
 _OPENERS = SENTENCE_ENDS | set(':-–—•*"“(')
 # Email and web addresses, handles, and any code or number with three digits or more.
 _CONTACT = re.compile(
@@ -44,6 +46,40 @@ class Positions:
 
     def asks_who(self, tokens: Sequence[str]) -> bool:
         return any(self._find("questions", tokens))
+
+    def asks_about_someone(self, tokens: Sequence[str]) -> bool:
+        """Whether a customer's question has a name or an address for its answer."""
+        return self.asks_who(tokens) or any(self._find("asks", tokens))
+
+    def addressed(self, tokens: Sequence[str]) -> set[int]:
+        """A lone word that a comma sets off, as in "Sparrow, it has shipped" or "Sure, pepper"."""
+        others = self._cues.get("interjections", {})
+        around = [".", *("." if word in SENTENCE_ENDS else word for word in tokens), "."]
+        return {
+            place
+            for place, word in enumerate(tokens if others else ())
+            if self._is_noun(word)
+            and word not in others
+            and (
+                (around[place], around[place + 2]) in ((".", ","), (",", "."))
+                or (around[place] in others and around[place + 2] in (",", "."))
+            )
+        }
+
+    def unmarked(self, written: Sequence[str], tokens: Sequence[str]) -> set[int]:
+        """Likely names in a message whose letter case marks none: all capitals, or none.
+
+        They are the rare words and listed names that follow a preposition without an article.
+        """
+        if len({word[0].isupper() for word in written if word[0].isalpha() and word != "I"}) > 1:
+            return set()
+        places: set[int] = set()
+        for cue in ("agents", "locatives"):
+            for _, end in self._find(cue, tokens):
+                run = self._nouns_from(end, tokens)
+                likely = self.is_unusual if cue == "agents" else self.is_rare_name
+                places.update(run if any(likely(tokens[i]) for i in run) else ())
+        return places
 
     def people(self, tokens: Sequence[str]) -> set[int]:
         """Names, with their titles."""
@@ -80,8 +116,20 @@ class Positions:
                 likely = any(map(str.isdigit, number)) or any(
                     map(self.is_rare_name, tokens[first:start])
                 )
+                # "At kings parade" has no article, as "on the hard drive" has.
+                led = {*tokens[max(0, first - 1) : start - 1]} & {
+                    ",",
+                    *self._cues.get("locatives", ()),
+                }
+                likely = likely or bool(led and not self.is_common(tokens[start - 1]))
                 if first < start and (cue == "streets" or likely):
                     places.update(range(first, end))
+                    places.update(self._building_before(first, tokens))
+        for _, end in self._find("locatives", tokens):
+            numbered = "".join(tokens[end : end + 1]).isdigit()
+            run = self._nouns_from(end + numbered, tokens)
+            if len(run) > 1 and (numbered or tokens[end - 1] == "at"):
+                places.update(run if any(self.is_unusual(tokens[i]) for i in run) else ())
         for _, end in self._find("addresses", tokens):
             stops = (i for i in range(end, len(tokens)) if tokens[i] in SENTENCE_ENDS)
             places.update(self.content(tokens, range(end, next(stops, len(tokens)))))
@@ -115,6 +163,28 @@ class Positions:
             for phrase in phrases.get(word, ()):
                 if tuple(tokens[start : start + len(phrase)]) == phrase:
                     yield start, start + len(phrase)
+
+    def _nouns_from(self, start: int, tokens: Sequence[str]) -> list[int]:
+        places = range(start, min(len(tokens), start + _LONGEST_NAME))
+        return list(takewhile(lambda place: self._is_noun(tokens[place]), places))
+
+    def _building_before(self, street: int, tokens: Sequence[str]) -> set[int]:
+        """The name before a street's, as in "the old bakery, kings parade"."""
+        if street < 2 or tokens[street - 1] != ",":
+            return set()
+        return {street - 2} if self._is_noun(tokens[street - 2]) else set()
+
+    def _is_noun(self, word: str) -> bool:
+        """Whether a word could be a name, by its form: "Sparrow" could, "sadly" could not."""
+        if not word.isalpha() or len(word) < 3 or self.is_common(word):
+            return False
+        if word in self._cues.get("times", ()):
+            return False
+        return is_name(word, self._language) or not _INFLECTED.search(word)
+
+    def is_unusual(self, word: str) -> bool:
+        """A listed name, or a word that is seldom used."""
+        return is_name(word, self._language) or is_rare(word, self._language)
 
     def _name_from(self, start: int, tokens: Sequence[str], certain: bool) -> list[int]:
         """After a certain cue nearly any word is a name; after "this is", only a likely one."""

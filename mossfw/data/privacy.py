@@ -194,6 +194,10 @@ class Privacy:
                 people |= self._answer(tokens)
             customer |= {tokens[i] for i in (people | streets if is_user else people)}
             capitals = positions.capitals(written[index], tokens)
+            if not is_user:
+                capitals |= positions.unmarked(written[index], tokens) | positions.addressed(tokens)
+                if index and positions.asks_about_someone(texts[index - 1]):
+                    capitals |= self._news(tokens, texts[index - 1])
             capitals -= {i for i in capitals if tokens[i] in topical or tokens[i] in self._own}
             places.append(people | streets | capitals)
         customer -= self.allowed
@@ -214,6 +218,13 @@ class Privacy:
         if len(content) <= _SHORT_ANSWER:
             return content
         return {i for i in content if self._positions.is_rare_name(tokens[i])}
+
+    def _news(self, tokens: Sequence[str], question: Sequence[str]) -> set[int]:
+        """The unusual words of a reply that its question did not have."""
+        content = self._positions.content(tokens, range(len(tokens)))
+        new = {i for i in content if tokens[i] not in question}
+        new -= {i for i in new if self._positions.is_common(tokens[i])}
+        return {i for i in new if self._positions.is_unusual(tokens[i])}
 
     @cached_property
     def _fixed_spellings(self) -> set[str]:

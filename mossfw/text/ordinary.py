@@ -16,6 +16,7 @@ from mossfw.text.tokens import fold, is_unspaced
 
 # As shares of running text. No English name is as frequent as this.
 _VERY_FREQUENT = 3e-4
+_RARE = 1e-5
 # "Prices" is a third as frequent as "price", but "smiths" is a fiftieth of "smith".
 _INFLECTED_SHARE = 0.08
 _CAPITALISED_NOUNS = ("de", "lb")
@@ -55,6 +56,11 @@ def is_ordinary(word: str, language: str = "en") -> bool:
 def is_very_frequent(word: str, language: str) -> bool:
     """Whether a folded word is among the language's commonest three hundred or so."""
     return _frequencies(language).get(word.casefold(), 0.0) >= _VERY_FREQUENT
+
+
+def is_rare(word: str, language: str) -> bool:
+    """Whether a folded word is as seldom used as "sparrow" or "wharf" are in English."""
+    return _frequencies(language).get(word.casefold(), 0.0) < _RARE
 
 
 def capitalises_nouns(language: str) -> bool:
