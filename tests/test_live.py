@@ -1,6 +1,7 @@
 """A conversation while its table changes."""
 
 import csv
+import itertools
 import json
 import sqlite3
 import threading
@@ -150,3 +151,27 @@ def test_a_sqlite_view_of_the_clock_changes_without_a_write(tmp_path, monkeypatc
     before, later = table.stamp(), time.time() + 2
     monkeypatch.setattr(time, "time", lambda: later)
     assert table.stamp() != before
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp949", "서울식당"), ("cp1253", "Ταβέρνα")])
+def test_the_demo_guesses_no_code_page(write, encoding, name):
+    with pytest.raises(mossfw.DataError, match="name its code page"):
+        mossfw.load(table=write(NORTH | {"name": name}, encoding=encoding))
+
+
+def test_a_format_1_model_of_a_cyrillic_table_still_reads_its_code_page(write):
+    stored, row = mossfw.load().stored, NORTH | {"name": "Ресторан русской кухни"}
+    [spec] = stored.domain.tables
+    old = evolve(stored, rows={spec.name: [row]}, manifest=evolve(stored.manifest, format=1))
+    knowledge = live.LiveKnowledge(old, str(write(row, encoding="cp1251")))
+    assert knowledge.current().tables[spec.name].rows[0]["name"] == row["name"]
+
+
+def test_a_slow_table_goes_stale_only_if_it_keeps_changing(write, monkeypatch):
+    monkeypatch.setattr(live, "_PATIENCE", 20)
+    monkeypatch.setattr(live, "monotonic", itertools.count().__next__)  # Reading takes a second.
+    knowledge, seen = mossfw.load(table=write(NORTH)).knowledge, []
+    for name in "ABCDEF":
+        write(NORTH | {"name": name})
+        seen += [table.rows[0]["name"] for table in knowledge.current().tables.values()]
+    assert "".join(seen) == "ABCDDD"

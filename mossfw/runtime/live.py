@@ -1,5 +1,6 @@
 """Keeps a bot's knowledge in step with its tables."""
 
+import re
 import threading
 from collections.abc import Hashable, Mapping
 from time import monotonic
@@ -8,12 +9,16 @@ from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
+from mossfw.schema.domain import TableSpec
 from mossfw.sheets.columns import fitted
 from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
 
-# A busy table is read again no sooner than this many times as long as reading it took,
-# unless reading is so quick that no one would notice.
+# Each reading earns a pause of this many times as long, unless no one would notice it.
 _PATIENCE, _QUICK_SECONDS = 20, 0.05
+_CREDIT_SECONDS = 60
+"""How much pause a table that reports its changes may owe, so that only a busy one goes stale."""
+_ONCE_GUESSED = re.compile("[\u0400-\u04ff\u3040-\u9fff]")
+"""The scripts whose code pages format 1 detected: Cyrillic, Japanese and Chinese."""
 _WAIT_SECONDS = 5
 """How long a turn waits for another thread to read the tables."""
 
@@ -35,19 +40,26 @@ class LiveKnowledge:
             for name, source in {**urls, **(table or {})}.items()
         }
         self._lock = threading.Lock()
-        self._not_before = 0.0
-        self._load(self._stamp())
+        self._not_before = self._owed_until = 0.0
+        self._encodings = {s.name: self._encoding(s) for s in stored.domain.tables}
+        self._load(self._stamp(), first=True)
+
+    def _encoding(self, spec: TableSpec) -> str:
+        """Format 1 recorded none. It is detected only for a table that was in such a script."""
+        stored = self._stored
+        if spec.encoding or stored.manifest.format > 1 or spec.name not in self._sources:
+            return spec.encoding
+        return AS_IN_FORMAT_1 if _ONCE_GUESSED.search(str(stored.rows.get(spec.name))) else ""
 
     def _stamp(self) -> list[Hashable]:
         return [source.stamp() for source in self._sources.values()]
 
-    def _load(self, stamps: list[Hashable]) -> None:
+    def _load(self, stamps: list[Hashable], first: bool = False) -> None:
         began, stored = monotonic(), self._stored
         rows = dict(stored.rows)
-        unnamed = AS_IN_FORMAT_1 if stored.manifest.format == 1 else ""
         for spec in stored.domain.tables:
             if spec.name in self._sources:
-                with decoding(spec.encoding or unnamed):
+                with decoding(self._encodings[spec.name]):
                     rows[spec.name] = self._sources[spec.name].read()
         knowledge = Knowledge(
             fitted(stored.domain, rows),
@@ -59,9 +71,12 @@ class LiveKnowledge:
             frozenset(stored.vocabulary.trigrams),
         )
         self.latest, self._stamps = knowledge, stamps
-        took = monotonic() - began
-        waits = took > _QUICK_SECONDS or None in stamps
-        self._not_before = monotonic() + _PATIENCE * took if waits else 0.0
+        now = monotonic()
+        if None in stamps:
+            self._not_before = now + _PATIENCE * (now - began)
+        elif not first and now - began > _QUICK_SECONDS:
+            self._owed_until = max(self._owed_until, now) + _PATIENCE * (now - began)
+            self._not_before = self._owed_until - _CREDIT_SECONDS
 
     def _reload(self, stamps: list[Hashable]) -> None:
         before = self.latest

@@ -102,8 +102,9 @@ def _in_code_page(path: Path, data: bytes, how: Decoding) -> str:
         line = data.count(b"\n", 0, fault) + 1
         raise DataError(
             f"{path}, line {line}: the text is neither Unicode nor {encoding or 'Windows-1252'}. "
-            "Save it as UTF-8, or name its code page: init --encoding cp1251, or "
-            'encoding = "cp1251" in domain.toml.'
+            "Save it as UTF-8, or name its code page with init --encoding NAME or as encoding in "
+            "domain.toml: for example cp1251 for Cyrillic, cp1253 for Greek, cp932 for Japanese, "
+            "cp949 for Korean or gb18030 for Chinese."
         )
     how.encoding = how.encoding or _WESTERN
     cells = (cell[0].strip() for cell in re.finditer(r'[^,;|\t\r\n"]{1,40}', text))
