@@ -270,3 +270,21 @@ def test_camrest_table(corpora, tmp_path):
 def test_a_published_corpus_survives_its_folder(corpora, tmp_path, source):
     made = create_folder(tmp_path / "d", None, Path(f"{corpora}/{source}")).corpus
     assert check_folder(tmp_path / "d")[0] == made
+
+
+def test_a_cell_in_another_currency_is_reported_by_its_row(folder):
+    path = folder(MINIMAL + '[columns.price]\nkind = "number"')
+    (path / "t.csv").write_text("name,price\nA,£1\nB,$450\nC,£3\n", encoding="utf-8")
+    [warning] = check_folder(path)[1]
+    assert "t.csv, row 2 of the data (B): '$450' is no number in £" in warning
+
+
+def test_a_chinese_domain_reads_the_month_first(tmp_path):
+    turn = {
+        "user": "我想找一家便宜的餐馆",
+        "state": {"价格": "便宜"},
+        "response": "好的，请稍等一下",
+    }
+    (tmp_path / "d.jsonl").write_text((json.dumps({"turns": [turn]}) + "\n") * 30)
+    create_folder(tmp_path / "shop", None, tmp_path / "d.jsonl")
+    assert 'date_order = "month-day"' in (tmp_path / "shop" / "domain.toml").read_text("utf-8")

@@ -245,3 +245,11 @@ def test_sgd_restaurants(corpora):
         action.name,
     }
     assert all(own["state"][s] in v for own in labels for s, v in own.get("spellings", {}).items())
+
+
+@pytest.mark.parametrize("header", [["message"], ["text", "at"], ["text", "local"], ["text", "#"]])
+def test_a_column_that_names_no_time_gives_no_order(read, header):
+    rows = [[1, "customer", "hello", "desk 9"], [1, "agent", "It is 25 dollars", "desk 1"]]
+    log = [["chat_id", "sender", *header], *(row[: 2 + len(header)] for row in rows)]
+    [dialog] = read("log.csv", log)
+    assert [(turn.user, turn.response) for turn in dialog.turns] == [("hello", "It is 25 dollars")]

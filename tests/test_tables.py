@@ -18,6 +18,7 @@ ROWS = [
     {"name": "Café Müller", "price": 1299.5, "phone": "0123"},
     {"name": "Zen", "price": 12, "phone": None},
 ]
+GB = "{value} GB"
 PLAIN = "name,price,phone\nCafé Müller,1299.5,0123\nZen,12,\n"
 
 
@@ -89,7 +90,12 @@ def test_columns_are_typed_whole(read, header, cells, expected):
         ("Weight（kg）", ["1.2", "900 g"], [1.2, 0.9], "{value} kg"),
         ("Storage (GB)", ["512", "1 TB", "2TB"], [512, 1000, 2000], "{value} GB"),
         ("Storage", ["512", "1 TB"], [512, "1 TB"], "{value}"),
-        ("Storage", ["512", "1 TB", "2 TB"], ["512", "1 TB", "2 TB"], None),
+        ("Storage", ["512", "1 TB", "2 TB"], ["512 (unit not given)", 1, 2], "{value} TB"),
+        ("Storage", ["128 GB", "256 GB", "2 TB", "900 MB", "64"], [128, 256, 2000, 0.9, 64], GB),
+        ("Storage", ["8 GB", "16 GB", "2 TB", "4"], [8, 16, 2000, "4 (unit not given)"], GB),
+        ("Volume", ["500 ml", "330 ml", "75 cl"], [500, 330, 750], "{value} ml"),
+        ("Width", ["10 cm", "20 cm", "12 in"], [10, 20, 30.48], "{value} cm"),
+        ("Warranty", ["1 year", "2 years", "90 days"], [1, 2, 0.246407], "{value} years"),
         ("Memory", ["8 GB", "16 GB", "32"], [8, 16, 32], "{value} GB"),
         ("Price ($)", ["1249", "€900"], [1249, "€900"], "${value}"),
         ("Price", ["1249", "999", "€900"], [1249, 999, "€900"], "{value}"),

@@ -17,8 +17,10 @@ from mossfw.dialog.templates import FILLED
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.binding import action_packages
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
-from mossfw.schema.domain import Domain, Row
+from mossfw.schema.domain import Domain, Row, Slot
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
+from mossfw.sheets.sources import is_url
+from mossfw.sheets.units import unit_of
 from mossfw.text.language import Language, built_in_languages, load_language
 from mossfw.text.tokens import key
 
@@ -148,8 +150,7 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
         header = next((h for row in rows for h in row if key(h) == key(slot.column)), "")
         items = {item for row in rows for item in cell_items(row.get(header))}
         if slot.kind == "number" and (texts := sorted(i for i in items if isinstance(i, str))):
-            message = f"{texts[0]!r} is not a number, so no search by {slot.name} finds its row."
-            yield at(section, slot.name, message=message)
+            yield _odd_cell_warning(folder, slot, rows, header, texts)
         known = {key(str(item)) for item in (*items, *slot.values)} if slot.synonyms else set()
         for value in slot.synonyms:
             if key(value) not in known:
@@ -159,3 +160,22 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
     for action in domain.actions:
         if action.name not in packages:
             yield at("actions", action.name, message="no installed plugin has this action's code.")
+
+
+def _odd_cell_warning(
+    folder: Folder, slot: Slot, rows: list[Row], header: str, texts: list[str]
+) -> str:
+    """Names the first row whose cell no search by a column of numbers can compare."""
+    odd = set(texts)
+    number, row = next(
+        (n, row) for n, row in enumerate(rows, 1) if not odd.isdisjoint(cell_items(row.get(header)))
+    )
+    table = slot.table or ""
+    name = folder.domain.name_slot.get(table)
+    called = f" ({row[name.column]})" if name and row.get(name.column) else ""
+    source = f"Table {table!r}" if is_url(folder.sources[table]) else folder.sources[table]
+    unit = unit_of(getattr(rows, "displays", {}).get(header, slot.display))
+    return (
+        f"{source}, row {number} of the data{called}: {row[header]!r} is no number"
+        f"{f' in {unit}' * bool(unit)}, so no search by {slot.name} finds this row."
+    )

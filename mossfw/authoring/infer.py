@@ -56,8 +56,10 @@ def infer_domain(
         )
     said = (text for turn in turns for text in (turn.user, turn.response or ""))
     orders = {o for rows in tables.values() for o in getattr(rows, "date_orders", {}).values() if o}
-    order: Any = orders.pop() if len(orders) == 1 else Domain(name).date_order
-    return Domain(name, tuple(slots), tuple(specs), language=guess_language(said), date_order=order)
+    language = guess_language(said)
+    customary = "month-day" if language == "zh" else Domain(name).date_order
+    order: Any = orders.pop() if len(orders) == 1 else customary
+    return Domain(name, tuple(slots), tuple(specs), language=language, date_order=order)
 
 
 def left_out(domain: Domain, table: str, rows: Sequence[Row]) -> dict[str, str]:

@@ -33,6 +33,7 @@ from mossfw.sheets.units import (
     unit_display,
     unit_in_header,
     unit_of,
+    unit_unknown,
 )
 from mossfw.text.tokens import key, parse_number
 
@@ -42,6 +43,7 @@ _GUARDED = re.compile(r'="(.+)"|\'([+\d][\d ()-]*)|(\d{3,})\.0')
 
 _SAMPLE = 1000
 FULL_NAME = "Full name"
+_NO_UNIT = "(unit not given)"
 
 
 class Rows(list[dict[str, Any]]):
@@ -284,7 +286,11 @@ def _numbers(
         elif isinstance(cell, int | float):
             by_display[BARE].append(cell)
     in_row = unit_display(sheet.units[name]) if sheet.units.get(name) else ""
-    display = column_display(by_display, in_row or (unit_in_header(name) or ("", ""))[1])
+    declared = in_row or (unit_in_header(name) or ("", ""))[1]
+    display = column_display(by_display, declared)
+    if display not in (BARE, declared) and (unknown := unit_unknown(by_display, display)):
+        bare = {text: values[text] for text, amount in amounts.items() if amount.display == BARE}
+        cells = [f"{c} {_NO_UNIT}" if bare.get(c, c) in unknown else c for c in cells]
     factors = {shown: factor(unit_of(shown), unit_of(display)) for shown in by_display} | {BARE: 1}
     balance = sum(len(own) * (1 if factors[shown] else -1) for shown, own in by_display.items())
     if balance < 0:

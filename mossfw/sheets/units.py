@@ -131,7 +131,7 @@ def _display(unit: str, measure: str) -> str:
 
 
 def column_display(numbers: Mapping[str, list[float]], declared: str) -> str:
-    """The display of a column's bare numbers, and of all that convert to its unit.
+    """The display of a column: of all its cells that convert to one unit.
 
     `numbers` has the column's cells by their own display, and `declared` is the header's.
     """
@@ -148,13 +148,28 @@ def column_display(numbers: Mapping[str, list[float]], declared: str) -> str:
     if declared and (bare or reach(declared)):
         return declared
     best = max((shown for shown, _ in counts.most_common(20)), key=reach)
-    if not bare:
-        return best
-    # Bare numbers have the others' unit only if it is the rule, and they are of a like size.
-    sizes = [abs(number) for shown in counts for number in numbers[shown]]
-    alike = min(sizes) / 10 <= min(bare) and max(bare) <= max(sizes) * 10
-    one_unit = all(factor(unit, units[best]) == 1 for unit in units.values())
-    return best if one_unit and alike and len(sizes) > len(bare) else BARE
+    # Of "1 year" and "2 years", the plural.
+    best = best + "s" if best + "s" in counts else best
+    return best if reach(best) > len(bare) else BARE
+
+
+def unit_unknown(numbers: Mapping[str, list[float]], display: str) -> set[float]:
+    """The bare numbers that cannot be given the unit which a column has from its other cells.
+
+    One can if it is of a like size to the cells in that unit, and to none in another.
+    """
+    sizes: dict[bool, list[tuple[float, float]]] = {True: [], False: []}
+    for shown, own in numbers.items():
+        if shown != BARE:
+            same = factor(unit_of(shown), unit_of(display)) == 1
+            sizes[same].append((min(map(abs, own)) / 10, max(map(abs, own)) * 10))
+
+    def is_like(number: float, same: bool) -> bool:
+        return any(low <= abs(number) <= high for low, high in sizes[same])
+
+    return {
+        n for n in set(numbers.get(BARE, ())) if n and (is_like(n, False) or not is_like(n, True))
+    }
 
 
 def says_unit(display: str, unit: str) -> bool:

@@ -11,7 +11,8 @@ from mossfw import DataError, Sheet, cell_text, squash
 _COUNTERS = ("turn", "turnid", "turnindex", "turnnumber", "seq", "sequence", "position")
 _MOMENTS = ("timestamp", "datetime", "createdat", "sentat", "created", "sent", "ts", "date", "time")
 _LIKE_A_MOMENT = re.compile(
-    r"(date|time)?(created|sent|received|posted|message)?(at|on|date|time|stamp)*(utc|gmt|local|ms)?"
+    r"(?:message)?(?:date|time|created|sent|received|posted|(?<=message)at)"
+    r"(?:created|sent|received|posted|at|on|date|time|stamp)*(?:utc|gmt|local|ms)?"
 )
 _DAY = 24 * 3600
 _NO_DATE = datetime(1970, 1, 1)
