@@ -2,8 +2,11 @@
 
 from mossfw.authoring.labels import stated_values
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import Table, cell_items
+from mossfw.db.table import Selection, Table, cell_items
 from mossfw.dialog.actions import advance_action
+from mossfw.dialog.compose import word_act
+from mossfw.dialog.grounding import ground
+from mossfw.dialog.policy import choose_act, fix_act
 from mossfw.dialog.query import look_up
 from mossfw.dialog.scoring import (
     act_items,
@@ -35,7 +38,7 @@ from mossfw.pipeline.declarations import (
     Rule,
     TableSource,
 )
-from mossfw.pipeline.frame import Found, Frame
+from mossfw.pipeline.frame import Found, Frame, Output, Proposal, Reply
 from mossfw.pipeline.hooks import hookimpl
 from mossfw.pipeline.replayed import (
     Replay,
@@ -94,13 +97,17 @@ __all__ = [
     "Metric",
     "ModelError",
     "MossError",
+    "Output",
     "PlanError",
     "PluginError",
+    "Proposal",
     "Reader",
     "Replay",
     "ReplayedTurn",
+    "Reply",
     "Row",
     "Rule",
+    "Selection",
     "Sheet",
     "Slot",
     "State",
@@ -118,10 +125,13 @@ __all__ = [
     "cell_text",
     "check_size",
     "choices",
+    "choose_act",
     "f1_counts",
     "f1_score",
     "field_is_right",
     "fill_variables",
+    "fix_act",
+    "ground",
     "grounded",
     "header_words",
     "hookimpl",
@@ -144,4 +154,5 @@ __all__ = [
     "template_tokens",
     "tokenize",
     "typed_rows",
+    "word_act",
 ]

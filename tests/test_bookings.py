@@ -9,9 +9,12 @@ from attrs import evolve
 import mossfw
 from mossfw import ActionSpec, Domain, Slot
 from mossfw.db.knowledge import Knowledge, Reading
-from mossfw.dialog.respond import respond
+from mossfw.inference.executor import Executor
+from mossfw.inference.reader import Reader
 from mossfw.pipeline.codecs.state import Belief
 from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.registry import installed
+from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.text.language import load_language
 
 TODAY = datetime.date(2027, 1, 2)
@@ -31,7 +34,7 @@ def talk(bot, dialog, knowledge=None):
     for text in dialog.split("|"):
         frame = Frame(knowledge or bot.knowledge.latest, text, context, today=TODAY)
         bot.executor.walk([frame], False)
-        context = respond(frame)
+        context = frame.outcome()
         context = context._replace(memory=json.loads(json.dumps(context.memory)))
     return context.text
 
@@ -106,6 +109,11 @@ def test_a_language_stored_in_format_1_gets_the_same_readings(demo, name):
     assert "Sunday 10 January, at 19:00. That still stands" in told
 
 
+def by_rules_alone(frame):
+    Executor(Reader(resolve(PAPER_MODULES, frame.knowledge.domain, installed()))).walk([frame])
+    return frame.outcome()
+
+
 def by_rule(slots, *turns):
     """The reply to messages, each with the state that a network might have written for it."""
     action = ActionSpec("book", tuple(slot.name for slot in slots))
@@ -115,8 +123,7 @@ def by_rule(slots, *turns):
         frame = Frame(knowledge, text, context, today=TODAY)
         intent = "book" if text.startswith("book") else "unclear"
         frame.values |= {"state": state, "user_act": [{"intent": intent}]}
-        mossfw.advance_action(frame)
-        context = respond(frame)
+        context = by_rules_alone(frame)
     return context.text
 
 
@@ -171,7 +178,7 @@ def test_a_bound_in_another_unit_is_converted_or_refused_aloud(display, text, bo
     state = frame.values["state"] = Belief().decode(["[size]", "1400", "<max>"], frame)
     if isinstance(bound, str):
         assert state == {}
-        reply = respond(frame).text
+        reply = by_rules_alone(frame).text
         assert bound in reply
         assert "can't convert" in reply
     else:

@@ -130,8 +130,8 @@ def test_tracing_times_each_module_and_changes_no_output(bot):
     for line in ("cheap thai food", "in the north", "what about greek?", "phone, address", "bye"):
         joined, apart = plain.say(line), traced.say(line)
         assert (joined.outputs, joined.to_dict()) == (apart.outputs, apart.to_dict())
-    assert " ".join(apart.seconds) == "encoder nlu dst lookup actions dpl nlg grounding"
-    assert " ".join(joined.seconds) == "encoder+nlu+dst lookup actions dpl+nlg grounding"
+    assert " ".join(apart.seconds) == "encoder nlu dst lookup actions dpl nlg fixed-acts grounding"
+    assert " ".join(joined.seconds) == "encoder+nlu+dst lookup actions dpl+nlg fixed-acts grounding"
 
 
 def test_a_live_table_gains_and_loses_rows(tmp_path):

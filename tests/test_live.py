@@ -70,14 +70,38 @@ SLOTS = [Slot("name", "name", "t"), Slot("size", table="t"), Slot("price", "numb
 def test_a_key_outlasts_changes_and_never_leads_to_another_row(names, rng):
     rows = [{"name": name, "size": f"s{n}", "price": n} for n, name in enumerate(names)]
     own, before = rows[0], Table("t", SLOTS, rows)
-    key, margin = before.key_of(0), before.margin_of(0)
+    (key,) = before.filter().limit(1).keys()
+    bookmark = before.bookmark(key)
     rows = [own, {**own, "size": "new", "price": 50}, *(r | {"price": 70} for r in rows[1:])]
     rng.shuffle(rows)
     at = rows.index(own)
-    assert Table("t", SLOTS, rows).key_of(at) == key
+    assert Table("t", SLOTS, rows).filter().keys()[at] == key
     rows[at] = own | {"price": 99}
-    assert Table("t", SLOTS, rows).position_of(key, margin) == at
-    assert Table("t", SLOTS, before.rows[1:]).position_of(key, margin) is None
+    after = Table("t", SLOTS, rows)
+    assert after.get(after.follow(bookmark)) == rows[at]
+    assert Table("t", SLOTS, before.rows[1:]).follow(bookmark) is None
+
+
+CELLS = {"size": st.none() | st.sampled_from("smxl"), "price": st.none() | st.integers(0, 4)}
+
+
+@given(
+    st.lists(st.fixed_dictionaries({"name": st.sampled_from("AB"), **CELLS}), max_size=8),
+    st.sampled_from(sorted(CELLS)),
+    st.booleans(),
+    st.integers(0, 4),
+)
+def test_a_query_gives_what_sorting_a_list_does(rows, slot, descending, most):
+    table = Table("t", SLOTS, rows)
+    fitting = [row for row in rows if row["name"] == "A"]
+    filled = [row for row in fitting if row[slot] is not None]
+    ordered = sorted(filled, key=lambda row: row[slot], reverse=descending)
+    expected = (ordered + [row for row in fitting if row[slot] is None])[:most]
+    selection = table.filter({"name": "a", "size": "dontcare"}).order(slot, descending).limit(most)
+    assert (list(selection), selection.count()) == (expected, len(expected))
+    assert list(map(table.get, keys := selection.keys())) == expected
+    assert selection.distinct(slot) == list(dict.fromkeys(row[slot] for row in ordered[:most]))
+    assert table.filter().without(keys).count() == len(rows) - table.filter().only(keys).count()
 
 
 def test_a_format_1_conversation_goes_on(write):
@@ -100,8 +124,8 @@ def test_a_yes_or_no_cell_that_says_more_is_told_as_written(write, cell):
 def test_a_search_by_yes_or_no_takes_no_guess():
     rows = [{"x": cell} for cell in ("Yes (local only)", "free", "no minimum", "No", "ja")]
     table = Table("t", [Slot("x", "flag", "t")], rows)
-    assert list(table.each(table.search({"x": "yes"}))) == [rows[0], rows[4]]
-    assert list(table.each(table.search({"x": "no"}))) == [rows[3]]
+    assert list(table.filter({"x": "yes"})) == [rows[0], rows[4]]
+    assert list(table.filter({"x": "no"})) == [rows[3]]
 
 
 @pytest.mark.parametrize("cut", [4, 20, 10_000])

@@ -53,7 +53,8 @@ def test_lists_packages_and_the_graph_without_the_extras(cli):
     done = cli("plugins", env={"PYTHONPROFILEIMPORTTIME": "1", "COLUMNS": "200"})
     assert re.search(r"module +mossfw +nlu, dst, .*nlg", done.stdout)
     assert re.search(r"lookup +rule +state, user_act +matches", done.stdout)
-    assert re.search(r"dpl +decoder .* system_act, carried\s+starts from state", done.stdout)
+    assert re.search(r"dst +decoder .* state, carried\s+starts from user_act", done.stdout)
+    assert re.search(r"rule-policy +rule .* system_act, carried\s+templates +rule", done.stdout)
     assert "Problems" not in done.stdout
     assert not re.search(r"\| +(torch|jinja2|tomlkit|sacrebleu|pooch|fastapi)$", done.stderr, re.M)
 
@@ -63,7 +64,8 @@ def test_resolves_the_chosen_modules_on_a_domain_folder(cli, tmp_path):
     cli("init", "hats", "--table", "hats.csv", cwd=tmp_path)
     listing = cli("plugins", "--plugins", "dst,nlg", "--domain", "hats", cwd=tmp_path).stdout
     graph = listing.partition("Graph of dst,nlg on the domain hats")[2]
-    assert re.findall(r"^(\w+) +(?:decoder|rule)", graph, re.M) == ["dst", "lookup", "nlg"]
+    modules = re.findall(r"^(\S+) +(?:decoder|rule)", graph, re.M)
+    assert modules == ["dst", "lookup", "nlg", "fixed-acts", "grounding"]
 
 
 def test_reports_broken_and_clashing_plugins(cli, install):
@@ -75,7 +77,7 @@ def test_reports_broken_and_clashing_plugins(cli, install):
         r"module 'dpl' is declared twice, by (copycat and mossfw|mossfw and c)", listing
     )
     assert "Graph of dst,nlg" in listing
-    assert "'dpl' is declared twice" in cli("plugins", ok=False).stderr
+    assert "'dpl' is declared twice" in cli("plugins", "--plugins", "dst,dpl,nlg", ok=False).stderr
 
 
 @pytest.mark.parametrize(

@@ -212,9 +212,7 @@ def test_convlab_camrest(corpora):
     price = corpus.domain.slot["price range"]
     assert (price.column, price.open, len(price.values)) == ("pricerange", False, 3)
     table = Table("restaurant", corpus.domain.slots, corpus.tables["restaurant"])
-    assert (
-        table.search({"price range": "cheap", "food": "italian", "area": "north"}).bit_count() == 1
-    )
+    assert table.filter({"price range": "cheap", "food": "italian", "area": "north"}).count() == 1
 
 
 def test_woz_has_no_table_and_no_system_acts(corpora):

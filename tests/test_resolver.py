@@ -20,9 +20,10 @@ from mossfw import (
 )
 from mossfw.builtin import modules as builtin
 from mossfw.pipeline.registry import Registry
-from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 
 SHOP = Domain("shop", tables=(TableSpec("things"),))
+LAST = ["fixed-acts", "grounding"]
 
 
 def registry_with(*modules):
@@ -37,21 +38,21 @@ def steps(names, *modules, domain=SHOP):
 
 
 def test_the_default_graph_follows_the_domain():
-    assert list(steps(DEFAULT_MODULES)) == ["nlu", "dst", "lookup", "dpl", "nlg"]
-    without_table = steps(DEFAULT_MODULES, domain=Domain("talk"))
-    assert list(without_table) == ["nlu", "dst", "dpl", "nlg"]
+    assert list(steps(PAPER_MODULES)) == ["nlu", "dst", "lookup", "dpl", "nlg", *LAST]
+    without_table = steps(PAPER_MODULES, domain=Domain("talk"))
+    assert list(without_table) == ["nlu", "dst", "dpl", "nlg", *LAST]
     assert without_table["dpl"].conditioned_on == ()
 
 
 def test_inputs_fall_back_when_a_module_is_left_out():
-    tscp, whole = steps(["dst", "nlg"]), steps(DEFAULT_MODULES)
+    tscp, whole = steps(["dst", "nlg"]), steps(PAPER_MODULES)
     assert (tscp["dst"].starts_from, tscp["nlg"].starts_from) == ("encoder", "state")
     assert (whole["dst"].starts_from, whole["nlg"].starts_from) == ("user_act", "system_act")
 
 
 def test_a_chosen_module_displaces_an_automatic_rule():
     own = Rule("search", Field("matches", "count"), ("state",), lambda frame: 1)
-    assert list(steps(["dst", "search", "nlg"], own)) == ["dst", "search", "nlg"]
+    assert list(steps(["dst", "search", "nlg"], own)) == ["dst", "search", "nlg", *LAST]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_chosen_module_displaces_an_automatic_rule():
         ("dst nlg dst", [], "'dst' is listed twice"),
         ("nlu nlg", [], "'nlg' needs 'system_act' or 'state'.* Add one of: .*dpl, dst"),
         ("dst nlg a", [Decoder("a", Field("x"), ("y",))], "'a' needs 'y'.* No installed module"),
-        ("nlu dst", [], "No module writes the response. Add one of: nlg"),
+        ("nlu dst", [], "No module writes the response. Add one of: nlg, templates"),
         ("dst nlg a", [Decoder("a", Field("state"))], "Both 'dst' and 'a' write 'state'"),
         (
             "dst nlg a",
@@ -104,9 +105,9 @@ def test_a_faulty_plugin_is_reported_and_spares_the_others(tmp_path, monkeypatch
     (failure,) = registry.failures
     assert "'faulty'" in failure
     assert message in failure
-    assert len(resolve(DEFAULT_MODULES, SHOP, registry).decoders) == 4
+    assert len(resolve(PAPER_MODULES, SHOP, registry).decoders) == 4
     with pytest.raises(PluginError, match=r"Unknown module 'half'.*'faulty'.* failed to load"):
-        resolve(["half", *DEFAULT_MODULES], SHOP, registry)
+        resolve(["half", *PAPER_MODULES], SHOP, registry)
 
 
 @st.composite
@@ -144,6 +145,7 @@ def test_any_graph_is_ordered_or_refused_whatever_the_listing(graph, rules, rng)
         return
     plan = resolve(names, domain, registry)
     order = [step.writes for step in plan.steps]
-    assert sorted(order) == sorted(graph)
+    assert (sorted(order[:-2]), order[-2:]) == (sorted(graph), ["fixed_act", "text"])
+    order = order[:-2]
     assert all(graph[name] <= set(order[:place]) for place, name in enumerate(order))
     assert resolve(rng.sample(names, len(names)), domain, registry) == plan

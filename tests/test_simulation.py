@@ -230,8 +230,8 @@ def test_a_language_without_a_bank_is_left_alone():
 def test_the_demo_table_has_hits_and_misses():
     table = restaurants()[1]["restaurants"]
     assert len(table.rows) == len(table.values["name"]) >= 100
-    assert table.search({"food": "italian", "area": "north", "pricerange": "cheap"})
-    assert not all(table.search({"food": "ethiopian", "area": a}) for a in table.values["area"])
+    assert table.filter({"food": "italian", "area": "north", "pricerange": "cheap"})
+    assert not all(table.filter({"food": "ethiopian", "area": a}) for a in table.values["area"])
 
 
 def test_the_demo_booking_refuses_large_parties_and_the_past():

@@ -1,6 +1,17 @@
-"""The paper's four decoders, and the rules that a domain's tables and actions add."""
+"""The paper's four decoders, and the rules that query, act, decide, word and ground."""
 
-from mossfw import Decoder, Field, Rule, advance_action, hookimpl, look_up
+from mossfw import (
+    Decoder,
+    Field,
+    Rule,
+    advance_action,
+    choose_act,
+    fix_act,
+    ground,
+    hookimpl,
+    look_up,
+    word_act,
+)
 
 _CONTEXT = ("previous_response", "utterance")
 
@@ -29,6 +40,27 @@ def mossfw_modules() -> list[Decoder | Rule]:
             reads=("state", "user_act?", "matches?"),
             run=advance_action,
             added_when=lambda domain: bool(domain.actions),
+        ),
+        Rule(
+            "fixed-acts",
+            Field("fixed_act", "acts"),
+            reads=("state?", "user_act?", "matches?", "action?"),
+            run=fix_act,
+            added_when=lambda domain: True,
+        ),
+        Rule(
+            "rule-policy",
+            Field("system_act", "acts", carried=True),
+            reads=("state", "user_act?", "matches?", "fixed_act"),
+            run=choose_act,
+        ),
+        Rule("templates", Field("response", "words"), reads=("system_act",), run=word_act),
+        Rule(
+            "grounding",
+            Field("text"),
+            reads=("response", "system_act?", "fixed_act"),
+            run=ground,
+            added_when=lambda domain: True,
         ),
         Decoder(
             "dpl",

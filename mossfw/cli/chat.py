@@ -65,12 +65,10 @@ def _typed() -> Iterator[str]:
 
 
 def _trace(turn: "Turn", bot: "Bot") -> str:
-    shown = {"encoder": "", "grounding": f"replaced: {turn.refused}" if turn.refused else ""}
-    shown |= {
-        step.name: json.dumps(turn.outputs[step.writes], ensure_ascii=False)
-        for step in bot.plan.steps
-    }
+    outputs = {name: json.dumps(value, ensure_ascii=False) for name, value in turn.outputs.items()}
+    outputs["text"] = f"replaced: {turn.refused}" if turn.refused else ""
+    shown = {"encoder": ""} | {step.name: outputs[step.writes] for step in bot.plan.steps}
     rows = (
-        f"  {name:<10}{took * 1e3:6.2f} ms  {shown[name]}" for name, took in turn.seconds.items()
+        f"  {name:<12}{took * 1e3:6.2f} ms  {shown[name]}" for name, took in turn.seconds.items()
     )
     return "\n".join(row.rstrip() for row in rows)

@@ -27,7 +27,7 @@ class Kind(StrEnum):
 def show(
     context: Context,
     plugins: Annotated[
-        str | None, Option(help="The modules to resolve, with commas. Default: nlu,dst,dpl,nlg.")
+        str | None, Option(help="The modules to resolve, with commas. Default: those of train.")
     ] = None,
     domain: Annotated[
         str | None, Option(help="A domain's name or folder. Default: the demo.")
@@ -39,16 +39,17 @@ def show(
         return
     from mossfw.authoring.sources import find_corpus
     from mossfw.pipeline.registry import installed
-    from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+    from mossfw.pipeline.resolver import default_modules, resolve
 
     registry = installed()
     say("Installed")
     _print_table(("Kind", "Package", "Names"), _declared(registry))
     if problems := [*registry.failures, *_duplicates(registry)]:
         say("\n".join(["", "Problems", *problems]))
-    modules = plugins.replace(",", " ").split() if plugins else DEFAULT_MODULES
-    chosen = find_corpus(domain, data).domain
+    corpus = find_corpus(domain, data)
+    chosen = corpus.domain
     assert chosen is not None
+    modules = (plugins or "").replace(",", " ").split() or default_modules(chosen, corpus.dialogs)
     plan = resolve(modules, chosen, registry)
     say(f"\nGraph of {','.join(modules)} on the domain {chosen.name}, in running order")
     _print_table(("Module", "Kind", "Needs", "Gives"), _graph(plan))
@@ -94,6 +95,7 @@ def _graph(plan: "Plan") -> list[tuple[str, ...]]:
 
     encoder = plan.encoder[1] if plan.encoder else "encoder"
     rows: list[tuple[str, ...]] = [(encoder, "encoder", ", ".join(INPUTS), "hidden states")]
+    rows *= bool(plan.decoders)
     for step in plan.steps:
         gives = f"{step.writes}, carried" if step.carried else step.writes
         rows.append((step.name, "rule" if step.is_rule else "decoder", _needs(step), gives))

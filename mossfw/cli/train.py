@@ -38,7 +38,6 @@ def command(
 
     from mossfw.authoring.sources import find_corpus, find_dialogs
     from mossfw.pipeline.registry import installed
-    from mossfw.pipeline.resolver import DEFAULT_MODULES
     from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
     from mossfw.training.dataset import take_fraction
@@ -59,9 +58,7 @@ def command(
         chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
         corpus = find_corpus(domain, data)
         corpus = evolve(corpus, dialogs=tuple(take_fraction(corpus.dialogs, fraction, rest, seed)))
-        modules = (
-            [n.strip() for n in plugins.split(",") if n.strip()] if plugins else DEFAULT_MODULES
-        )
+        modules = [n.strip() for n in plugins.split(",") if n.strip()] if plugins else None
         target = out or Path("runs") / Path(corpus.name).name
         if (target / "manifest.json").exists():
             note(f"This will replace {target}. Use --out to keep it.")

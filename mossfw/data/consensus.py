@@ -14,8 +14,7 @@ import numpy as np
 
 from mossfw.data.derive import Labelled
 from mossfw.db.knowledge import Knowledge
-from mossfw.dialog.grounding import objection
-from mossfw.dialog.respond import completed
+from mossfw.dialog.grounding import completed, violation
 from mossfw.dialog.templates import COUNT, Template, statements, templates
 from mossfw.pipeline.frame import Frame
 
@@ -183,7 +182,7 @@ class Consensus:
                 pool.ranked(likeness, self._token_cost) if pool and known else []
             )
         fitting = (
-            t for t in self._ranked[situation] if not objection(t, frame) and _serves(t, frame)
+            t for t in self._ranked[situation] if not violation(t, frame) and _serves(t, frame)
         )
         return next(fitting, None)
 

@@ -9,19 +9,18 @@ from attrs import define, field
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.delexicalize import Recorded
 from mossfw.dialog.templates import COUNT, Template, templates
+from mossfw.inference.executor import Executor
 from mossfw.inference.reader import Reader
+from mossfw.pipeline.declarations import CLOSING, LABELS
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.replay import after_recorded, opening_context
-from mossfw.schema.dialog import Act, Dialog, DialogTurn
+from mossfw.schema.dialog import CORRECTED, Act, Dialog, DialogTurn
 from mossfw.schema.values import normal
 from mossfw.text.tokens import key
 
 RAW = "raw"
 """A label that marks a turn from which nothing is to be derived."""
-
-CORRECTED = "corrected"
-"""A label that lists the fields an operator corrected. They are taught as they stand."""
 
 _OWN_SHARE = 0.1
 
@@ -56,9 +55,11 @@ def label_dialog(
     underived: Collection[str] = (),
 ) -> list[Labelled]:
     context = opening_context(dialog, knowledge)
+    # A rule's own output is no label: it would be scored against itself.
+    rules = Executor(reader, skip=(*LABELS, *CLOSING))
     labelled: list[Labelled] = []
     for turn in dialog.turns:
-        frame = _begin(turn, context, knowledge, reader, derivers, is_first=not labelled)
+        frame = _begin(turn, context, knowledge, rules, derivers, is_first=not labelled)
         values, recorded = frame.values, None
         if "user_act" in underived and "user_act" not in turn.labels:
             values.pop("user_act", None)
@@ -79,7 +80,7 @@ def _begin(
     turn: DialogTurn,
     context: Context,
     knowledge: Knowledge,
-    reader: Reader,
+    rules: Executor,
     derivers: Derivers | None = None,
     is_first: bool = False,
 ) -> Frame:
@@ -97,11 +98,7 @@ def _begin(
     for name, derive in (derivers or {}).items():
         if name not in values and (label := derive(turn)) is not None:
             values[name] = label
-    for step in reader.plan.steps:
-        if step.is_rule and all(
-            n in values or n == "user_act" for n in step.attends if n in reader.codecs
-        ):
-            values.setdefault(step.writes, reader.rules[step.name](frame))
+    rules.walk([frame])
     return frame
 
 

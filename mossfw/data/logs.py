@@ -7,10 +7,10 @@ from attrs import evolve
 
 from mossfw.data.targets import GUESSED
 from mossfw.db.knowledge import Knowledge
+from mossfw.dialog.delexicalize import delexicalize
 from mossfw.dialog.templates import templates
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.runtime.replay import after_recorded
 from mossfw.schema.dialog import Dialog, DialogTurn
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import DONTCARE, State, Value, merge
@@ -88,7 +88,7 @@ def _tracked(dialog: Dialog, knowledge: Knowledge) -> Dialog:
 
 
 def asked_by(response: str, frame: Frame) -> Sequence[Slot]:
-    tokens = after_recorded(frame, response)[1].tokens
+    tokens = delexicalize(response[:MAX_CHARACTERS], frame).tokens
     return templates(frame.knowledge).of_tokens(tuple(tokens)).asked
 
 
@@ -143,7 +143,7 @@ def _numeric_slot(
         for table in knowledge.tables.values()
         for slot in table.slots.values()
         if slot.kind == "number"
-        and table.search({slot.name: {"max": number}})
-        and table.search({slot.name: {"min": number}})
+        and table.filter({slot.name: {"max": number}})
+        and table.filter({slot.name: {"min": number}})
     ]
     return fitting[0] if len(fitting) == 1 else None

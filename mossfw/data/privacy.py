@@ -8,11 +8,11 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from mossfw.data.derive import CORRECTED, Labelled
+from mossfw.data.derive import Labelled
 from mossfw.data.personal import Positions, without_contacts
 from mossfw.db.table import Table, cell_items
 from mossfw.runtime.conversation import MAX_CHARACTERS
-from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog
+from mossfw.schema.dialog import CORRECTED, DIALOGS_PER_WORD, Dialog
 from mossfw.schema.domain import Domain
 from mossfw.schema.values import strings
 from mossfw.sheets.headers import header_words

@@ -1,4 +1,4 @@
-"""Dialogs between the simulated user and the simple policy."""
+"""Dialogs between the simulated user and a plan's rules. The rule policy stands in for decoders."""
 
 import random
 import re
@@ -11,9 +11,8 @@ from attrs import evolve
 from mossfw.data.derive import own_labels, with_changes
 from mossfw.data.simulation.user import Simulator
 from mossfw.db.knowledge import Knowledge
-from mossfw.dialog.actions import advance_action
-from mossfw.dialog.query import look_up
-from mossfw.dialog.respond import respond
+from mossfw.inference.executor import Executor
+from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.schema.dialog import Dialog, DialogTurn
 from mossfw.schema.domain import Slot
@@ -40,11 +39,11 @@ class Conventions(NamedTuple):
 
 
 def self_play(
-    knowledge: Knowledge, turns: int, seed: int, conventions: Conventions
+    knowledge: Knowledge, reader: Reader, turns: int, seed: int, conventions: Conventions
 ) -> list[Dialog]:
     """Dialogs with about this many turns in all, labelled with user acts and states."""
     simulator = Simulator(knowledge.domain, knowledge.tables, knowledge.language)
-    rng = random.Random(seed)
+    rng, rules = random.Random(seed), Executor(reader)
     names = {s.name: list(knowledge.values[s.name].values()) for s in _tracked_names(knowledge)}
     dialogs: list[Dialog] = []
     while turns > 0:
@@ -55,17 +54,14 @@ def self_play(
             if listed and not conventions.alternatives:
                 break
             turn = _adopting(turn, adopted, context, knowledge, names, rng)
-            frame = Frame(knowledge, turn.user, context, today=_TODAY)
+            frame = Frame(knowledge, turn.user, context, today=_TODAY, rng=rng)
             act = turn.labels["user_act"]
             labels = turn.labels | {
                 "user_act": with_changes(act, frame) if conventions.changes else act
             }
             frame.values |= labels
-            if knowledge.tables:
-                frame.values["matches"] = look_up(frame)
-            if knowledge.domain.actions:
-                advance_action(frame)
-            context = respond(frame, rng)
+            rules.walk([frame])
+            context = frame.outcome()
             played.append(evolve(turn, response=context.text, labels=labels))
         if played:
             dialogs.append(Dialog(f"self-play-{len(dialogs)}", tuple(played), "train"))

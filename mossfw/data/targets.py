@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mossfw.data.consensus import Consensus
-from mossfw.data.derive import CORRECTED, Labelled, system_act
+from mossfw.data.derive import Labelled, system_act
 from mossfw.dialog.compose import compose
-from mossfw.dialog.grounding import objection
-from mossfw.dialog.policy import decide, fixed_act
+from mossfw.dialog.grounding import violation
+from mossfw.dialog.policy import decide, fix_act
 from mossfw.dialog.templates import templates
 from mossfw.inference.reader import Reader
-from mossfw.schema.dialog import Dialog
+from mossfw.schema.dialog import CORRECTED, Dialog
 
 GUESSED = "guessed"
 """A label that marks a state as found by keywords."""
@@ -69,14 +69,14 @@ def target_reply(item: Labelled, consensus: Consensus | None, simulated: bool) -
     frame, has_act = item.frame, "system_act" in item.turn.labels
     if not {"state", "system_act"} <= frame.values.keys() or item.recorded is None:
         return
-    if simulated and fixed_act(frame) is not None:
+    if simulated and fix_act(frame).value is not None:
         untarget(item)
         return
     template = consensus.reply(item) if consensus else None
     if not template and (not has_act or frame.found or frame.knowledge.domain.lacks_its_table):
         template = templates(frame.knowledge).of_text(compose(decide(frame), frame))
         # The network cannot see that a cell is empty or that no row is left.
-        template = None if objection(template, frame) else template
+        template = None if violation(template, frame) else template
     untarget(item, ["response"] if has_act else REPLY_FIELDS)
     if template:
         item.targets["response"], item.vetted = list(template.tokens), True

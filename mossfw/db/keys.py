@@ -31,7 +31,7 @@ class Namesakes:
             self.prints[position] = f"{digest}.{seen[digest]}" if seen[digest] else digest
             seen[digest] += 1
         self._positions = {digest: position for position, digest in self.prints.items()}
-        self._margins: dict[int, int] = {}
+        self._margins: dict[str, int] = {}
 
     def find(self, digest: str, margin: int) -> int | None:
         """The row with the digest, else the nearest if it differs in under `margin` cells."""
@@ -41,12 +41,12 @@ class Namesakes:
         tied = len(near) == 2 and near[0][0] == near[1][0]
         return near[0][1] if near and near[0][0] < margin and not tied else None
 
-    def margin(self, position: int) -> int:
+    def margin(self, digest: str) -> int:
         """In how many cells the nearest other row differs."""
-        if position not in self._margins:
-            distances = (_distance(self.prints[position], other) for other in self.prints.values())
-            self._margins[position] = min(filter(None, distances), default=ANY_MARGIN)
-        return self._margins[position]
+        if digest not in self._margins:
+            distances = (_distance(digest, other) for other in self.prints.values())
+            self._margins[digest] = min(filter(None, distances), default=ANY_MARGIN)
+        return self._margins[digest]
 
 
 def _distance(first: str, second: str) -> int:

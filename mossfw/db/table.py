@@ -1,4 +1,7 @@
-"""A table indexed for search. A set of rows is one integer, with a bit for each row."""
+"""The query interface, `Table` and `Selection`, over rows in memory.
+
+Inside, a set of rows is one integer with a bit for each row's position. Callers get rows and keys.
+"""
 
 import re
 from collections import defaultdict
@@ -6,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from attrs import define
 
 from mossfw.db.keys import ANY_MARGIN, Namesakes
 from mossfw.errors import DataError, choices
@@ -51,7 +55,7 @@ class Table:
         self.name = name
         self.slots = {slot.name: slot for slot in slots}
         self.rows = _under_own_names(name, slots, rows)
-        self.everything = (1 << len(self.rows)) - 1
+        self._everything = (1 << len(self.rows)) - 1
         self.values: dict[str, dict[str, str]] = {}
         """For each slot that is matched by value, the table's spelling by key."""
         self._rows_with: dict[str, dict[str, int | list[int]]] = {}
@@ -129,18 +133,36 @@ class Table:
         """The part of a state that narrows this table."""
         return {s: value for s, value in state.items() if s in self.slots and value != DONTCARE}
 
+    def filter(self, constraints: Mapping[str, Value] | None = None) -> "Selection":
+        """The rows that fit. Other tables' slots and `dontcare` constrain nothing."""
+        return Selection(self, self.search(constraints or {}))
+
+    def get(self, row_key: str) -> Row | None:
+        """The row with a key, even if it was edited since. None if it is gone or in doubt."""
+        position = self.position_of(row_key)
+        return None if position is None else self.rows[position]
+
+    def bookmark(self, row_key: str) -> dict[str, Any]:
+        """JSON by which `follow` finds a row again after the table has changed."""
+        name, _, digest = row_key.rpartition("#")
+        return {"key": row_key, "margin": self._called(name).margin(digest), "name": name or None}
+
+    def follow(self, bookmark: Mapping[str, Any]) -> str | None:
+        """The row's present key, or None once it is deleted: a namesake is not taken for it."""
+        position = self.position_of(bookmark["key"], bookmark["margin"])
+        return None if position is None else self.key_of(position)
+
     def search(self, state: Mapping[str, Value]) -> int:
-        """The rows that fit a state. A row that lacks a column fits no constraint on it."""
-        found = self.everything
+        found = self._everything
         for slot, value in self.constraints(state).items():
-            if isinstance(value, dict):
-                found &= self._meeting(slot, value)
-            else:
-                found &= self.having(slot, [value] if isinstance(value, str) else value)
+            found &= self._meeting(slot, value)
         return found
 
-    def _meeting(self, slot: str, condition: Mapping[str, Any]) -> int:
-        found = self._filled.get(slot, self.everything)
+    def _meeting(self, slot: str, condition: Value) -> int:
+        """The rows that meet one constraint. A row that lacks the column meets none."""
+        if not isinstance(condition, dict):
+            return self.having(slot, [condition] if isinstance(condition, str) else condition)
+        found = self._filled.get(slot, self._everything)
         found &= ~self.having(slot, condition.get("not", ()))
         for value in condition.get("all", ()):
             found &= self.having(slot, [value])
@@ -150,15 +172,13 @@ class Table:
             found &= _pack((numbers >= low) & (numbers <= high))
         return found
 
-    def first(self, found: int, state: Mapping[str, Value]) -> int:
-        """The position of the row to offer: the one the state picks, else the table's first."""
-        for slot, value in reversed(list(state.items())):
-            if isinstance(value, dict) and "pick" in value and slot in self._numbers:
-                positions = self._positions(found)
-                numbers = self._numbers[slot][positions]
-                best = numbers.argmin() if value["pick"] == "lowest" else numbers.argmax()
-                return int(positions[best])
-        return (found & -found).bit_length() - 1
+    def _ranks(self, slot: str, positions: np.ndarray) -> np.ndarray:
+        """Numbers that sort as the rows' cells do, with NaN for an empty one."""
+        if slot in self._numbers:
+            return self._numbers[slot][positions]
+        cells = (cell_items(self.rows[at].get(self.slots[slot].column)) for at in positions)
+        texts = np.array([str(cell[0]).casefold() if cell else "" for cell in cells], object)
+        return np.where(texts == "", np.nan, np.unique(texts, return_inverse=True)[1])
 
     def _positions(self, found: int) -> np.ndarray:
         raw = np.frombuffer(found.to_bytes(len(self.rows) // 8 + 1, "little"), np.uint8)
@@ -176,15 +196,7 @@ class Table:
         name = self.name_of(position)
         return f"{name}#{self._called(name).prints[position]}"
 
-    def margin_of(self, position: int) -> int:
-        """For `position_of`: how much the row may change before it could be a namesake."""
-        return self._called(self.name_of(position)).margin(position)
-
     def position_of(self, row_key: str, margin: int = ANY_MARGIN) -> int | None:
-        """Where the row with a key is now, even if it was edited. None if it is gone or in doubt.
-
-        Give the margin that the row had, so that a namesake is not taken for it once it is deleted.
-        """
         name, _, digest = row_key.rpartition("#")
         return self._called(name).find(digest, margin)
 
@@ -204,6 +216,68 @@ class Table:
         if found.prints:
             self._namesakes[name] = found
         return found
+
+
+@define
+class Selection:
+    """Some rows of a table. As in SQL, filters apply first, then the order, then the limit."""
+
+    table: Table
+    _bits: int
+    _order: tuple[str, bool] | None = None
+    _limit: int | None = None
+
+    def filter(self, constraints: Mapping[str, Value]) -> "Selection":
+        return self._within(self.table.search(constraints))
+
+    def only(self, keys: Iterable[str]) -> "Selection":
+        return self._within(self._bits_of(keys))
+
+    def without(self, keys: Iterable[str]) -> "Selection":
+        return self._within(~self._bits_of(keys))
+
+    def order(self, slot: str, descending: bool = False) -> "Selection":
+        """Ties keep the table's order, and empty cells come last."""
+        return Selection(self.table, self._bits, (slot, descending), self._limit)
+
+    def limit(self, most: int) -> "Selection":
+        return Selection(self.table, self._bits, self._order, most)
+
+    def count(self) -> int:
+        count = self._bits.bit_count()
+        return count if self._limit is None else min(count, self._limit)
+
+    def keys(self) -> list[str]:
+        return list(map(self.table.key_of, self._positions()))
+
+    def distinct(self, slot: str) -> list[Any]:
+        """The slot's values in the order of the rows, each once. A list cell gives its items."""
+        column = self.table.slots[slot].column
+        return list(dict.fromkeys(item for row in self for item in cell_items(row.get(column))))
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self.table.rows.__getitem__, self._positions())
+
+    def __bool__(self) -> bool:
+        return bool(self._bits) and self._limit != 0
+
+    def _within(self, bits: int) -> "Selection":
+        return Selection(self.table, self._bits & bits, self._order, self._limit)
+
+    def _bits_of(self, keys: Iterable[str]) -> int:
+        return sum(1 << at for at in set(map(self.table.position_of, keys)) if at is not None)
+
+    def _positions(self) -> list[int]:
+        bits, first = self._bits, self._limit == 1
+        if bits and first and not self._order:
+            return [(bits & -bits).bit_length() - 1]
+        positions = self.table._positions(bits)
+        if bits and self._order:
+            slot, descending = self._order
+            ranks = self.table._ranks(slot, positions)
+            ranks = np.where(np.isnan(ranks), np.inf, -ranks if descending else ranks)
+            positions = positions[[ranks.argmin()] if first else ranks.argsort(kind="stable")]
+        return positions[: self._limit].tolist()
 
 
 def _under_own_names(table: str, slots: Sequence[Slot], rows: Sequence[Row]) -> list[Row]:

@@ -20,7 +20,7 @@ from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.consent import gives_up, objects, says_yes, slots_named
 from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
-from mossfw.pipeline.frame import Frame
+from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
 from mossfw.text.tokens import tokenize
@@ -28,8 +28,8 @@ from mossfw.text.tokens import tokenize
 TIMED_OUT = "timed out"
 
 
-def advance_action(frame: Frame) -> dict[str, Any] | None:
-    """Returns the action's record on the turn that runs it. The steps before set a directive.
+def advance_action(frame: Frame) -> Output:
+    """The action's record on the turn that runs it, and on any turn of it the act to say.
 
     `memory["task"]` is the action under way, and `memory["done"]` the last one that ran.
     """
@@ -39,42 +39,47 @@ def advance_action(frame: Frame) -> dict[str, Any] | None:
     spec = pending if agreed else _current(frame, pending)
     task = task if spec is pending else None
     heard = _listen(frame, spec, task)
-    if not pending and _tells_of_done(frame, spec):
-        return None
+    if not pending and (told := _about_done(frame, spec)):
+        return Output(None, proposal=told)
     if spec is None:
         if not pending and not frame.requests and knowledge.has_cue("cancel", frame.words):
-            frame.directive = [{"intent": "cannot_cancel"}]
-        return None
-    frame.fillers["task"] = spec.name
-    if task and not agreed and not heard and _interrupts(frame, spec, task):
-        return None
-    frame.memory["task"] = {"name": spec.name}
+            return Output(None, proposal=Proposal([{"intent": "cannot_cancel"}]))
+        return Output(None)
+    if task and not agreed and not heard and (halt := _interruption(frame, spec, task)):
+        return halt
     # What no table holds, such as a booking's reference, is the action's to tell.
     lead = [item for item in answers(frame) if knowledge.domain.slot[item["slot"]].table]
     found, slots = frame.found, _slots(spec, frame)
     if found and any(slot.table == found.table.name for slot in slots):
         if not found.count or found.exhausted:
-            return None  # The search comes first.
+            return _step(spec, None, {})  # The search comes first.
         if not (found.told or found.constraints or found.specific):
             name = knowledge.domain.name_slot.get(found.table.name)
-            frame.directive = [{"intent": "request", "slot": name.name}] if name else None
-            return None
+            return _step(spec, [{"intent": "request", "slot": name.name}] if name else None, {})
         if not found.told:
             lead = offer(frame, found)
     arguments, asking = _arguments(frame, spec)
     if asking:
-        frame.memory["task"] = {"name": spec.name, "asked": asking[-1]["slot"]}
-        frame.directive = [*lead, *asking]
-        return None
-    frame.fillers |= {s.token: show_argument(arguments[s.column], s, frame) for s in slots}
+        return _step(spec, [*lead, *asking], {"asked": asking[-1]["slot"]})
+    fillers = {s.token: show_argument(arguments[s.column], s, frame) for s in slots}
     shown = _as_json(arguments)
     if spec.confirm and not (agreed and task and task["read_back"] == shown):
-        frame.memory["task"] = {"name": spec.name, "read_back": shown}
         repeats = frame.memory.get("done", {}).get("name") == spec.name
-        frame.directive = [*lead, *_about("confirm", spec), *[{"intent": "additional"}] * repeats]
-        return None
-    del frame.memory["task"]
-    return _run(frame, spec, arguments, lead)
+        act = [*lead, *_about("confirm", spec), *[{"intent": "additional"}] * repeats]
+        return _step(spec, act, {"read_back": shown}, fillers)
+    return _run(frame, spec, arguments, lead, {"task": spec.name, **fillers})
+
+
+def _step(
+    spec: ActionSpec,
+    act: Act | None,
+    progress: dict[str, Any] | None,
+    fillers: dict[str, str] | None = None,
+) -> Output:
+    """A turn that does not run the action. Without `progress`, the action is dropped."""
+    task = None if progress is None else {"name": spec.name, **progress}
+    proposal = Proposal(act, {"task": spec.name, **(fillers or {})})
+    return Output(None, memory={"task": task}, proposal=proposal)
 
 
 def _slots(spec: ActionSpec, frame: Frame) -> list[Slot]:
@@ -112,8 +117,8 @@ def _listen(frame: Frame, spec: ActionSpec | None, task: dict[str, Any] | None) 
     return hear(frame, [slot for slot in slots if is_read(slot)], task, eager)
 
 
-def _interrupts(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> bool:
-    """Whether a message that gives no value halts the action: it objects, declines or strays."""
+def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Output | None:
+    """The step for a message that gives no value and objects, declines or strays."""
     found, intents, slots = frame.found, frame.intents, _slots(spec, frame)
     edited = any(
         frame.state.get(slot.name) != frame.previous_state.get(slot.name)
@@ -127,25 +132,21 @@ def _interrupts(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> bool:
         if named := slots_named(frame, slots):
             for slot in filter(is_read, named):
                 forget(slot, frame)
-            frame.memory["task"] = {"name": spec.name, "asked": named[0].name}
-            frame.directive = [{"intent": "request", "slot": named[0].name}]
-            return True
+            asked = named[0].name
+            return _step(spec, [{"intent": "request", "slot": asked}], {"asked": asked})
         if objects(frame) and "read_back" in task:
-            frame.memory["task"] = {"name": spec.name, "amending": True}
-            frame.directive = [{"intent": "amend"}]
-            return True
+            return _step(spec, [{"intent": "amend"}], {"amending": True})
     if not edited and (gives_up(frame) or ("deny" in intents and not (found and found.specific))):
-        frame.directive = [{"intent": "cancelled"}]
-        return True
+        return _step(spec, [{"intent": "cancelled"}], None)
     if edited or spec.name in intents:
-        return False
+        return None
     if intents & {"unclear", "help", "greet"}:
         # A yes counts only as the direct answer to the read-back.
-        frame.memory["task"] = {name: task[name] for name in ("name", "asked") if name in task}
-        return True
+        return _step(spec, None, {"asked": task["asked"]} if "asked" in task else {})
     # The user may have moved on to a search that the action has no part in.
     moved_on = found and found.changed and not any(slot.table for slot in slots)
-    return bool(moved_on or "human" in intents or ("bye" in intents and "affirm" not in intents))
+    leaves = moved_on or "human" in intents or ("bye" in intents and "affirm" not in intents)
+    return _step(spec, None, None) if leaves else None
 
 
 def _arguments(frame: Frame, spec: ActionSpec) -> tuple[dict[str, Any], Act]:
@@ -169,31 +170,27 @@ def _arguments(frame: Frame, spec: ActionSpec) -> tuple[dict[str, Any], Act]:
 
 
 def _run(
-    frame: Frame, spec: ActionSpec, arguments: dict[str, Any], lead: Act
-) -> dict[str, Any] | None:
+    frame: Frame, spec: ActionSpec, arguments: dict[str, Any], lead: Act, fillers: dict[str, str]
+) -> Output:
     outcome = (frame.perform or skip_action)(spec.name, arguments)
-    report, shown = _report(outcome, frame), _as_json(arguments)
-    frame.directive = [*report, *lead]
-    frame.memory.pop("part_of_day", None)
+    report, texts = _report(outcome, frame)
+    call, fillers = {"name": spec.name, "arguments": _as_json(arguments)}, fillers | texts
+    memory: dict[str, Any] = {"part_of_day": None}
     if spec.confirm and outcome["error"] in (None, TIMED_OUT):
-        frame.memory["done"] = {
-            "name": spec.name,
-            "arguments": shown,
-            "report": report,
-            "fillers": dict(frame.fillers),
-        }
-    return {"name": spec.name, "arguments": shown, **outcome} if frame.perform else None
+        memory["done"] = call | {"report": report, "fillers": fillers}
+    record = call | outcome if frame.perform else None
+    return Output(record, memory=memory, proposal=Proposal([*report, *lead], fillers))
 
 
-def _tells_of_done(frame: Frame, spec: ActionSpec | None) -> bool:
-    """Whether the message asks after the action that ran, or would change it. Sets the reply.
+def _about_done(frame: Frame, spec: ActionSpec | None) -> Proposal | None:
+    """The reply to a message that asks after the action that ran, or would change it.
 
     Either would otherwise start the action anew, and a yes would run it a second time.
     """
     done, knowledge, words = frame.memory.get("done"), frame.knowledge, frame.words
     ran = next((a for a in knowledge.domain.actions if done and a.name == done["name"]), None)
     if done is None or ran is None or spec not in (None, ran) or "restart" in frame.intents:
-        return False
+        return None
     # "Add" changes nothing that was done if the action is to add something.
     own = tokenize(" ".join((ran.label, *ran.phrasings)))
     cues = knowledge.cues_in(("status", "again", "cancel"), words)
@@ -201,11 +198,10 @@ def _tells_of_done(frame: Frame, spec: ActionSpec | None) -> bool:
     changes = amends
     if spec is None:
         if _just_told(frame) and says_yes(frame):
-            frame.directive = [{"intent": "reqmore"}]
-            return True
+            return Proposal([{"intent": "reqmore"}])
         gives = amends and any(p.kind != "number" for p in knowledge.phrases.find(words))
         if "cancel" in cues or _asks_of_row(frame) or not ("status" in cues or gives):
-            return False
+            return None
     elif not amends:
         now = _as_json(_arguments(frame, ran)[0])
         differing = [
@@ -216,13 +212,11 @@ def _tells_of_done(frame: Frame, spec: ActionSpec | None) -> bool:
         anew = differing if ran.name in frame.intents else [s for s in differing if s.table]
         inquires = "status" in cues and knowledge.has_cue("inquiry", words[:2])
         if ("again" in cues and not inquires) or (anew and "status" not in cues):
-            return False
+            return None
         changes = bool(differing) or "status" not in cues
-    frame.fillers |= done["fillers"]
     outcome, *result = done["report"]
     stands = _about("stands", ran) if outcome["intent"] == "done" else [outcome]
-    frame.directive = [*stands, *result, *[{"intent": "cannot_change"}] * changes]
-    return True
+    return Proposal([*stands, *result, *[{"intent": "cannot_change"}] * changes], done["fillers"])
 
 
 def _just_told(frame: Frame) -> bool:
@@ -233,13 +227,13 @@ def _asks_of_row(frame: Frame) -> bool:
     return any(frame.knowledge.domain.slot[name].table for name in frame.requests)
 
 
-def _report(outcome: dict[str, Any], frame: Frame) -> Act:
-    if outcome["error"] is not None:
-        frame.fillers["<error>"] = outcome["error"]
-        return [{"intent": "uncertain" if outcome["error"] == TIMED_OUT else "failed"}]
+def _report(outcome: dict[str, Any], frame: Frame) -> tuple[Act, dict[str, str]]:
+    """The act that tells an outcome, and the texts of its placeholders."""
+    if (error := outcome["error"]) is not None:
+        return [{"intent": "uncertain" if error == TIMED_OUT else "failed"}], {"<error>": error}
     result, knowledge = outcome["result"], frame.knowledge
     if result is None or result == {}:
-        return [{"intent": "done"}]
+        return [{"intent": "done"}], {}
     plain = Slot("result", "text")
     items = result.items() if isinstance(result, dict) else [("", result)]
     parts = []
@@ -248,8 +242,8 @@ def _report(outcome: dict[str, Any], frame: Frame) -> Act:
         text = json.dumps(part, ensure_ascii=False) if nested else show(part, plain, knowledge)
         label = name.replace("_", " ")
         parts.append(put(phrase(knowledge, "pair"), label=label, value=text) if name else text)
-    frame.fillers["<result>"] = listing(knowledge, parts, "comma")
-    return [{"intent": "done"}, {"intent": "result"}]
+    told = listing(knowledge, parts, "comma")
+    return [{"intent": "done"}, {"intent": "result"}], {"<result>": told}
 
 
 def _as_json(value: Any) -> Any:

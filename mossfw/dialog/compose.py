@@ -1,8 +1,8 @@
 """Words an act with the language's and the domain's fixed replies."""
 
-import random
 from collections.abc import Iterator
 from itertools import groupby
+from random import Random
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
@@ -16,7 +16,7 @@ MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "t
 _OF_ARGUMENTS = ("confirm", "stands")
 
 
-def phrase(knowledge: Knowledge, *names: str, rng: random.Random | None = None) -> str:
+def phrase(knowledge: Knowledge, *names: str, rng: Random | None = None) -> str:
     """The first of the named replies that the domain, or else the language, has.
 
     Of several wordings the first is used, unless self-play passes `rng` for variety.
@@ -40,11 +40,18 @@ def listing(knowledge: Knowledge, items: list[str], last: str = "and") -> str:
     return head + phrase(knowledge, last) + items[-1] if head else "".join(items)
 
 
-def compose(act: Act, frame: Frame, rng: random.Random | None = None) -> str:
+def word_act(frame: Frame) -> str:
+    """The template for the turn's `system_act`."""
+    return compose(frame.values["system_act"], frame, frame.rng)
+
+
+def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
     """A template for the act: items of one intent share a sentence."""
+    if frame.proposal.template and act == frame.proposal.act:
+        return frame.proposal.template
     knowledge, domain = frame.knowledge, frame.knowledge.domain
     table = frame.found.table.name if frame.found else None
-    task = frame.fillers.get("task", "")
+    task = frame.proposal.fillers.get("task", "")
     sentences = []
     for intent, slots in _sentences(act, domain):
         clauses = [_clause(knowledge, intent, slot, frame, rng) for slot in slots]
@@ -84,9 +91,7 @@ def _names(slots: list[Slot]) -> list[str]:
     return [name for slot in slots for name in (slot.name, slot.column.lower())]
 
 
-def _clause(
-    knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: random.Random | None
-) -> str:
+def _clause(knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: Random | None) -> str:
     """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
     kind = "argument" if intent in _OF_ARGUMENTS else "inform" if intent == "inform" else "wish"
     # "Serves [food] food" does not suit a condition such as "not Chinese".

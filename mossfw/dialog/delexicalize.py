@@ -1,11 +1,11 @@
 """Placeholders in: turns a recorded response into a template."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import cell_items
 from mossfw.dialog.filling import reply_pieces
-from mossfw.dialog.query import remember
+from mossfw.dialog.query import Focus, focused
 from mossfw.dialog.templates import COUNT, templates
 from mossfw.pipeline.frame import Frame, Piece
 from mossfw.schema.domain import Row, Slot
@@ -23,6 +23,8 @@ class Recorded(NamedTuple):
     pieces: list[Piece]
     exact: bool
     """False if a value was inflected or misspelt, so that another would not fit in its place."""
+    memory: dict[str, Any]
+    """The focus, if the text names a row."""
 
 
 class _Cells:
@@ -65,7 +67,6 @@ class _Cells:
 
 
 def delexicalize(text: str, frame: Frame) -> Recorded:
-    """Also notes the row that the text names as the one being spoken of."""
     knowledge = frame.knowledge
     if _Cells not in knowledge.memo:
         knowledge.memo[_Cells] = _Cells(knowledge)
@@ -90,14 +91,15 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
         else:
             spans.append((words[start], None))
             start += 1
-    row = _note_row(spans, frame)
+    row, focus = _row_named(spans, frame)
     if knowledge.tables:
         spans = _with_numbers(spans, row, frame)
     template = templates(knowledge).of_tokens(tuple(token for token, _ in spans))
     # A template always ends in a stop, which the text may lack.
     values = [*(value for _, value in spans), None][: len(template.tokens)]
     pieces = reply_pieces(template, values, knowledge)
-    return Recorded(_without_repeats([token for token, _ in spans], frame), pieces, exact)
+    tokens = _without_repeats([token for token, _ in spans], frame)
+    return Recorded(tokens, pieces, exact, {"focus": focus} if focus else {})
 
 
 def _is_meant(value: str, first_slot: str, frame: Frame) -> bool:
@@ -105,7 +107,7 @@ def _is_meant(value: str, first_slot: str, frame: Frame) -> bool:
     slot, found = frame.knowledge.domain.slot[first_slot], frame.found
     if slot.kind != "name" or " " in value or not found or slot.table != found.table.name:
         return True
-    return bool(found.constraints and found.table.having(slot.name, [value]) & found.rows)
+    return bool(found.constraints and found.rows.filter({slot.name: [value]}))
 
 
 def _likeliest(slots: list[Slot], frame: Frame) -> Slot:
@@ -113,19 +115,17 @@ def _likeliest(slots: list[Slot], frame: Frame) -> Slot:
     return max(slots, key=lambda slot: (slot.name in frame.requests, slot.table == table))
 
 
-def _note_row(spans: list[tuple[str, str | None]], frame: Frame) -> Row | None:
+def _row_named(spans: list[tuple[str, str | None]], frame: Frame) -> tuple[Row | None, Focus]:
+    """The first row that the text names, and the focus on it; else the query's row."""
+    found = frame.found
     for token, value in spans:
         slot = frame.knowledge.domain.slot_by_token.get(token)
         if slot and slot.kind == "name" and slot.table and value:
-            table = frame.knowledge.tables[slot.table]
-            if rows := table.having(slot.name, [value]):
-                fitting = (
-                    rows & frame.found.rows if frame.found and frame.found.table is table else 0
-                )
-                position = table.first(fitting or rows, {})
-                remember(frame, table, position)
-                return table.rows[position]
-    return frame.found.row if frame.found else None
+            table, called = frame.knowledge.tables[slot.table], {slot.name: [value]}
+            fitting = found.rows.filter(called) if found and found.table is table else None
+            for row_key in (fitting or table.filter(called)).limit(1).keys():  # noqa: SIM118
+                return table.get(row_key), focused(frame.memory.get("focus", {}), table, row_key)
+    return found.row if found else None, {}
 
 
 def _with_numbers(

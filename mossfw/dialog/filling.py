@@ -1,47 +1,45 @@
 """Placeholders out: fills a template from the row, the state and the count."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import as_flag, cell_items
 from mossfw.dialog.compose import listing, phrase, put
-from mossfw.dialog.grounding import options
-from mossfw.dialog.templates import COUNT, Template
-from mossfw.pipeline.frame import PAD, Frame, Piece, plain, value_mark
+from mossfw.dialog.templates import COUNT, FILLED, Template
+from mossfw.pipeline.frame import PAD, Found, Frame, Piece, plain, value_mark
 from mossfw.schema.domain import Slot
 from mossfw.sheets.units import is_money
 from mossfw.text.tokens import key, parse_number
 
 _LISTED_ITEMS = 8
+# Options are drawn from this many matching rows, so that a turn's cost does not follow the table's.
+_ROWS_FOR_OPTIONS = 30
 _NEXT_WORD = re.compile(r" ([a-z]{4,})\b")
 _WORD_START = re.compile(r"(?<![\w'’])\w")
 
 
-class Reply(NamedTuple):
-    text: str
-    template: str
-    pieces: list[Piece]
-    """The reply as the next turn's encoder reads it."""
+def options(found: Found, slot: str, count: int) -> list[str]:
+    """Up to `count` different values that the matching rows have."""
+    return list(map(str, found.rows.limit(_ROWS_FOR_OPTIONS).distinct(slot)[:count]))
 
 
-def fill(template: Template, frame: Frame) -> Reply:
-    knowledge, found = frame.knowledge, frame.found
+def fill(template: Template, frame: Frame) -> tuple[str, str, list[Piece]]:
+    """The text, the template as a turn shows it, and the input tokens for the next turn."""
+    knowledge, found, fillers = frame.knowledge, frame.found, frame.proposal.fillers
     slots = knowledge.domain.slot_by_token
     row = found.row if found else None
-    queues = {
-        name: options(found, knowledge.domain.slot[name], count)
-        for name, count in template.listed.items()
-        if found
-    }
+    queues = {name: options(found, name, count) for name, count in template.listed.items() if found}
     text, shown = list(template.parts), list(template.parts)
     values: dict[str, Any] = {}
     for index in range(1, len(text), 2):
         holder = text[index]
         slot = slots.get(holder)
-        if holder in frame.fillers:
-            filler = frame.fillers[holder]
+        if holder in fillers:
+            filler = fillers[holder]
             values[holder] = frame.state.get(holder[1:-1], filler)
+        elif slot is None and holder not in FILLED:
+            filler = holder  # Markup in a fixed reply.
         elif slot is None:
             filler = _count(knowledge, found.count) if found and holder == COUNT else ""
         else:
@@ -65,11 +63,8 @@ def fill(template: Template, frame: Frame) -> Reply:
             text[index + 1] = text[index + 1][word.end() :]  # Not "seafood food".
         if filler.endswith(".") and text[index + 1].startswith("."):
             text[index + 1] = text[index + 1][1:]
-    return Reply(
-        "".join(text),
-        "".join(shown),
-        reply_pieces(template, [values.get(t) for t in template.tokens], knowledge),
-    )
+    pieces = reply_pieces(template, [values.get(token) for token in template.tokens], knowledge)
+    return "".join(text), "".join(shown), pieces
 
 
 def reply_pieces(template: Template, values: list[Any], knowledge: Knowledge) -> list[Piece]:

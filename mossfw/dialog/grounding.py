@@ -1,18 +1,94 @@
-"""Decides whether a template is true of the database result, and answers what was asked."""
+"""The last module of a turn: the proposed wording if it is true of the table, else one that is."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from mossfw.db.table import cell_items
-from mossfw.dialog.templates import COUNT, Template
-from mossfw.pipeline.frame import Found, Frame
-from mossfw.schema.domain import Slot
+from mossfw.dialog.compose import compose
+from mossfw.dialog.filling import fill, options
+from mossfw.dialog.policy import answers, decide
+from mossfw.dialog.query import focused, relaxable
+from mossfw.dialog.templates import COUNT, Template, statements, templates
+from mossfw.pipeline.frame import Found, Frame, Output, Reply
+from mossfw.schema.dialog import Act
+from mossfw.text.tokens import join
 
-# Options are drawn from this many matching rows, so that a turn's cost does not follow the table's.
-_ROWS_FOR_OPTIONS = 30
+
+def ground(frame: Frame) -> Output:
+    """The reply's text, with its act, its row and why any proposed wording was refused."""
+    act, template, refused = _checked(frame)
+    found, proposal, entity, memory = frame.found, frame.proposal, None, {}
+    if found and found.key and (found.told or _speaks_of_row(template, frame, found)):
+        entity = found.row
+        memory["focus"] = focused(frame.memory.get("focus", {}), found.table, found.key)
+    rows = (act == proposal.act and proposal.rows) or ([] if entity is None else [entity])
+    reply = Reply(*fill(template, frame), act, entity, rows, refused, memory)
+    return Output(reply.text, reply=reply)
 
 
-def objection(template: Template, frame: Frame) -> str | None:
+def _checked(frame: Frame) -> tuple[Act, Template, str | None]:
+    """The act and template to say, and why the proposed ones were refused."""
+    values, parser = frame.values, templates(frame.knowledge)
+    act, response = values.get("system_act", []), values.get("response")
+    fixed, template, refused = values.get("fixed_act"), None, None
+    if isinstance(response, str):
+        template = parser.of_text(response)
+        # A fixed act and the rule policy's are true as they stand, and may hold the owner's words.
+        if (act == fixed) if fixed else (frame.rng or act == decide(frame)):
+            return act, template, None
+    elif not (fixed := fixed or _owned_act(frame)) and response is not None:
+        if "response" in frame.given:
+            template = parser.of_tokens(tuple(response))
+        elif not (frame.payload and frame.found):  # There the network had no words to answer.
+            template = parser.of_tokens(tuple(response))
+            refused = None if parser.is_fluent(tuple(response)) else "it is garbled"
+    if template and not fixed and not (refused := refused or violation(template, frame)):
+        template, added = completed(template, frame)
+        return [*act, *added], template, None
+    act = fixed or decide(frame, frame.rng)
+    return act, parser.of_text(compose(act, frame, frame.rng)), refused
+
+
+def _owned_act(frame: Frame) -> Act | None:
+    """The policy's act, if the domain fixes the wording of any of it."""
+    replies = frame.knowledge.domain.replies
+    act = frame.values.get("system_act", ()) if replies else ()
+    for item in act:
+        if item["intent"] in replies or f"{item['intent']}.{item.get('slot')}" in replies:
+            return decide(frame) if frame.found else list(act)
+    return None
+
+
+def completed(template: Template, frame: Frame) -> tuple[Template, Act]:
+    """Add the answers that a true reply left out, or the constraint to relax."""
+    found, parser = frame.found, templates(frame.knowledge)
+    added: Act = []
+    if found and found.count and frame.requests:
+        told = [slot.name for slot in template.told]
+        added = [item for item in answers(frame) if item["slot"] not in told]
+    elif (
+        found
+        and not found.count
+        and found.constraints
+        and not found.named
+        and "none" in template.cues
+    ):
+        helpful = relaxable(found, frame)
+        if not template.asked or any(slot.name not in helpful for slot in template.asked):
+            added = [{"intent": "relax", "slot": helpful[0]}]
+    if added:
+        template = parser.of_text(
+            join([parser.of_tokens(statements(template)).text, compose(added, frame)])
+        )
+    return template, added
+
+
+def _speaks_of_row(template: Template, frame: Frame, found: Found) -> bool:
+    if name := frame.knowledge.domain.name_slot.get(found.table.name):
+        return name in template.told or found.named
+    return any(slot.name not in found.constraints for slot in template.told) or found.count == 1
+
+
+def violation(template: Template, frame: Frame) -> str | None:
     """Why the template may not be the reply, or None if it may."""
     if template.broken:
         return "it is malformed"
@@ -96,7 +172,7 @@ def _with_rows(template: Template, frame: Frame, found: Found, busy: bool) -> It
     if any(not slot.searchable or slot.name in frame.state for slot in asked):
         yield "it asks what needs no asking"
     for listed, count in template.listed.items():
-        if len(options(found, frame.knowledge.domain.slot[listed], count)) < count:
+        if len(options(found, listed, count)) < count:
             yield "it lists more options than there are"
     if found.named and found.changed and found.constraints:
         # Asked whether a named row has something, a bare offer would read as a yes.
@@ -110,13 +186,3 @@ def _with_rows(template: Template, frame: Frame, found: Found, busy: bool) -> It
             yield "it neither offers a row nor narrows the search"
     elif frame.requests and not any(slot.name in frame.requests for slot in template.told):
         yield "it answers nothing that was asked"
-
-
-def options(found: Found, slot: Slot, count: int) -> list[str]:
-    """Up to `count` different values that the matching rows have."""
-    values: dict[str, None] = {}
-    for row in islice(found.table.each(found.rows), _ROWS_FOR_OPTIONS):
-        values |= dict.fromkeys(map(str, cell_items(row.get(slot.column))))
-        if len(values) >= count:
-            break
-    return list(values)[:count]

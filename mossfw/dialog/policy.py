@@ -1,10 +1,10 @@
-"""The simple policy. It plays the bot in self-play, and stands in for a reply that is refused."""
+"""The rule policy, and the acts that are fixed whatever the policy is."""
 
 from random import Random
 
 from mossfw.db.table import cell_items
 from mossfw.dialog.query import relaxable
-from mossfw.pipeline.frame import Found, Frame
+from mossfw.pipeline.frame import Found, Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot
 
@@ -14,26 +14,35 @@ _MANY_MATCHES, _FEW_CONSTRAINTS = 5, 1
 _SOCIAL = {"bye": "bye", "thanks": "welcome"}
 
 
-def fixed_act(frame: Frame) -> Act | None:
-    """The act for a turn that is not about the task, whose reply is not the network's to word."""
+def fix_act(frame: Frame) -> Output:
+    """The act that no policy may overrule: a handoff, a clarification, a proposal or a stock reply.
+
+    It is None on an ordinary turn about the task.
+    """
+    act, proposal = frame.proposal.act, None
+    # A rule that proposes an act has understood the message by itself.
+    unclear = act is None and frame.is_unclear
+    misses = min(frame.memory.get("misses", 0) + 1, MISSES_BEFORE_HANDOFF) if unclear else None
+    wants_person = "human" in frame.intents and not (act and "task" in frame.memory)
+    if (wants_person and not frame.values.get("action")) or misses == MISSES_BEFORE_HANDOFF:
+        act = [{"intent": "handoff"}]
+    elif unclear:
+        act = _clarification(frame)
+    elif act is None and (unapplied := frame.values.get("unapplied")):
+        act = [{"intent": "other_unit", "slot": unapplied["slot"]}]
+        proposal = Proposal(act, {"<said>": unapplied["said"], "<unit>": unapplied["unit"]})
+    elif act is None:
+        act = _stock_act(frame)
+    return Output(act, memory={"misses": misses}, proposal=proposal)
+
+
+def choose_act(frame: Frame) -> Act:
+    """The turn's fixed act, else the rule policy's."""
+    return frame.values.get("fixed_act") or decide(frame, frame.rng)
+
+
+def _stock_act(frame: Frame) -> Act | None:
     intents, domain = frame.intents, frame.knowledge.domain
-    # A rule that sets a directive has understood the message by itself.
-    unclear = frame.is_unclear and frame.directive is None
-    misses = frame.memory.pop("misses", 0) + 1
-    if unclear:
-        frame.memory["misses"] = min(misses, MISSES_BEFORE_HANDOFF)
-    wants_person = "human" in intents and not (frame.directive and "task" in frame.memory)
-    if (wants_person and not frame.values.get("action")) or (
-        unclear and misses >= MISSES_BEFORE_HANDOFF
-    ):
-        return [{"intent": "handoff"}]
-    if unclear:
-        return _clarification(frame)
-    if frame.directive is not None:
-        return frame.directive
-    if unapplied := frame.values.get("unapplied"):
-        frame.fillers |= {"<said>": unapplied["said"], "<unit>": unapplied["unit"]}
-        return [{"intent": "other_unit", "slot": unapplied["slot"]}]
     found = frame.found
     aimless = found and frame.requests and not (frame.state or found.told or found.specific)
     if found and aimless and (name := domain.name_slot.get(found.table.name)):
@@ -59,7 +68,7 @@ def _clarification(frame: Frame) -> Act:
 
 
 def decide(frame: Frame, rng: Random | None = None) -> Act:
-    """With `rng`, as in self-play, which slot it asks for and when both vary."""
+    """The act for a turn about the task. With `rng`, which slot it asks for and when both vary."""
     found, intents = frame.found, frame.intents
     busy = frame.requests or (found.changed if found else frame.state != frame.previous_state)
     if not busy and (social := next((_SOCIAL[i] for i in _SOCIAL if i in intents), None)):
@@ -74,8 +83,8 @@ def decide(frame: Frame, rng: Random | None = None) -> Act:
     if not found.count:
         if not found.constraints or found.named:
             return [{"intent": "nooffer"}]
-        wish = [{"intent": "nooffer", "slot": slot} for slot in found.constraints]
-        return [*wish, {"intent": "relax", "slot": relaxable(found, frame)[0]}]
+        denied = [{"intent": "nooffer", "slot": slot} for slot in found.constraints]
+        return [*denied, {"intent": "relax", "slot": relaxable(found, frame)[0]}]
     if found.exhausted:
         return [*answers(frame), {"intent": "exhausted"}]
     if found.told and not found.changed:

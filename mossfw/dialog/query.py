@@ -1,88 +1,80 @@
 """The database rule: counts the rows that fit the state and picks the one to speak of."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from mossfw.db.table import Table
-from mossfw.pipeline.frame import Found, Frame
+from mossfw.db.table import Selection, Table
+from mossfw.pipeline.frame import Found, Frame, Output
 from mossfw.schema.values import DONTCARE, State
 
 # How many offers "another one" remembers, which bounds a conversation's size.
 _REMEMBERED = 200
 
+Focus = Mapping[str, dict[str, Any]]
+"""`memory["focus"]`: by table, a bookmark of the row last spoken of, and the earlier offers."""
 
-def look_up(frame: Frame) -> int:
-    """Sets `frame.found`, and returns the number of matches."""
-    intents = frame.intents
-    if "restart" in intents:
-        frame.memory.pop("focus", None)
-    table = _active_table(frame)
-    frame.memory["table"] = table.name
+
+def look_up(frame: Frame) -> Output:
+    """The number of matches, with the query result and the row in focus."""
+    intents, table = frame.intents, _active_table(frame)
+    focus: Focus = {} if "restart" in intents else frame.memory.get("focus", {})
     constraints = _constraints(table, frame.state, frame)
     edited = frame.state != frame.previous_state
     moved = edited and constraints != _constraints(table, frame.previous_state, frame)
     another = "alternative" in intents and not moved
-    focus = frame.memory.get("focus", {}).get(table.name)
-    held = table.position_of(focus["key"], focus["margin"]) if focus else None
-    rows = table.search(constraints)
+    old = focus.get(table.name, {})
+    held = table.follow(old) if old else None
+    rows = table.filter(constraints)
     name = _named(table, frame)
     if name is not None:
         slot_name = frame.knowledge.domain.name_slot[table.name].name
-        called = table.having(slot_name, [name])
-        rows = called & rows or called
-    elif held is not None and focus["pinned"] and not moved and not another:
-        rows = 1 << held
-    found = frame.found = Found(table, constraints, rows, rows.bit_count())
+        rows = rows.filter({slot_name: name}) or table.filter({slot_name: name})
+    elif held and old["pinned"] and not moved and not another:
+        rows = table.filter().only([held])
+    found = Found(table, constraints, rows, rows.count())
     informed = edited or not intents.isdisjoint(("inform", "change", "find"))
     best = moved and any(isinstance(v, dict) and "pick" in v for v in constraints.values())
     found.changed = informed or another or name is not None
     found.specific = another or name is not None or best
     found.named = name is not None
-    if not rows:
-        return 0
-    fits = held is not None and bool(rows >> held & 1)
-    fresh = rows
-    if another and fits:
-        offered = {*map(table.position_of, focus["offered"]), held}
-        fresh &= ~sum(1 << position for position in offered if position is not None)
-        found.exhausted = not fresh
-    stays = fits and (found.exhausted or not (another or best))
-    found.position = held if stays else table.first(fresh, constraints)
-    # An unknown word may name something that the table lacks, so "it" must be spelled out.
-    found.told = found.position == held and not (frame.requests and frame.has_unknown_word)
-    if name is not None:
-        # The user has said the row's name, so an answer about it needs no offer.
-        names = sum(mention.slots[0] == slot_name for mention in frame.mentions if mention.value)
-        found.told, found.changed = names < 2, moved or not frame.requests
-        remember(frame, table, found.position, pinned=True)
-    elif moved and focus:
-        _set_focus(frame, table, focus | {"pinned": False, "offered": []} if stays else None)
-    return found.count
+    if rows:
+        fits = [held] if held and rows.only([held]) else []
+        if another and fits:
+            rows = rows.without([*old["offered"], *fits])
+            found.exhausted = not rows
+        stays = fits and (found.exhausted or not (another or best))
+        (found.key,) = fits if stays else _best_first(rows, constraints).limit(1).keys()
+        found.row = table.get(found.key)
+        # An unknown word may name something that the table lacks, so "it" must be spelled out.
+        found.told = found.key == held and not (frame.requests and frame.has_unknown_word)
+        if name is not None:
+            # The user has said the row's name, so an answer about it needs no offer.
+            names = sum(m.slots[0] == slot_name for m in frame.mentions if m.value)
+            found.told, found.changed = names < 2, moved or not frame.requests
+            focus = focused(focus, table, found.key, pinned=True)
+        elif moved and old:
+            kept = {table.name: old | {"pinned": False, "offered": []}} if stays else {}
+            focus = {other: focus[other] for other in focus if other != table.name} | kept
+    return Output(found.count, memory={"table": table.name, "focus": focus or None}, found=found)
 
 
-def remember(frame: Frame, table: Table, position: int | None, pinned: bool = False) -> None:
-    """Note that the user has heard of a row. One asked for by name stays whatever the state."""
-    if position is None:
-        return
-    old = frame.memory.get("focus", {}).get(table.name)
-    if old and not pinned and table.position_of(old["key"], old["margin"]) == position:
+def focused(focus: Focus, table: Table, key: str, pinned: bool = False) -> Focus:
+    """The focus once the user has heard of a row. A pinned one stays whatever the state."""
+    old = focus.get(table.name)
+    if old and not pinned and table.follow(old) == key:
         pinned, offered = old["pinned"], old["offered"]
     else:
         offered = [*old["offered"], old["key"]][-_REMEMBERED:] if old else []
-    _set_focus(frame, table, focus_on(table, position) | {"pinned": pinned, "offered": offered})
+    others = {name: held for name, held in focus.items() if name != table.name}
+    return others | {table.name: table.bookmark(key) | {"pinned": pinned, "offered": offered}}
 
 
-def focus_on(table: Table, position: int) -> dict[str, Any]:
-    """What finds a row again. A position would not: a live table may move or drop it."""
-    return {
-        "key": table.key_of(position),
-        "margin": table.margin_of(position),
-        "name": table.name_of(position) or None,
-    }
-
-
-def _set_focus(frame: Frame, table: Table, focus: dict[str, Any] | None) -> None:
-    others = {name: f for name, f in frame.memory.get("focus", {}).items() if name != table.name}
-    frame.memory["focus"] = others | {table.name: focus} if focus else others
+def _best_first(rows: Selection, constraints: State) -> Selection:
+    """The rows in the order of the last superlative, if there is one."""
+    for slot, value in reversed(constraints.items()):
+        if isinstance(value, dict) and "pick" in value:
+            return rows.order(slot, value["pick"] == "highest")
+    return rows
 
 
 def _constraints(table: Table, state: State, frame: Frame) -> State:
@@ -122,11 +114,11 @@ def _active_table(frame: Frame) -> Table:
 def relaxable(found: Found, frame: Frame) -> list[str]:
     """The constraints to suggest dropping, the most helpful first."""
     table, constraints = found.table, found.constraints
-    impossible = [slot for slot, value in constraints.items() if not table.search({slot: value})]
+    impossible = [slot for slot, value in constraints.items() if not table.filter({slot: value})]
     helpful = [
         slot
         for slot in constraints
-        if table.search({other: value for other, value in constraints.items() if other != slot})
+        if table.filter({other: value for other, value in constraints.items() if other != slot})
     ]
     helpful.sort(key=lambda slot: frame.previous_state.get(slot) == constraints[slot])
     return impossible or helpful or list(constraints)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import Table, cell_items
+from mossfw.db.table import Selection, cell_items
 from mossfw.dialog.filling import show
 from mossfw.dialog.templates import templates
 from mossfw.pipeline.replayed import ReplayedTurn
@@ -42,13 +42,11 @@ def field_is_right(field: str, turn: ReplayedTurn) -> bool:
     return normal(predicted[field]) == normal(gold[field])
 
 
-def _is_among(row: Row | None, table: Table, rows: int, knowledge: Knowledge) -> bool:
-    if row is None:
-        return False
-    name = knowledge.domain.name_slot.get(table.name)
+def _is_among(row: Row, rows: Selection, knowledge: Knowledge) -> bool:
+    name = knowledge.domain.name_slot.get(rows.table.name)
     if name and isinstance(called := row.get(name.column), str):
-        rows &= table.having(name.name, [called])
-    return row in table.each(rows)
+        rows = rows.filter({name.name: [called]})
+    return row in rows
 
 
 def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
@@ -61,12 +59,11 @@ def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
     for slot in slots:
         if slot is None or slot.table is None:
             continue
-        table = knowledge.tables[slot.table]
-        fitting = table.search(turn.gold["state"])
+        fitting = knowledge.tables[slot.table].filter(turn.gold["state"])
         if not fitting:
             if entity is not None:
                 return False
-        elif not _is_among(entity, table, fitting, knowledge):
+        elif entity is None or not _is_among(entity, fitting, knowledge):
             return False
         else:
             cell = entity.get(slot.column)

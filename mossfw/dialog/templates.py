@@ -16,7 +16,7 @@ from mossfw.text.tokens import SENTENCE_ENDS, join, tokenize
 
 COUNT = "<count>"
 FILLED = (COUNT, "<result>", "<error>", "<said>", "<unit>")
-"""The placeholders that stand for no slot."""
+"""The built-in placeholders that stand for no slot. A rule's proposal may fill any `<name>`."""
 _CUES = ("none", "only", "several", "bye")
 
 
@@ -67,7 +67,7 @@ class Templates:
         self._slots = knowledge.domain.slot_by_token
         holders = [*self._slots, *FILLED]
         self._holders = frozenset(holders)
-        self._splitter = re.compile(f"({'|'.join(map(re.escape, holders))})")
+        self._splitter = re.compile(rf"({'|'.join(map(re.escape, holders))}|<\w+>)")
         self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
@@ -83,7 +83,7 @@ class Templates:
     def _of_text(self, text: str) -> Template:
         parts = tuple(self._splitter.split(text))
         tokens = [
-            t for part in parts for t in ([part] if part in self._holders else tokenize(part))
+            t for at, part in enumerate(parts) for t in ([part] if at % 2 else tokenize(part))
         ]
         return self._analyse(parts, tuple(tokens))
 

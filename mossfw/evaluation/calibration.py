@@ -13,7 +13,7 @@ _BINS = 10
 def understood(frame: Frame, gold: Frame, fields: Sequence[str]) -> bool:
     """Whether this turn made no new mistake. One that it inherited is not its own."""
     if "state" not in fields:
-        return all(normal(frame.values[name]) == normal(gold.values[name]) for name in fields)
+        return all(normal(frame.values.get(name)) == normal(gold.values[name]) for name in fields)
     touched = {
         slot
         for turn in (frame, gold)

@@ -70,7 +70,7 @@ class JudgedDialog:
 
 def judge(replay: Replay, plan: Plan) -> JudgedDialog:
     turns = []
-    fields = [(step, name) for step in plan.steps for name in _written(step)]
+    fields = [(step, name) for step in plan.scored for name in _written(step)]
     for turn in replay.turns:
         comparisons = [c for step, name in fields for c in _compare(step, name, turn, replay)]
         turns.append(JudgedTurn(turn, comparisons, _culprit(turn, comparisons)))

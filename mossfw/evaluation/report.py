@@ -30,7 +30,7 @@ def render_report(result: Evaluation, bot: Bot) -> str:
         domain=bot.domain,
         result=result,
         turns=sum(len(dialog.turns) for dialog in dialogs),
-        modules=[_module(step, dialogs, blamed[step.name]) for step in bot.plan.steps],
+        modules=[_module(step, dialogs, blamed[step.name]) for step in bot.plan.scored],
         failed=failed,
         has_labels=any(turn.gold.keys() - {"response"} for r in result.replays for turn in r.turns),
     )

@@ -75,19 +75,23 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
     ):
         turns = []
         for frame, gold in zip(
-            frames, label_dialog(dialog, knowledge, bot.executor.reader, underived=own), strict=True
+            frames, label_dialog(dialog, knowledge, bot.reader, underived=own), strict=True
         ):
-            predicted = Turn(frame, bot).to_dict()
+            turn = Turn(frame, bot.reader, bot.stored.manifest.calibration)
+            predicted = turn.to_dict()
             said, labelled = gold.turn, frozenset(gold.turn.labels)
             turns.append(
                 ReplayedTurn(said.user, said.response, predicted, gold.frame.values, labelled)
             )
-            refused.append(frame.values["refused"] is not None)
-            if all(name in gold.frame.values for name in bot.understanding):
+            refused.append(turn.refused is not None)
+            if all(name in gold.frame.values for name in bot.reader.understanding):
                 confidences.append(
-                    (predicted["confidence"], understood(frame, gold.frame, bot.understanding))
+                    (
+                        predicted["confidence"],
+                        understood(frame, gold.frame, bot.reader.understanding),
+                    )
                 )
-        replays.append(Replay(dialog.id, turns, knowledge, bot.fields))
+        replays.append(Replay(dialog.id, turns, knowledge, bot.reader.fields))
     diagnostics = {"replies_replaced": float(np.mean(refused))}
     if confidences:
         diagnostics["calibration_error"] = calibration_error(*np.array(confidences, dtype=float).T)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from mossfw.errors import DataError, choices
-from mossfw.pipeline.resolver import DEFAULT_MODULES
+from mossfw.pipeline.resolver import PAPER_MODULES
 
 FRACTIONS = (0.2, 0.4, 0.6, 0.8, 1.0)
 
@@ -14,7 +14,7 @@ FRACTIONS = (0.2, 0.4, 0.6, 0.8, 1.0)
 class Cell:
     """One training run and its scores."""
 
-    modules: tuple[str, ...] = DEFAULT_MODULES
+    modules: tuple[str, ...] = PAPER_MODULES
     preset: str = "default"
     settings: tuple[str, ...] = ("self_play=false",)
     fraction: float = 1.0

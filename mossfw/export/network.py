@@ -13,7 +13,7 @@ from mossfw.export.joined import joined_graphs
 from mossfw.export.loop import with_loop
 from mossfw.export.parity import check_parity
 from mossfw.inference.drafts import DRAFTS, Drafts
-from mossfw.inference.executor import Executor
+from mossfw.inference.executor import NetworkExecutor
 from mossfw.inference.stages import is_drafted
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
@@ -29,9 +29,9 @@ def export_network(source: Path, stored: Stored) -> tuple[dict[str, bytes], dict
     """
     backend = run.load_backend(source, stored)
     bot, samples = Bot(stored, backend), run.read_dialogs(source, stored, run.SAMPLES)
-    network, featurizer, recorder = backend.network, bot.executor.featurizer, Recorder(backend)
+    network, featurizer, recorder = backend.network, bot.featurizer, Recorder(backend)
     vocabulary, decoders, size = stored.vocabulary, bot.plan.decoders, network.sizes.hidden
-    executor = Executor(bot.executor.reader, featurizer, recorder)
+    executor = NetworkExecutor(bot.reader, featurizer, recorder)
     replayed = replay(executor, bot.knowledge.latest, [*samples, *_reshuffled(samples)], live=True)
     frames = [frame for dialog in replayed for frame in dialog]
     files = {"encoder.onnx": export_encoder(network.encoder, featurizer).SerializeToString()}

@@ -7,7 +7,7 @@ import numpy as np
 from mossfw.errors import ModelError
 from mossfw.inference.backend import Backend, Decoded, Request
 from mossfw.inference.drafts import Drafts
-from mossfw.inference.executor import Executor
+from mossfw.inference.executor import NetworkExecutor
 from mossfw.inference.featurizer import Tensors
 from mossfw.inference.onnx_backend import OnnxBackend, open_stages
 from mossfw.inference.stages import Joined
@@ -36,7 +36,7 @@ def check_parity(
     compared = _Compared(reference, OnnxBackend(files))
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
-        executor = Executor(bot.executor.reader, bot.executor.featurizer, compared, drafts, joined)
+        executor = NetworkExecutor(bot.reader, bot.featurizer, compared, drafts, joined)
         dialogs = replay(executor, knowledge, usual)
         dialogs += replay(executor, knowledge, _odd(usual), True)
         return [frame for dialog in dialogs for frame in dialog]

@@ -1,7 +1,7 @@
-"""Walks the Plan. Chat, evaluation, training on missing labels and the export check all use it."""
+"""Walks the Plan. Chat, evaluation, labelling, self-play and the export check all use it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from time import perf_counter
 
@@ -13,6 +13,7 @@ from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.reader import Reader
 from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
 from mossfw.inference.vocabulary import PAD_ID, START_ID, TurnIds
+from mossfw.pipeline.declarations import CLOSING, INPUTS
 from mossfw.pipeline.frame import Frame
 from mossfw.pipeline.plan import Step
 
@@ -50,6 +51,31 @@ _Job = tuple[str, Callable[[list[_Turn]], None]]
 
 
 class Executor:
+    """Runs a plan's rules. That is all that a plan without decoders needs, or labelled turns."""
+
+    def __init__(self, reader: Reader, skip: Collection[str] = ()) -> None:
+        """`skip` names the fields whose rules are left out."""
+        self.reader = reader
+        self._rules = [
+            (step, set() if step.writes in CLOSING else {*step.attends} - {*INPUTS, "user_act"})
+            for step in reader.plan.steps
+            if step.is_rule and step.writes not in skip
+        ]
+
+    def walk(self, frames: Sequence[Frame], apart: bool = False) -> None:
+        """Fill in each frame's fields. A rule that reads a missing label does not run."""
+        for frame in frames:
+            now = perf_counter()
+            for step, needs in self._rules:
+                if frame.values.keys() >= needs:
+                    self.reader.run_rule(step.writes, frame)
+                    began, now = now, perf_counter()
+                    frame.seconds[step.name] = now - began
+
+
+class NetworkExecutor(Executor):
+    """Runs the decoders too, over either back end."""
+
     def __init__(
         self,
         reader: Reader,
@@ -58,8 +84,8 @@ class Executor:
         drafts: Drafts | None = None,
         joined: Sequence[Joined] = (),
     ) -> None:
-        self.reader, self.featurizer = reader, featurizer
-        self.backend, self.drafts = backend, drafts
+        super().__init__(reader)
+        self.featurizer, self.backend, self.drafts = featurizer, backend, drafts
         plan, runs = reader.plan, stages(reader.plan)
         self._encoded_rules = plan.encoded_rules
         rules: dict[str, _Job] = {
@@ -101,9 +127,7 @@ class Executor:
         name, features = step.writes, []
         for turn in turns:
             frame = turn.frame
-            frame.values[name] = self.reader.rules[step.name](frame)
-            if frame.given:
-                self.reader.take(name, frame)
+            self.reader.run_rule(name, frame)
             if name in self._encoded_rules:
                 pieces = self.reader.rule_input(self.reader.tokens(name, frame))
                 turn.arrays[f"{name}/tokens"], tensors = self.featurizer([(name, pieces)], turn.ids)

@@ -1,7 +1,12 @@
-"""A turn as the network sees it."""
+"""A Plan with its code loaded: each field's codec, each rule, and a turn as the network sees it."""
 
-from mossfw.pipeline.frame import END, Frame, Piece, plain
+import math
+
+from mossfw.errors import PluginError
+from mossfw.pipeline.declarations import LABELS
+from mossfw.pipeline.frame import END, Frame, Output, Piece, Reply, plain
 from mossfw.pipeline.plan import Plan, Step
+from mossfw.text.tokens import tokenize
 
 _END = plain([END])
 
@@ -10,8 +15,35 @@ class Reader:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.codecs = {step.writes: step.load_codec() for step in plan.steps}
-        self.rules = {step.name: step.declaration().run for step in plan.steps if step.is_rule}
+        self.rules = {step.writes: step.declaration().run for step in plan.steps if step.is_rule}
         self.carried = [step.writes for step in plan.steps if step.carried]
+        self.fields = frozenset(self.codecs).union(*(c.companions for c in self.codecs.values()))
+        """Everything that the modules write."""
+        learned = [step.writes for step in plan.decoders]
+        self.understanding = ["state"] if "state" in self.codecs else learned[:1] or ["user_act"]
+        """The fields whose rightness `confidence` estimates."""
+        self._evidence = list(dict.fromkeys(["user_act", *self.understanding]))
+
+    def run_rule(self, name: str, frame: Frame) -> None:
+        """Write a rule's field. If that is given, the rule runs only for what else it returns."""
+        if name not in LABELS or not (name in frame.given or name in frame.values):
+            output = self.rules[name](frame)
+            companions = output.companions if isinstance(output, Output) else {}
+            if companions and (stray := companions.keys() - self.codecs[name].companions):
+                raise PluginError(f"The rule for {name!r} may not write {min(stray)!r} too.")
+            frame.write(name, output)
+        if frame.given:
+            self.take(name, frame)
+        if name == "text" and (frame.reply is None or frame.reply.text != frame.values[name]):
+            text, act = frame.values[name], frame.values.get("system_act", [])
+            worded = Reply(text, text, plain(tokenize(text)), frame.values["fixed_act"] or act)
+            frame.reply = frame.reply._replace(text=text) if frame.reply else worded
+
+    def log_odds(self, frame: Frame) -> float:
+        """Of the turn being understood, before calibration. A field with no score is certain."""
+        p = math.prod([frame.scores.get(name, 1.0) for name in self._evidence])
+        p = min(max(p, 1e-6), 1 - 1e-6)
+        return math.log(p / (1 - p))
 
     def inputs(self, frame: Frame) -> list[tuple[str, list[Piece]]]:
         """[B(t-1); R(t-1); U(t)]: each carried field, the previous response and the utterance."""

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 INPUTS = ("summary", "previous_response", "utterance")
 """What the shared encoder reads, in order."""
 
+LABELS = ("user_act", "state", "system_act", "response")
+"""The paper's four fields, which dialogs label."""
+
+CLOSING = ("fixed_act", "text")
+"""The fields that every plan has and no dialog labels. Their rules run as late as they can."""
+
 
 @frozen
 class Field:
@@ -52,7 +58,7 @@ class Decoder:
 
 @frozen
 class Rule:
-    """A Python function from the turn so far to one field."""
+    """A Python function from the turn so far to one field's value, or to an `Output`."""
 
     name: str
     writes: Field

@@ -1,13 +1,15 @@
 """One turn in progress: what was said, what the last turn left, and what modules have written."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import cached_property
+from random import Random
 from typing import Any, NamedTuple
 
 from attrs import define, field
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import Table
+from mossfw.db.table import Selection, Table
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Row
 from mossfw.schema.values import State
@@ -18,7 +20,7 @@ UNKNOWN, PAD, START, END = "<unk>", "<pad>", "<start>", "<end>"
 NEAR, DIGITS = "<near>", "<digits>"
 
 Piece = tuple[str, str, str, str]
-"""One encoder position: the token that copying it gives, the word it embeds as, and two marks."""
+"""An input token: what copying it gives, the word that it embeds as, and two match features."""
 
 Perform = Callable[[str, dict[str, Any]], dict[str, Any]]
 """Runs the named action on parsed arguments, and returns its `result` and `error`."""
@@ -35,15 +37,15 @@ class Context(NamedTuple):
 
 @define
 class Found:
-    """The database result."""
+    """The query result."""
 
     table: Table
     constraints: State
-    rows: int
-    """The matching rows as a bit set."""
+    rows: Selection
     count: int
-    position: int | None = None
-    """The row to speak of."""
+    key: str | None = None
+    row: Row | None = None
+    """The row to speak of, which `key` finds again."""
     told: bool = False
     """Whether the user has already heard that row's name."""
     changed: bool = False
@@ -53,12 +55,55 @@ class Found:
     named: bool = False
     exhausted: bool = False
 
-    @property
-    def row(self) -> Row | None:
-        return None if self.position is None else self.table.rows[self.position]
+
+class Proposal(NamedTuple):
+    """What a rule has the bot say, in place of what the policy would choose. It is not checked."""
+
+    act: Act | None = None
+    fillers: Mapping[str, str] = {}
+    """Texts for placeholders, such as `[date]` or `<result>`."""
+    rows: Sequence[Row] = ()
+    """The rows that it speaks of, in order."""
+    template: str = ""
+    """Its wording, if the language's replies have none for the act."""
 
 
-@define
+class Reply(NamedTuple):
+    """What the user is told, once grounding has had its say."""
+
+    text: str
+    template: str
+    pieces: list[Piece]
+    """The reply as the next turn's encoder reads it."""
+    act: Act
+    entity: Row | None = None
+    rows: Sequence[Row] = ()
+    """Every row that it speaks of."""
+    refused: str | None = None
+    """Why the proposed wording was replaced, if it was."""
+    memory: Mapping[str, Any] = {}
+    """Entries that hold only once the user has read it, which in a replay no one does."""
+
+
+class Output(NamedTuple):
+    """What a rule returns when it has more to give than its field's value."""
+
+    value: Any
+    score: float | None = None
+    """The probability that the value is right."""
+    companions: Mapping[str, Any] = {}
+    """The values that go with the field, as `requests` goes with `state`."""
+    memory: Mapping[str, Any] = {}
+    """Entries for later modules and turns. None removes one."""
+    found: Found | None = None
+    proposal: Proposal | None = None
+    reply: Reply | None = None
+
+
+_NO_PROPOSAL = Proposal()
+
+
+@define(slots=False)
 class Frame:
     knowledge: Knowledge
     text: str
@@ -71,33 +116,72 @@ class Frame:
     """The day that "tomorrow" counts from, if it is not the real one."""
     payload: bool = False
     """Whether the message was a button's payload, which gives its meaning and has no words."""
+    rng: Random | None = None
+    """Given in self-play, so that the policy's questions and wordings vary."""
     values: dict[str, Any] = field(factory=dict)
+    """Each field as its module wrote it."""
     tokens: dict[str, list[str]] = field(factory=dict)
     """Each field as the network wrote or read it."""
     scores: dict[str, float] = field(factory=dict)
-    """The probability of each decoder's output, by field."""
+    """The probability of each module's output, by field."""
     seconds: dict[str, float] = field(factory=dict)
     found: Found | None = None
-    directive: Act | None = None
-    """An act that a rule imposes on the reply."""
-    fillers: dict[str, str] = field(factory=dict)
-    """Texts that a rule supplies for the directive's placeholders."""
+    proposal: Proposal = _NO_PROPOSAL
+    reply: Reply | None = None
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
     previous_state: State = field(init=False)
     words: list[str] = field(init=False)
-    mentions: list[Mention] = field(init=False)
-    pieces: list[Piece] = field(init=False)
 
     def __attrs_post_init__(self) -> None:
         self.memory = dict(self.previous.memory)
         self.previous_state = self.previous.values.get("state", {})
         self.words = tokenize(self.text)
-        lexicon = self.knowledge.lexicon
-        respelled = list(map(lexicon.respell, self.words))
-        self.mentions = lexicon.find(self.words, respelled)
+
+    def write(self, name: str, output: Any) -> None:
+        """Take in what a rule returned for its field. A label that is there already stays."""
+        if not isinstance(output, Output):
+            self.values.setdefault(name, output)
+            return
+        self.values.setdefault(name, output.value)
+        self.values.update(output.companions)
+        if output.score is not None:
+            self.scores[name] = output.score
+        if output.memory:
+            self.memory = updated(self.memory, output.memory)
+        if new := output.proposal:
+            kept = self.proposal if new.act is None else new
+            self.proposal = kept._replace(fillers={**self.proposal.fillers, **new.fillers})
+        self.found, self.reply = output.found or self.found, output.reply or self.reply
+
+    def outcome(self) -> Context:
+        """What the finished turn hands to the next: its fields, with the reply's act and row."""
+        reply = self.reply
+        assert reply is not None
+        values = self.values | {
+            "template": reply.template,
+            "system_act": reply.act,
+            "entity": reply.entity,
+            "handoff": reply.act == [{"intent": "handoff"}],
+        }
+        return Context(values, reply.pieces, reply.text, updated(self.memory, reply.memory))
+
+    @cached_property
+    def _matched(self) -> tuple[list[Mention], list[Piece]]:
+        lexicon, words = self.knowledge.lexicon, self.words
+        respelled = list(map(lexicon.respell, words))
+        mentions = lexicon.find(words, respelled)
         marked = self.knowledge.reading.marks
-        self.pieces = _mark(self.words, respelled, self.mentions) if marked else plain(self.words)
+        return mentions, _mark(words, respelled, mentions) if marked else plain(words)
+
+    @property
+    def mentions(self) -> list[Mention]:
+        """The known values and slot words in the message. They are found when first asked for."""
+        return self._matched[0]
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return self._matched[1]
 
     @property
     def state(self) -> State:
@@ -114,10 +198,8 @@ class Frame:
     @property
     def has_unknown_word(self) -> bool:
         common = self.knowledge.common
-        unmarked = (word for _, word, mark, _ in self.pieces if mark == PAD)
-        return bool(common) and any(
-            w.isalpha() and w.isascii() and w not in common for w in unmarked
-        )
+        unmarked = (word for _, word, mark, _ in self.pieces if mark == PAD) if common else ()
+        return any(word.isalpha() and word.isascii() and word not in common for word in unmarked)
 
     @property
     def is_unclear(self) -> bool:
@@ -130,6 +212,15 @@ class Frame:
             if word[0].isalnum():
                 return self.intents == {"unclear"}
         return True
+
+
+def updated(memory: Mapping[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of the memory with the entries put in, and those that are None taken out."""
+    merged = {**memory, **entries}
+    for name, entry in entries.items():
+        if entry is None:
+            del merged[name]
+    return merged
 
 
 def plain(tokens: list[str]) -> list[Piece]:

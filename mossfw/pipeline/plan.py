@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from mossfw.errors import PluginError
 from mossfw.pipeline.codecs import CODECS, Codec
-from mossfw.pipeline.declarations import Encoder
+from mossfw.pipeline.declarations import CLOSING, Encoder
 from mossfw.pipeline.registry import declared_by
 
 
@@ -49,6 +49,11 @@ class Plan:
         return [step for step in self.steps if not step.is_rule]
 
     @property
+    def scored(self) -> list[Step]:
+        """The steps whose fields a dialog can label."""
+        return [step for step in self.steps if step.writes not in CLOSING]
+
+    @property
     def encoded_rules(self) -> list[str]:
         """The fields of rules that a decoder reads through the shared encoder."""
         read = {name for step in self.decoders for name in (*step.attends, step.starts_from)}
@@ -59,6 +64,14 @@ class Plan:
         """The packages whose code runs in a turn."""
         packages = {step.package for step in self.steps if step.runs_plugin_code}
         return sorted(packages.union(self.encoder[:1] if self.encoder and self.featurized else ()))
+
+    def closed(self) -> "Plan":
+        """The plan with the two rules that every turn of format 1 ran without declaring them."""
+        if any(step.writes == "text" for step in self.steps):
+            return self
+        fixed = Step("fixed-acts", "mossfw", "fixed_act", "acts", is_rule=True)
+        ground = Step("grounding", "mossfw", "text", "label", is_rule=True, attends=("response",))
+        return evolve(self, steps=(*self.steps, fixed, ground))
 
     def encoder_declaration(self) -> Encoder | None:
         return needed_by_model(self.encoder[0], "module", self.encoder[1]) if self.encoder else None

@@ -6,16 +6,29 @@ from graphlib import CycleError, TopologicalSorter
 
 from mossfw.errors import PlanError, choices
 from mossfw.pipeline.codecs import CODECS
-from mossfw.pipeline.declarations import INPUTS, Decoder, Encoder, Rule
+from mossfw.pipeline.declarations import CLOSING, INPUTS, Decoder, Encoder, Rule
 from mossfw.pipeline.plan import Plan, Step
 from mossfw.pipeline.registry import Entry, Registry
+from mossfw.schema.dialog import CORRECTED, Dialog
 from mossfw.schema.domain import Domain
 
-DEFAULT_MODULES = ("nlu", "dst", "dpl", "nlg")
+PAPER_MODULES = ("nlu", "dst", "dpl", "nlg")
 # Keys of a turn's JSON that no module may write.
 _RESERVED = frozenset(
-    [*INPUTS, "encoder", "text", "template", "requests", "entity", "confidence", "handoff", "user"]
+    [*INPUTS, "encoder", "template", "requests", "entity", "confidence", "handoff", "user"]
 )
+
+
+def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...]:
+    """The modules to use when none are named.
+
+    With no recorded replies, `dpl` and `nlg` could only learn to imitate the rules. The replies in
+    a corrected dialog are the bot's own.
+    """
+    recorded = (d for d in dialogs if not any(CORRECTED in turn.labels for turn in d.turns))
+    if any(turn.response for dialog in recorded for turn in dialog.turns):
+        return PAPER_MODULES
+    return ("nlu", "dst", "rule-policy", "templates")
 
 
 def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: bool = True) -> Plan:
@@ -31,11 +44,9 @@ def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: b
         rule = entry.declaration
         if isinstance(rule, Rule) and rule.added_when and rule.added_when(domain):
             writers.setdefault(rule.writes.name, registry.entry("module", rule.name))
-    steps = {field: _step(entry, writers, registry, edits) for field, entry in writers.items()}
-    if "response" not in steps:
+    if "response" not in writers:
         raise PlanError(f"No module writes the response. {_suggest(['response'], registry)}")
-    if all(step.is_rule for step in steps.values()):
-        raise PlanError("The plan has no decoder, so there is nothing to train. Add one.")
+    steps = {field: _step(entry, writers, registry, edits) for field, entry in writers.items()}
     encoder = (encoders[0].package, encoders[0].name) if encoders else None
     return Plan(_ordered(steps), encoder, any(e.declaration.featurizer for e in encoders))
 
@@ -44,12 +55,12 @@ def _writers(entries: list[Entry]) -> dict[str, Entry]:
     writers: dict[str, Entry] = {}
     owners: dict[str, str] = {}
     for entry in entries:
-        field = entry.declaration.writes
+        field, is_decoder = entry.declaration.writes, isinstance(entry.declaration, Decoder)
         if not re.fullmatch(r"[\w-]+", entry.name) or entry.name == "encoder":
             raise PlanError(f"{entry.name!r} cannot name a module: its graph's file is named so.")
         if not re.fullmatch(r"[\w-]+", field.name):
             raise PlanError(f"{field.name!r} cannot name a field. Use letters, digits, _ and -.")
-        if field.name in _RESERVED:
+        if field.name in _RESERVED or (field.name in CLOSING and is_decoder):
             raise PlanError(f"{entry.name!r} writes {field.name!r}, a reserved name. Rename it.")
         if isinstance(field.codec, str) and field.codec not in CODECS:
             raise PlanError(
@@ -130,9 +141,10 @@ def _ordered(steps: dict[str, Step]) -> tuple[Step, ...]:
         raise PlanError(f"The modules form a cycle: {cycle}. Remove one of its inputs.") from None
     order: list[Step] = []
     ready: list[Step] = []
+    late = {field: place for place, field in enumerate(CLOSING, 1)}
     while sorter.is_active():
         ready += [steps[field] for field in sorter.get_ready()]
-        ready.sort(key=lambda step: (not step.is_rule, step.name))
+        ready.sort(key=lambda step: (late.get(step.writes, 0), not step.is_rule, step.name))
         order.append(ready.pop(0))
         sorter.done(order[-1].writes)
     return tuple(order)

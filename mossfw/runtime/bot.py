@@ -3,7 +3,6 @@
 import inspect
 import json
 import logging
-import math
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -13,12 +12,12 @@ from mossfw.dialog.actions import call_action
 from mossfw.errors import PluginError, choices
 from mossfw.inference.backend import Backend
 from mossfw.inference.drafts import DRAFTS, Drafts
-from mossfw.inference.executor import Executor
+from mossfw.inference.executor import Executor, NetworkExecutor
 from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.reader import Reader
 from mossfw.inference.stages import Joined, stage_files
 from mossfw.pipeline.binding import usable_packages
-from mossfw.pipeline.frame import Frame, Perform
+from mossfw.pipeline.frame import Perform
 from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.conversation import Conversation
 from mossfw.runtime.live import LiveKnowledge
@@ -35,23 +34,19 @@ class Bot:
     def __init__(
         self,
         stored: Stored,
-        backend: Backend,
+        backend: Backend | None = None,
         drafts: Drafts | None = None,
         joined: Sequence[Joined] = (),
         table: str | Mapping[str, str] | None = None,
     ) -> None:
         self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
-        featurizer = Featurizer(self.plan, stored.vocabulary, stored.featurizer_files)
-        self.executor = Executor(Reader(self.plan), featurizer, backend, drafts, joined)
+        self.reader = Reader(self.plan)
+        self.featurizer = Featurizer(self.plan, stored.vocabulary, stored.featurizer_files)
+        self.executor = Executor(self.reader)
+        if backend and self.plan.decoders:
+            self.executor = NetworkExecutor(self.reader, self.featurizer, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
-        codecs = self.executor.reader.codecs
-        self.fields = frozenset(codecs).union(*(codec.companions for codec in codecs.values()))
-        """Everything that the modules write."""
-        written = [step.writes for step in self.plan.decoders]
-        self.understanding = ["state"] if "state" in written else written[:1]
-        """The fields whose rightness `confidence` estimates."""
-        self._evidence = [name for name in written if name in ("user_act", *self.understanding)]
 
     def bind(self, actions: Actions) -> None:
         """Give each of the domain's actions its code: the caller's, else its plugin's."""
@@ -95,7 +90,8 @@ class Bot:
         `perform` is called in place of `Bot.perform` when an action is due. With `trace`, modules
         run one by one, so that `Turn.seconds` has each one's own time.
         """
-        return Conversation(self, perform or self.perform, saved, trace)
+        perform = perform or self.perform
+        return Conversation(self.stored, self.executor, self.knowledge, perform, saved, trace)
 
     def warm_up(self, trace: bool = False) -> None:
         """Do now what a first turn would wait for, such as opening each module's own graph."""
@@ -109,14 +105,6 @@ class Bot:
         if "tables" in inspect.signature(run).parameters:
             arguments = {"tables": self.knowledge.latest.tables, **arguments}
         return call_action(run, arguments, timeout)
-
-    def log_odds(self, frame: Frame) -> float:
-        p = min(max(math.prod(frame.scores[name] for name in self._evidence), 1e-6), 1 - 1e-6)
-        return math.log(p / (1 - p))
-
-    def confidence(self, frame: Frame) -> float:
-        slope, offset = self.stored.manifest.calibration
-        return 1 / (1 + math.exp(-slope * self.log_odds(frame) - offset))
 
 
 def load(
@@ -133,7 +121,9 @@ def load(
     stored = read_stored(folder)
     manifest = stored.manifest
     source = str(table) if isinstance(table, PathLike) else table
-    if manifest.kind == "run":
+    if not manifest.plan.decoders:
+        bot = Bot(stored, table=source)
+    elif manifest.kind == "run":
         from mossfw.training.run import load_backend
 
         bot = Bot(stored, load_backend(folder, stored), table=source)

@@ -1,19 +1,19 @@
 """A conversation with a bot, and the turns that it returns."""
 
 import json
+import math
 from collections.abc import Mapping
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mossfw.dialog.respond import respond
 from mossfw.dialog.templates import templates
 from mossfw.errors import InputError, choices
+from mossfw.inference.executor import Executor
+from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context, Frame, Perform
+from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.payloads import payload_frame
 from mossfw.runtime.saved import restore_context, save_context
-
-if TYPE_CHECKING:
-    from mossfw.runtime.bot import Bot
+from mossfw.runtime.stored import Stored
 
 MAX_CHARACTERS = 2000
 BLANK_TURN: dict[str, Any] = {
@@ -29,42 +29,46 @@ BLANK_TURN: dict[str, Any] = {
     "handoff": False,
     "action": None,
 }
+_BUILT_IN = frozenset([*BLANK_TURN, "response", "fixed_act"])
 
 
 class Turn:
     """One reply. Each key of `to_dict()` is also an attribute."""
 
-    def __init__(self, frame: Frame, bot: "Bot") -> None:
-        self._frame, self._bot = frame, bot
-        self.text: str = frame.values["text"]
+    def __init__(self, frame: Frame, reader: Reader, calibration: tuple[float, float]) -> None:
+        assert frame.reply is not None
+        self._frame, self._reader, self._calibration = frame, reader, calibration
+        self._outcome = frame.outcome()
+        self.text = frame.reply.text
         self.seconds = frame.seconds
-        """The time of each stage, rule and grounding; if traced, of each module by itself."""
+        """The time of each stage and rule; if traced, of each module by itself."""
         self.probabilities = frame.scores
-        """Each decoder's own probability of its output, by field."""
-        self.refused: str | None = frame.values["refused"]
-        """Why the network's wording was replaced, if it was."""
+        """Each module's own probability of its output, by field."""
+        self.refused = frame.reply.refused
+        """Why the proposed wording was replaced, if it was."""
 
     def to_dict(self) -> dict[str, Any]:
-        values = self._frame.values
-        fields = (step.writes for step in self._bot.plan.steps if step.writes != "response")
-        shape = BLANK_TURN | dict.fromkeys(name for name in fields if name not in BLANK_TURN)
-        record = {name: _copy(values.get(name, default)) for name, default in shape.items()}
-        record["confidence"] = round(self._bot.confidence(self._frame), 4)
+        values, (slope, offset) = self._outcome.values, self._calibration
+        own = {name: None for name in self._reader.codecs if name not in _BUILT_IN}
+        record = {
+            name: _copy(values.get(name, blank)) for name, blank in (BLANK_TURN | own).items()
+        }
+        odds = slope * self._reader.log_odds(self._frame) + offset
+        record["confidence"] = round(1 / (1 + math.exp(-odds)), 4)
         return record
 
     @property
     def outputs(self) -> dict[str, Any]:
         """What each module wrote, by field, before grounding had its say."""
-        frame, codecs = self._frame, self._bot.executor.reader.codecs
-        written = frame.values | frame.values["written"]
+        written = self._frame.values
         outputs = {
             name: {key: written.get(key) for key in (name, *codec.companions)}
             if codec.companions
             else written.get(name)
-            for name, codec in codecs.items()
+            for name, codec in self._reader.codecs.items()
         }
-        tokens = tuple(written.get("response", ()))
-        outputs["response"] = templates(frame.knowledge).of_tokens(tokens).text
+        if isinstance(tokens := outputs["response"], list):
+            outputs["response"] = templates(self._frame.knowledge).of_tokens(tuple(tokens)).text
         return _copy(outputs)
 
     def __getattr__(self, name: str) -> Any:
@@ -85,14 +89,24 @@ def _copy(value: Any) -> Any:
 
 class Conversation:
     def __init__(
-        self, bot: "Bot", perform: Perform, saved: str | Mapping[str, Any] | None, trace: bool
+        self,
+        stored: Stored,
+        executor: Executor,
+        knowledge: LiveKnowledge,
+        perform: Perform,
+        saved: str | Mapping[str, Any] | None,
+        trace: bool,
     ) -> None:
-        self._bot, self._perform, self._trace = bot, perform, trace
-        self._context = Context() if saved is None else restore_context(saved, bot)
+        self._stored, self._executor, self._knowledge = stored, executor, knowledge
+        self._reader, self._perform, self._trace = executor.reader, perform, trace
+        self._context = Context()
+        if saved is not None:
+            self._context = restore_context(saved, self._reader, knowledge.latest)
 
     def say(self, text: str) -> Turn:
         """Answer a message. If this raises, the conversation is as it was."""
-        turn, self._context = self._turn(text, {}, self._perform)
+        turn = self._turn(text, {}, self._perform)
+        self._context = turn._outcome
         return turn
 
     def preview(self, text: str, corrections: Mapping[str, Any] | None = None) -> Turn:
@@ -100,33 +114,26 @@ class Conversation:
 
         Later modules run on the corrected fields. No action runs and nothing is remembered.
         """
-        return self._turn(text, corrections or {}, None)[0]
+        return self._turn(text, corrections or {}, None)
 
-    def _turn(
-        self, text: str, corrections: Mapping[str, Any], perform: Perform | None
-    ) -> tuple[Turn, Context]:
+    def _turn(self, text: str, corrections: Mapping[str, Any], perform: Perform | None) -> Turn:
         if not isinstance(text, str):
             raise InputError(f"A message must be a string, not {type(text).__name__}.")
         if len(text) > MAX_CHARACTERS:
             raise InputError(
                 f"The message has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
             )
-        bot, context = self._bot, self._context
-        knowledge, learned = bot.knowledge.current(), bot.stored.vocabulary.tokens
+        context, learned = self._context, self._stored.vocabulary.tokens
+        knowledge = self._knowledge.current()
         frame = payload_frame(text, knowledge, context, learned) or Frame(knowledge, text, context)
         frame.perform = perform
         if corrections:
             frame.given = {**frame.given, **self._checked(corrections, frame)}
-        bot.executor.walk([frame], self._trace)
-        if frame.payload and frame.found and not corrections:
-            del frame.values["response"]  # The network had no words to answer, so the policy does.
-        began = perf_counter()
-        context = respond(frame)
-        frame.seconds["grounding"] = perf_counter() - began
-        return Turn(frame, bot), context
+        self._executor.walk([frame], self._trace)
+        return Turn(frame, self._reader, self._stored.manifest.calibration)
 
     def _checked(self, corrections: Mapping[str, Any], frame: Frame) -> dict[str, Any]:
-        codecs, slots = self._bot.executor.reader.codecs, self._bot.domain.slot
+        codecs, slots = self._reader.codecs, self._stored.domain.slot
         given = dict(corrections)
         if isinstance(text := given.get("response"), str):
             given["response"] = list(templates(frame.knowledge).of_text(text).tokens)
@@ -137,11 +144,10 @@ class Conversation:
             raise InputError(f"'requests' must be a list of slots out of: {choices(slots)}.")
         if "requests" in given and "state" not in given:
             raise InputError("'requests' is half of the state: give 'state' with it.")
-        fields = [step.writes for step in self._bot.plan.decoders]
         for name, value in given.items():
-            if name != "requests" and name not in fields:
+            if name != "requests" and name not in codecs:
                 raise InputError(
-                    f"There is no field {name!r} to correct. Choose: {choices(fields)}."
+                    f"There is no field {name!r} to correct. Choose: {choices(codecs)}."
                 )
             if name != "requests" and not codecs[name].accepts(value, frame):
                 shape = codecs[name].shape.replace("{slots}", choices(slots))
@@ -160,7 +166,7 @@ class Conversation:
 
     def to_dict(self) -> dict[str, Any]:
         """What the next turn needs, which does not grow with the conversation."""
-        return _copy(save_context(self._context, self._bot))
+        return _copy(save_context(self._context, self._reader))
 
     def to_json(self) -> str:
-        return json.dumps(save_context(self._context, self._bot))
+        return json.dumps(save_context(self._context, self._reader))

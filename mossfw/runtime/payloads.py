@@ -47,7 +47,8 @@ def payload_frame(
             act.append({"intent": "inform", "slot": slot.name, "value": value})
             if slot.searchable:
                 state[slot.name] = value
-    known = intent in _INTENTS or f"<{intent}>" in learned
+    declared = (*_INTENTS, *domain.phrasings, *(action.name for action in domain.actions))
+    known = intent in declared or f"<{intent}>" in learned
     if intent not in ("inform", "request") and known:
         act.insert(0, {"intent": intent})
     requests = [item["slot"] for item in act if item["intent"] == "request"]

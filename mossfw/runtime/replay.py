@@ -5,7 +5,6 @@ from typing import Any
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.delexicalize import Recorded, delexicalize
-from mossfw.dialog.respond import respond
 from mossfw.inference.executor import Executor
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
@@ -24,7 +23,8 @@ def after_recorded(frame: Frame, response: str) -> tuple[Context, Recorded]:
     """The next turn's context, had the bot given the recorded response."""
     response = response[:MAX_CHARACTERS]
     recorded = delexicalize(response, frame)
-    return Context(frame.values, recorded.pieces, response, frame.memory), recorded
+    values = frame.outcome().values if frame.reply else frame.values
+    return Context(values, recorded.pieces, response, frame.memory | recorded.memory), recorded
 
 
 def replay(
@@ -53,10 +53,9 @@ def replay(
             executor.walk([frames[index][-1] for index in contexts])
             for index in contexts:
                 frame, response = frames[index][-1], dialogs[index].turns[depth].response
-                memory = dict(frame.memory)
-                contexts[index] = respond(frame)
-                if response is not None and not live:
-                    frame.memory = memory
+                if response is None or live:
+                    contexts[index] = frame.outcome()
+                else:
                     contexts[index] = after_recorded(frame, response)[0]
             depth += 1
     return frames

@@ -2,31 +2,31 @@
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import Table
-from mossfw.dialog.query import focus_on
 from mossfw.errors import InputError
+from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context, Frame
-
-if TYPE_CHECKING:
-    from mossfw.runtime.bot import Bot
 
 FORMAT = 2
 
 
-def save_context(context: Context, bot: "Bot") -> dict[str, Any]:
+def save_context(context: Context, reader: Reader) -> dict[str, Any]:
     values = context.values
     return {
         "format": FORMAT,
-        "values": {name: values[name] for name in bot.executor.reader.carried if name in values},
+        "values": {name: values[name] for name in reader.carried if name in values},
         "reply": context.reply,
         "text": context.text,
         "memory": context.memory,
     }
 
 
-def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
+def restore_context(
+    saved: str | Mapping[str, Any], reader: Reader, knowledge: Knowledge
+) -> Context:
     """Fields and slots that this model does not have are left out."""
     try:
         record = json.loads(saved) if isinstance(saved, str) else saved
@@ -35,18 +35,18 @@ def restore_context(saved: str | Mapping[str, Any], bot: "Bot") -> Context:
                 f"The conversation has format {record['format']}, and this mossfw reads up to "
                 f"{FORMAT}. Upgrade mossfw."
             )
-        reader, slots = bot.executor.reader, bot.domain.slot
+        slots = knowledge.domain.slot
         values = {name: value for name, value in record["values"].items() if name in reader.carried}
         if "state" in values:
             values["state"] = {s: value for s, value in values["state"].items() if s in slots}
         reply = [(token, word, first, second) for token, word, first, second in record["reply"]]
-        memory, tables = dict(record["memory"]), bot.knowledge.latest.tables
+        memory, tables = dict(record["memory"]), knowledge.tables
         if "focus" in memory:
             held = ((name, f) for name, f in memory["focus"].items() if name in tables)
             keyed = {name: f if "key" in f else _by_key(f, tables[name]) for name, f in held}
             memory["focus"] = {name: focus for name, focus in keyed.items() if focus}
         context = Context(values, reply, str(record["text"]), memory)
-        frame = Frame(bot.knowledge.latest, "", context)
+        frame = Frame(knowledge, "", context)
         for name, value in values.items():
             if value is not None and not reader.codecs[name].accepts(value, frame):
                 raise ValueError(f"its {name} is malformed")
@@ -64,4 +64,4 @@ def _by_key(focus: dict[str, Any], table: Table) -> dict[str, Any] | None:
     if position is None:
         return None
     offered = [table.key_of(at) for at in focus["offered"] if 0 <= at < size]
-    return focus_on(table, position) | {"pinned": focus["pinned"], "offered": offered}
+    return table.bookmark(table.key_of(position)) | {"pinned": focus["pinned"], "offered": offered}

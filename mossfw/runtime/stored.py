@@ -119,7 +119,8 @@ def read_manifest(path: Path) -> Manifest:
                 f"{path} has format {record['format']}, and this mossfw reads up to {FORMAT}. "
                 "Upgrade mossfw."
             )
-        return converter.structure(record, Manifest)
+        manifest = converter.structure(record, Manifest)
+        return evolve(manifest, plan=manifest.plan.closed())
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ModelError(
             f"{path / MANIFEST} is damaged: {error!r}. Copy or make it again."

@@ -9,7 +9,7 @@ from mossfw.errors import PlanError, PluginError, choices
 from mossfw.files import staged_folder
 from mossfw.pipeline.declarations import Decoder, Field
 from mossfw.pipeline.registry import Entry, Registry, installed
-from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.schema.domain import Domain
 
 # Templates end in .tmpl, so that no tool takes them for code or tests.
@@ -67,7 +67,7 @@ def _check_free(name: str, kind: str, parts: dict[str, str]) -> None:
         trial.entries = [*(e for e in installed().entries if e.package == "mossfw"), module]
         written = {e.declaration.writes.name for e in trial.entries[:-1] if e.kind == kind}
         try:
-            resolve([*DEFAULT_MODULES, name], Domain(name), trial)
+            resolve([*PAPER_MODULES, name], Domain(name), trial)
             is_free = parts["identifier"] not in written
         except PlanError:
             is_free = False

@@ -12,6 +12,9 @@ SPLITS = ("train", "dev", "test")
 DIALOGS_PER_WORD = 3
 """In how many private dialogs a word must occur before a model may store it."""
 
+CORRECTED = "corrected"
+"""A label that lists the fields an operator corrected. They are taught as they stand."""
+
 Act = list[dict[str, Any]]
 """Items with an `intent`, and perhaps a `slot` and a `value`."""
 

@@ -9,10 +9,10 @@ from mossfw.data.derive import Labelled
 from mossfw.errors import MossError
 from mossfw.pipeline.codecs import CODECS, Codec
 from mossfw.pipeline.declarations import Decoder, Encoder, Field, Module, Rule
-from mossfw.pipeline.frame import UNKNOWN, Frame
+from mossfw.pipeline.frame import UNKNOWN, Frame, Output
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import Entry, Registry, installed
-from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.schema.dialog import Corpus
 from mossfw.testing.promises import ConformanceError, expect, expect_json, never_raises
 from mossfw.testing.samples import demo_corpus, sample_dialogs
@@ -21,7 +21,7 @@ _STRAY_TOKENS = (UNKNOWN, "<stray>", "[stray]", "stray", "7")
 
 
 def check_module(
-    module: Module, beside: Sequence[str] = DEFAULT_MODULES, corpus: Corpus | None = None
+    module: Module, beside: Sequence[str] = PAPER_MODULES, corpus: Corpus | None = None
 ) -> None:
     """A module forms a graph with the modules `beside` it, and handles a corpus's turns.
 
@@ -87,12 +87,13 @@ def _written(module: Decoder | Rule, item: Labelled, plan: Plan, registry: Regis
     position = [step.name for step in plan.steps].index(module.name)
     for step in plan.steps[:position]:
         if step.writes not in frame.values:
-            frame.values[step.writes] = _value(registry.get("module", step.name), item, frame)
+            frame.write(step.writes, _value(registry.get("module", step.name), item, frame))
     if isinstance(module, Rule):
         for step in plan.steps[position:]:
             frame.values.pop(step.writes, None)
     before = deepcopy(frame.previous)
-    value, again = (_value(module, item, _fork(frame)) for _ in range(2))
+    outputs = (_value(module, item, _fork(frame)) for _ in range(2))
+    value, again = (output.value if isinstance(output, Output) else output for output in outputs)
     expect(value == again, f"{module.name!r} must give the same value for the same turn.")
     expect(
         frame.previous == before,

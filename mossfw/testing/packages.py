@@ -10,7 +10,7 @@ from typing import Any
 
 from mossfw.errors import PluginError
 from mossfw.pipeline.registry import from_package, installed
-from mossfw.pipeline.resolver import DEFAULT_MODULES
+from mossfw.pipeline.resolver import PAPER_MODULES
 from mossfw.testing.promises import ConformanceError, expect
 
 _BRIEF = {"epochs": 3, "self_play_turns": 1500}
@@ -64,7 +64,7 @@ def check_package(package: str) -> None:
 
 def train_briefly(
     folder: Path,
-    modules: Sequence[str] = DEFAULT_MODULES,
+    modules: Sequence[str] = PAPER_MODULES,
     domain: str | None = None,
     data: Path | None = None,
     **settings: float,

@@ -10,7 +10,7 @@ from mossfw.dialog.templates import templates
 from mossfw.inference.reader import Reader
 from mossfw.pipeline.registry import from_package
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
-from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.runtime.conversation import BLANK_TURN
 from mossfw.schema.dialog import Corpus
 from mossfw.text.language import load_language
@@ -28,10 +28,10 @@ def sample_dialogs(corpus: Corpus) -> list[list[Labelled]]:
     language = load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
     knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
+    reader = Reader(resolve(PAPER_MODULES, domain, from_package("mossfw")))
     dialogs = list(corpus.dialogs[:_RECORDED_DIALOGS])
     if not dialogs and has_phrases(language) and (domain.tables or domain.actions):
-        dialogs = self_play(knowledge, _PLAYED_TURNS, 0, Conventions())
-    reader = Reader(resolve(DEFAULT_MODULES, domain, from_package("mossfw")))
+        dialogs = self_play(knowledge, reader, _PLAYED_TURNS, 0, Conventions())
     return [label_dialog(dialog, knowledge, reader) for dialog in dialogs if dialog.turns]
 
 

@@ -20,10 +20,10 @@ def calibrate(
     dev = dev[:_MOST_DIALOGS]
     replayed = replay(bot.executor, bot.knowledge.latest, [labelled.dialog for labelled in dev])
     pairs = [
-        (bot.log_odds(frame), understood(frame, item.frame, bot.understanding))
+        (bot.reader.log_odds(frame), understood(frame, item.frame, bot.reader.understanding))
         for labelled, frames in zip(dev, replayed, strict=True)
         for item, frame in zip(labelled.turns, frames, strict=True)
-        if all(name in item.frame.values for name in bot.understanding)
+        if all(name in item.frame.values for name in bot.reader.understanding)
     ]
     if len(pairs) < _FEWEST_TURNS:
         return (1.0, 0.0), {}

@@ -93,8 +93,10 @@ def _self_play(data: Dataset) -> bool:
         turns = data.recipe.self_play_turns or max(shortfall, fewest)
         tuned = min(turns, _PLAYED_DEV_TURNS) if len(dialogs["dev"]) < _ENOUGH_DEV_DIALOGS else 0
         conventions = Conventions.of(dialogs["real"])
-        dialogs["played"] = self_play(knowledge, turns, data.seed, conventions)
-        dialogs["played_dev"] = self_play(knowledge, tuned, data.seed + 1_000_003, conventions)
+        dialogs["played"] = self_play(knowledge, data.reader, turns, data.seed, conventions)
+        dialogs["played_dev"] = self_play(
+            knowledge, data.reader, tuned, data.seed + 1_000_003, conventions
+        )
     if not (dialogs["real"] or dialogs["played"] or dialogs["patch"]):
         raise DataError(
             "There is nothing to learn from: no training dialogs, and self-play needs a table or "

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from mossfw.data.derive import Labelled
 from mossfw.data.targets import LabelledDialog, field_tokens, turns_of
-from mossfw.inference.executor import Executor
+from mossfw.inference.executor import NetworkExecutor
 from mossfw.inference.featurizer import Featurizer, words_of
 from mossfw.inference.vocabulary import PAD_ID, TurnIds
 from mossfw.model.network import Batch, Network
@@ -108,7 +108,7 @@ class Loader:
             return
         data = self._data
         backend = TorchBackend(network, data.vocabulary.limits)
-        executor = Executor(data.reader, self._featurizer, backend)
+        executor = NetworkExecutor(data.reader, self._featurizer, backend)
         given = [[item.frame.values | item.targets for item in d.turns] for d in self._partial]
         replayed = replay(executor, data.knowledge, [d.dialog for d in self._partial], given=given)
         frames = (frame for dialog in replayed for frame in dialog)

@@ -12,7 +12,7 @@ from mossfw.errors import DataError
 from mossfw.inference.reader import Reader
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
-from mossfw.pipeline.resolver import DEFAULT_MODULES, resolve
+from mossfw.pipeline.resolver import default_modules, resolve
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import MANIFEST, Stored, check_target, read_verified
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
@@ -25,7 +25,7 @@ from mossfw.training.recipe import Recipe, from_settings, with_settings
 def train(
     corpus: Corpus,
     out: Path,
-    modules: Sequence[str] = DEFAULT_MODULES,
+    modules: Sequence[str] | None = None,
     recipe: Recipe | None = None,
     seed: int = 0,
     device: str = "cpu",
@@ -34,6 +34,7 @@ def train(
     """Returns where the run was written: beside `out`, if it was stopped and `out` holds a run."""
     assert corpus.domain is not None
     recipe = recipe or Recipe()
+    modules = modules or default_modules(corpus.domain, corpus.dialogs)
     plan = resolve(modules, corpus.domain, installed(), recipe.edits)
     corpus = evolve(corpus, dialogs=assign_splits(corpus.dialogs))
     return _train(dataset(corpus, plan, recipe, seed), out, device, progress)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from mossfw.data.derive import CORRECTED
 from mossfw.data.targets import GUESSED, LabelledDialog
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
+from mossfw.schema.dialog import CORRECTED
 from mossfw.schema.values import normal
 
 
@@ -16,9 +16,11 @@ def unlearned(bot: Bot, patch: Sequence[LabelledDialog]) -> list[str]:
     for labelled, frames in zip(patch, replayed, strict=True):
         is_correction = labelled.is_correction
         for item, frame in zip(labelled.turns, frames, strict=True):
-            labels, written = item.turn.labels, frame.values | frame.values["written"]
+            labels, written = item.turn.labels, frame.values
             stated = ["state"] if "state" in labels and GUESSED not in labels else []
-            fields = bot.fields.intersection(labels.get(CORRECTED, ()) if is_correction else stated)
+            fields = bot.reader.fields.intersection(
+                labels.get(CORRECTED, ()) if is_correction else stated
+            )
             if any(normal(written[name]) != normal(item.frame.values.get(name)) for name in fields):
                 missed.append(labelled.dialog.id)
                 break

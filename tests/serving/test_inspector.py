@@ -1,6 +1,7 @@
 """The inspector's page, in Chromium."""
 
 import csv
+import html
 import json
 import shutil
 
@@ -25,9 +26,9 @@ def browser(require):
 
 @pytest.fixture(scope="module")
 def guarded(serve_for_module, tmp_path_factory):
-    """With a key, and with markup in every row of its table."""
+    """With a key, and with markup in every row: escaped, since a cell's HTML is read as text."""
     with (DEMO_BUNDLE.parent / "restaurants.csv").open(newline="") as file:
-        rows = [row | {"address": MARKUP} for row in csv.DictReader(file)]
+        rows = [row | {"address": f"<p>{html.escape(MARKUP)}</p>"} for row in csv.DictReader(file)]
     table = tmp_path_factory.mktemp("table") / "marked.csv"
     with table.open("w", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))

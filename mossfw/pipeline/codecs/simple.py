@@ -4,6 +4,7 @@ from itertools import compress
 from typing import Any
 
 from mossfw.pipeline.frame import Frame, Piece, plain
+from mossfw.text.tokens import tokenize
 
 MATCH_DEGREES = 6
 _PROGRESS = ("<told>", "<changed>", "<specific>")
@@ -33,18 +34,18 @@ class Codec:
 
 
 class Words(Codec):
-    """A list of tokens: the response, with placeholders."""
+    """The response, with placeholders: a decoder's tokens, or a rule's finished wording."""
 
-    shape = "a list of strings"
+    shape = "a string or a list of strings"
 
-    def encode(self, value: list[str], frame: Frame) -> list[str]:
-        return list(value)
+    def encode(self, value: str | list[str], frame: Frame) -> list[str]:
+        return tokenize(value) if isinstance(value, str) else list(value)
 
     def decode(self, tokens: list[str], frame: Frame) -> list[str]:
         return tokens
 
     def accepts(self, value: Any, frame: Frame) -> bool:
-        return isinstance(value, list) and all(isinstance(token, str) for token in value)
+        return isinstance(value, str | list) and all(isinstance(token, str) for token in value)
 
 
 class Count(Codec):

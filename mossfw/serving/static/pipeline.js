@@ -2,7 +2,11 @@
 import { asText, button, byId, call, el, percent } from "./dom.js";
 import { editorFor } from "./editors.js";
 
-const TITLES = { nlu: "NLU", dst: "DST", dpl: "DPL", nlg: "NLG", lookup: "Database", actions: "Action" };
+const TITLES = { nlu: "NLU", dst: "DST", dpl: "DPL", nlg: "NLG", lookup: "Database", actions: "Action",
+  "fixed-acts": "Fixed act", "rule-policy": "Rule policy", templates: "Templates" };
+// Rules whose card is left out on a turn in which they write nothing.
+const OCCASIONAL = ["action", "fixed_act"];
+const EDITABLE = ["acts", "state", "words"];
 
 const titleOf = (step) => TITLES[step.name] ?? step.name;
 const quiet = (text) => el("span", { class: "hint" }, text);
@@ -105,7 +109,8 @@ export function showPipeline(model, conversation, number, record) {
   function moduleCard(step, index) {
     const from = rerun ? model.steps.indexOf(editing.step) : Infinity;
     const shown = index >= from ? rerun : record;
-    if (step.field === "action" && !shown.outputs.action) return "";
+    if (step.field === "text") return replyCard(step);
+    if (OCCASIONAL.includes(step.field) && !shown.outputs[step.field]) return "";
     const mark = index === from ? "corrected" : index > from ? "rerun" : "";
     const probability = shown.probabilities[step.field];
     const isOpen = editing?.step === step;
@@ -113,21 +118,22 @@ export function showPipeline(model, conversation, number, record) {
       mark && el("span", { class: "mark" }, mark),
       probability !== undefined && mark !== "corrected" && percent(probability),
       quiet(milliseconds(shown.seconds[step.name])),
-      !step.is_rule && !isOpen && step.field in record.outputs &&
+      (!step.is_rule || EDITABLE.includes(step.codec)) && !OCCASIONAL.includes(step.field) &&
+        !isOpen && step.field in record.outputs &&
         button("Correct", () => edit(step), { "aria-label": `Correct ${titleOf(step)}` }));
     const body = [outputOf(step, shown), isOpen && editing.form];
     return card(`module-${step.name}`, titleOf(step), step.field, facts, body, mark);
   }
 
-  function replyCard() {
+  function replyCard(step) {
     const { turn, outputs, refused, seconds } = rerun ?? record;
     const total = Object.values(seconds).reduce((sum, took) => sum + took, 0);
     const facts = el("div", { class: "facts" },
       rerun ? el("span", { class: "mark" }, "rerun") : [quiet("confidence"), percent(turn.confidence)],
-      quiet(`${milliseconds(total)} in all`));
+      quiet(`${step.name} ${milliseconds(seconds[step.name])}, ${milliseconds(total)} in all`));
     const isReplaced = "system_act" in outputs &&
       JSON.stringify(turn.system_act) !== JSON.stringify(outputs.system_act);
-    const why = refused ? `Grounding replaced NLG's wording: ${refused}.` : isReplaced &&
+    const why = refused ? `Grounding replaced the wording: ${refused}.` : isReplaced &&
       `A rule changed the act to: ${turn.system_act.map((item) => actChip(item).textContent).join(", ")}.`;
     const body = [el("p", {}, turn.text), why && el("p", { class: "hint" }, why)];
     return card("reply", "Reply", turn.handoff ? "handoff" : "text", facts, body, rerun ? "rerun" : "");
@@ -135,7 +141,7 @@ export function showPipeline(model, conversation, number, record) {
 
   function draw() {
     const said = el("p", { class: "said" }, quiet(`Turn ${number + 1}`), " ", el("q", {}, record.user));
-    byId("modules").replaceChildren(said, ...model.steps.map(moduleCard), replyCard());
+    byId("modules").replaceChildren(said, ...model.steps.map(moduleCard));
   }
 
   draw();

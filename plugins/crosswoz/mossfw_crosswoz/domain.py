@@ -81,7 +81,7 @@ def find_metro(tables: dict[str, Table], **ends: str) -> dict[str, str]:
 
     def station(place: str) -> str:
         for name, table in tables.items():
-            for row in table.each(table.having(f"{name}.名称", [place])):
+            for row in table.filter({f"{name}.名称": [place]}):
                 return row.get("地铁") or "无"
         raise ValueError(f"没有找到{place}")
 

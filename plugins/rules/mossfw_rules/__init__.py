@@ -47,7 +47,7 @@ def _no_match(found: Found) -> Act:
 
     def matches_without(dropped: str) -> int:
         rest = {name: value for name, value in found.constraints.items() if name != dropped}
-        return found.table.search(rest).bit_count()
+        return found.table.filter(rest).count()
 
     denied = [{"intent": "nooffer", "slot": name} for name in wishes]
     return [*denied, {"intent": "relax", "slot": max(wishes, key=matches_without)}]
