@@ -33,10 +33,6 @@ METRICS = {
 }
 
 
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-
-
 def summary(runs: Sequence[Scores], metric: str) -> str:
     """The mean, with the standard deviation if there are several runs."""
     values = [run[metric] for run in runs if metric in run]
@@ -58,7 +54,8 @@ def table(
         [row, *(summary([results[cell] for cell in cells], metric) for metric in shown)]
         for row, cells in study.items()
     ]
-    return markdown([title, *(HEADINGS[metric] for metric in shown)], rows)
+    header = [title, *(HEADINGS[metric] for metric in shown)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def plot(study: Study, results: Mapping[Cell, Scores], metrics: Sequence[str], file: Path) -> None:

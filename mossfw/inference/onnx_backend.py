@@ -66,15 +66,6 @@ class OnnxBackend:
         return [run(["hidden"], tensors)[0] for tensors in turns]
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
-        run, results = self._session(module).run, []
-        for memory, source, start, condition, draft, forced in requests:
-            feed = {
-                "memory": memory,
-                "source": source,
-                "start": start,
-                "condition": condition,
-                "draft": draft,
-                "forced": _FORCED[forced],
-            }
-            results.append(Decoded(*run(_DECODED, feed)))
-        return results
+        run = self._session(module).run
+        feeds = (r._asdict() | {"forced": _FORCED[r.forced]} for r in requests)
+        return [Decoded(*run(_DECODED, feed)) for feed in feeds]

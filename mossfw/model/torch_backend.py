@@ -75,14 +75,7 @@ class TorchBackend:
     @torch.inference_mode()
     def share(self, module: str, request: Request, ids: list[int]) -> float:
         """The probability of the last of the tokens, after the others."""
-        decoder = self.network.decoder(module)
-        parts = (
-            [START_ID, *ids[:-1]],
-            request.start,
-            request.memory,
-            request.source,
-            request.condition,
-            ids,
-        )
+        decoder, (memory, source, start, condition, *_) = self.network.decoder(module), request
+        parts = ([START_ID, *ids[:-1]], start, memory, source, condition, ids)
         *inputs, target = (self._pad([part], PAD_ID) for part in parts)
         return float(decoder.likelihood(decoder(*inputs)[2], inputs[3], target)[0, -1])
