@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
+from importlib import invalidate_caches
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from mossfw.pipeline.registry import declared_by, from_package, installed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -48,3 +51,31 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Make a package that this process and the commands that it starts can find."""
+    site = tmp_path / "site"
+
+    def write(name, files):
+        files = {f"{name}/{file}": text for file, text in files.items()} | {
+            f"{name}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
+            f"{name}-1.dist-info/entry_points.txt": f"[mossfw]\n{name} = {name}\n",
+        }
+        for file, text in files.items():
+            (site / file).parent.mkdir(parents=True, exist_ok=True)
+            (site / file).write_text(text)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+        forget()
+        return site
+
+    def forget():
+        invalidate_caches()
+        installed.cache_clear()
+        from_package.cache_clear()
+        declared_by.cache_clear()
+
+    yield write
+    forget()

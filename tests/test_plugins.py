@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 from datetime import date, time
-from importlib import invalidate_caches
 from pathlib import Path
 
 import onnx
@@ -13,40 +12,13 @@ from attrs import evolve
 from safetensors import safe_open
 
 import mossfw
-from mossfw.pipeline.registry import declared_by, from_package, installed
+from mossfw.pipeline.registry import installed
 from mossfw.runtime.bot import DEMO_BUNDLE
 from mossfw.runtime.stored import read_stored, writing
 from mossfw.testing import ConformanceError, chat_without, check_module, check_package
 
 GUIDE = Path(__file__).parent.parent / "docs" / "plugins.md"
 HOOK = "from mossfw import *\n@hookimpl\ndef mossfw_modules(): return [Decoder({!r}, Field('x'))]\n"
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Make a package that this process and the commands that it starts can find."""
-    site = tmp_path / "site"
-
-    def write(name, files):
-        files = {f"{name}/{file}": text for file, text in files.items()} | {
-            f"{name}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
-            f"{name}-1.dist-info/entry_points.txt": f"[mossfw]\n{name} = {name}\n",
-        }
-        for file, text in files.items():
-            (site / file).parent.mkdir(parents=True, exist_ok=True)
-            (site / file).write_text(text)
-        monkeypatch.syspath_prepend(site)
-        monkeypatch.setenv("PYTHONPATH", str(site))
-        forget()
-
-    def forget():
-        invalidate_caches()
-        installed.cache_clear()
-        from_package.cache_clear()
-        declared_by.cache_clear()
-
-    yield write
-    forget()
 
 
 def test_lists_packages_and_the_graph_without_the_extras(cli):

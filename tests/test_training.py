@@ -16,6 +16,18 @@ from mossfw.text.language import load_language
 
 FOODS, AREAS = ["thai", "greek", "cuban", "irish"], ["north", "south"]
 QUICK = ["--set", "self_play=false", "--set", "epochs=12", "--set", "batch_size=16"]
+KEYWORDS = """
+from mossfw import Field, Output, Rule, hookimpl
+
+def track(frame):
+    said = {mention.slots[0]: mention.value for mention in frame.mentions if mention.value}
+    asked = ["phone"] * ("phone" in frame.words)
+    return Output(frame.previous_state | said, companions={"requests": asked})
+
+@hookimpl
+def mossfw_modules():
+    return [Rule("keywords", Field("state", "state", carried=True), ("utterance",), track)]
+"""
 
 
 def dialog(rng, split="train", opening="i want"):
@@ -37,6 +49,10 @@ def dialog(rng, split="train", opening="i want"):
         {"user": "thanks, bye", "state": state, "response": "Goodbye."},
     ]
     return {"split": split, "turns": turns}
+
+
+def unlabelled(record):
+    return record | {"turns": [{k: t[k] for k in ("user", "response")} for t in record["turns"]]}
 
 
 def phone(food, area):
@@ -95,6 +111,32 @@ def test_each_instance_of_the_framework_trains_exports_and_chats(train, cli, mod
     cli("export", "onnx", run, "--out", bundle)
     graphs = {file.stem for file in bundle.glob("*.onnx")}
     assert graphs == {"encoder", *modules.split(","), "stage.1", "stage.2"}
+    assert finds_the_phone(bundle)
+
+
+def test_rules_alone_train_and_export_without_torch(install, folder, cli):
+    install("keywords", {"__init__.py": KEYWORDS})
+    modules = ("--plugins", "keywords,rule-policy,templates")
+    imports = {"PYTHONPROFILEIMPORTTIME": "1"}
+    for command in (
+        ("train", "--domain", "town", *modules, "--out", "ruled"),
+        ("export", "onnx", "ruled"),
+    ):
+        assert not re.search(r"\| +torch$", cli(*command, cwd=folder, env=imports).stderr, re.M)
+    assert {file.suffix for file in (folder / "exports" / "ruled").iterdir()} == {".json"}
+    assert finds_the_phone(folder / "exports" / "ruled")
+    refused = cli("train", "--from", "ruled", "--data", "dialogs.jsonl", cwd=folder, ok=False)
+    assert "no decoder to patch" in refused.stderr
+
+
+def test_a_rule_gives_the_states_from_which_logs_teach_replies(install, folder, train, cli):
+    install("keywords", {"__init__.py": KEYWORDS})
+    rng = random.Random(3)
+    logs = write_lines(folder / "logs.jsonl", [unlabelled(dialog(rng)) for _ in range(40)])
+    run = train("wording", "--plugins", "keywords,dpl,nlg", "--data", logs)
+    cli("export", "onnx", run, "--out", bundle := folder / "wording-bundle")
+    turn = mossfw.load(bundle).conversation().say("i want cuban food")
+    assert (turn.state, turn.text) == ({"food": "cuban"}, "Which area?")
     assert finds_the_phone(bundle)
 
 
@@ -158,9 +200,7 @@ def test_any_turn_may_lack_any_label(folder, train):
 
 def test_raw_text_trains_unlabelled_decoders_through_their_hidden_states(folder, train):
     rng = random.Random(2)
-    records = [dialog(rng) for _ in range(8)]
-    for record in records:
-        record["turns"] = [{"user": t["user"], "response": t["response"]} for t in record["turns"]]
+    records = [unlabelled(dialog(rng)) for _ in range(8)]
     raw = ["--data", write_lines(folder / "raw.jsonl", records), "--preset", "paper"]
     one, two = (
         load_file(train(f"raw{n}", *raw, "--set", f"epochs={n}") / "weights.safetensors")
@@ -221,6 +261,7 @@ def test_ctrl_c_leaves_a_usable_run_beside_the_good_one(folder, base):
     [
         (["--plugins", "nlu,dpl,nlg"], "needs 'state'"),
         (["--set", "dropout=2"], "no value for dropout"),
+        (["--set", "averaging=false", "--set", "averaging=true"], "averaging is gone"),
         (["--preset", "best"], "default, paper"),
         (["--device", "abacus"], "cannot use the device"),
         (["--data", "missing.jsonl"], "does not exist"),

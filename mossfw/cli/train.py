@@ -1,6 +1,6 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import BadParameter, Option
 
@@ -18,7 +18,7 @@ def command(
     ] = None,
     data: Annotated[Path | None, Option(help="The dialogs to learn from.")] = None,
     plugins: Annotated[
-        str | None, Option(help="The modules, with commas. Default: nlu,dst,dpl,nlg.")
+        str | None, Option(help="Modules, with commas. Default: nlu,dst, and dpl,nlg for replies.")
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder. Default: runs/DOMAIN.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
@@ -34,8 +34,6 @@ def command(
     ] = None,
 ) -> None:
     """Train a model and write it as a run."""
-    from attrs import evolve
-
     from mossfw.authoring.sources import find_corpus, find_dialogs
     from mossfw.pipeline.registry import installed
     from mossfw.runtime.stored import read_manifest, read_stored
@@ -53,42 +51,16 @@ def command(
         dialogs = find_dialogs(domain or read_stored(base).domain.name, data)
         named = base if base.name not in ("", "..") else base.resolve()
         target = out or named.with_name(f"{named.name}-patched")
-        written = patch(base, dialogs, target, settings or (), seed, device, _show)
+        written = patch(base, dialogs, target, settings or (), seed, device, note)
     else:
         chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
-        corpus = find_corpus(domain, data)
-        corpus = evolve(corpus, dialogs=tuple(take_fraction(corpus.dialogs, fraction, rest, seed)))
+        corpus = take_fraction(find_corpus(domain, data), fraction, rest, seed)
         modules = [n.strip() for n in plugins.split(",") if n.strip()] if plugins else None
         target = out or Path("runs") / Path(corpus.name).name
         if (target / "manifest.json").exists():
             note(f"This will replace {target}. Use --out to keep it.")
-        written = train(corpus, target, modules, chosen, seed, device, _show)
+        written = train(corpus, target, modules, chosen, seed, device, note)
     report = read_manifest(written).report
     stopped = "Stopped early. " if report.get("interrupted") else ""
     kept = f"epoch {report['best_epoch']}" if "best_epoch" in report else "no network to train"
     say(f"{stopped}Wrote {written}: {kept}, after {report['seconds']:.0f} s.")
-
-
-def _show(news: dict[str, Any]) -> None:
-    if "prepared" in news:
-        counts = news["prepared"]["dialogs"].items()
-        dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
-        note(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
-        return
-    if "withheld" in news:
-        from mossfw.data.privacy import withheld_notice
-
-        if news["withheld"]:
-            note(f"Note: {withheld_notice(news['withheld'], 10)}")
-        return
-    if "unlearned" in news:
-        if ids := news["unlearned"]:
-            note(
-                f"Warning: the model still gets {len(ids):,} of the new dialogs wrong, such as "
-                f"{', '.join(ids[:5])}. Add like examples, or look for ones that contradict them."
-            )
-        return
-    dev = "  ".join(f"{name} {share:.3f}" for name, share in news.get("dev", {}).items())
-    epoch = f"Epoch {news['epoch']:>2}/{news['epochs']}"
-    line = f"{epoch}  {news['seconds']:.1f} s  loss {news['loss']:.3f}"
-    note(f"{line}  dev, teacher-forced: {dev}" if dev else line)

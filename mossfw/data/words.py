@@ -1,8 +1,9 @@
-"""Which words a model learns, and how it spells them."""
+"""What dialogs show of words: which to learn, how they are spelled, and what synonyms mean."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from attrs import evolve
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -11,7 +12,9 @@ from mossfw.data.privacy import MASK, Privacy, texts_of
 from mossfw.db.knowledge import Knowledge
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog
+from mossfw.schema.domain import Domain
 from mossfw.schema.values import strings
+from mossfw.text.language import Language
 from mossfw.text.tokens import SENTENCE_ENDS, is_unspaced, key, split, tokenize
 
 
@@ -101,8 +104,38 @@ def _unlisted_values(dialogs: Iterable[Dialog], knowledge: Knowledge) -> Counter
 
 
 def _is_typo(word: str, count: int, frequent: list[str], counts: Counter[str]) -> bool:
-    """A slip that a few users share is better respelled than learned."""
+    """Whether the word is a slip that a few users share. Those are respelled, not learned."""
     if len(word) < 5 or count > 20:
         return False
     near = process.extract(word, frequent, scorer=OSA.distance, score_cutoff=1, limit=3)
     return any(counts[other] > 30 * count and not word.startswith(other) for other, _, _ in near)
+
+
+def overrule_synonyms(
+    dialogs: Sequence[Dialog], knowledge: Knowledge
+) -> tuple[Domain, Language] | None:
+    """The domain and language with each synonym moved to the value that labels mostly give it."""
+    grouped = {key(member) for group in knowledge.language.get("synonyms", ()) for member in group}
+    readings: dict[tuple[str, str, str], Counter[str]] = {}
+    for turn in (turn for dialog in dialogs for turn in dialog.turns if "state" in turn.labels):
+        words = tokenize(turn.user)
+        for start, end, value, slots, _ in knowledge.lexicon.find(words, words):
+            phrase, label = " ".join(words[start:end]), turn.labels["state"].get(slots[0])
+            if value and phrase != value and phrase in grouped and isinstance(label, str):
+                readings.setdefault((slots[0], phrase, value), Counter())[key(label)] += 1
+    slots_by_name, moved = dict(knowledge.domain.slot), set()
+    for (name, phrase, value), counts in readings.items():
+        label, count = counts.most_common(1)[0]
+        if count > max(1, 2 * counts[value]) and (meant := knowledge.values[name].get(label)):
+            held = slots_by_name[name].synonyms
+            synonyms = held | {meant: (*held.get(meant, ()), phrase)}
+            slots_by_name[name] = evolve(slots_by_name[name], synonyms=synonyms)
+            moved.add(phrase)
+    if not moved:
+        return None
+    groups = [
+        [m for m in group if key(m) not in moved]
+        for group in knowledge.language.get("synonyms", ())
+    ]
+    domain = evolve(knowledge.domain, slots=tuple(slots_by_name.values()))
+    return domain, knowledge.language | {"synonyms": groups}

@@ -13,6 +13,7 @@ from joblib import Parallel, delayed
 from mossfw.errors import DataError
 from mossfw.evaluation.scores import evaluate
 from mossfw.experiment.studies import Cell
+from mossfw.export.bundle import export_bundle
 from mossfw.files import write_text
 from mossfw.runtime.bot import load
 from mossfw.schema.dialog import Corpus
@@ -28,20 +29,12 @@ def _recipe(cell: Cell) -> Recipe:
 
 
 def run_cell(cell: Cell, corpus: Corpus) -> Scores:
-    """Needs nothing but its arguments, so it can run on another machine."""
+    """A cell's scores. It needs nothing but its arguments, so it can run on another machine."""
     dialogs = [dialog for dialog in corpus.dialogs if dialog.split == cell.split]
-    kept = tuple(take_fraction(corpus.dialogs, cell.fraction, cell.rest, cell.seed))
+    kept = take_fraction(corpus, cell.fraction, cell.rest, cell.seed)
     with TemporaryDirectory() as folder:
-        model = train(
-            evolve(corpus, dialogs=kept),
-            Path(folder, "run"),
-            cell.modules,
-            _recipe(cell),
-            cell.seed,
-        )
+        model = train(kept, Path(folder, "run"), cell.modules, _recipe(cell), cell.seed)
         if cell.exported:
-            from mossfw.export.bundle import export_bundle
-
             export_bundle(model, model := Path(folder, "bundle"))
         bot = load(model)
     scores = evaluate(bot, dialogs).to_dict() | {"seconds": bot.stored.manifest.report["seconds"]}
@@ -51,7 +44,7 @@ def run_cell(cell: Cell, corpus: Corpus) -> Scores:
 
 
 def _files(cells: Iterable[Cell], corpus: Corpus, folder: Path) -> dict[Cell, Path]:
-    """A result's name is a hash of the data and of every setting."""
+    """Each cell's result file, named by a hash of the data and of every setting."""
     content = [repr(corpus.domain), corpus.tables, [dialog.to_dict() for dialog in corpus.dialogs]]
     data = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     files = {}

@@ -15,6 +15,7 @@ class Cell:
     """One training run and its scores."""
 
     modules: tuple[str, ...] = PAPER_MODULES
+    """If empty, the default for the corpus."""
     preset: str = "default"
     settings: tuple[str, ...] = ("self_play=false",)
     fraction: float = 1.0
@@ -32,7 +33,7 @@ _TSCP, _WITHOUT_DPL, _WITHOUT_NLU = ("dst", "nlg"), ("nlu", "dst", "nlg"), ("dst
 _PAPER, _OURS = Cell(preset="paper", settings=()), Cell()
 _SPAN = Cell(("span", "nlg"))
 _SEEDED = {
-    "headline": {"Default recipe": Cell(settings=(), exported=True)},
+    "headline": {"Default recipe": Cell((), settings=(), exported=True)},
     "table1": {
         "TSCP": evolve(_PAPER, modules=_TSCP),
         "MOSS w/o DPL": evolve(_PAPER, modules=_WITHOUT_DPL),
@@ -50,10 +51,11 @@ _TAKEN_AWAY = {
     "the state as edits": ("edits=false",),
     "value constraints": ("constrain=false",),
     "value swaps": ("value_swap=0",),
-    "word dropout and act noise": ("word_dropout=0", "act_noise=0"),
+    "word dropout": ("word_dropout=0",),
+    "act noise": ("act_noise=0",),
     "recombined turns": ("recombine=false",),
     "consensus replies": ("consensus=false",),
-    "Muon and weight averaging": ("matrix_rate=0", "averaging=false"),
+    "Muon": ("matrix_rate=0",),
 }
 _ONE_SEED = {
     "table4": {

@@ -10,12 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from mossfw.errors import ModelError
-from mossfw.export.fragments import OPSET
-from mossfw.export.simplify import simplified
-from mossfw.inference.featurizer import FEATURES, Featurizer
+from mossfw.export.fragments import OPSET, simplified
+from mossfw.inference.featurizer import FEATURES, SAMPLE_WORDS, Featurizer, plugin_tensors
 from mossfw.model.modules import DecoderNetwork
 from mossfw.model.network import encode
-from mossfw.pipeline.frame import END
 
 STEP_INPUTS = ("block", "state", "memory", "source", "condition")
 STEP_OUTPUTS = ("states", "outputs", "best", "shares")
@@ -60,8 +58,9 @@ def _export(
 
 
 def export_encoder(encoder: nn.Module, featurizer: Featurizer) -> onnx.ModelProto:
-    extra = featurizer.from_words(["I", "would", "like", "something", "unpronounceable", ".", END])
-    inputs: dict[str, Any] = {FEATURES: (torch.zeros(7, 4).long(), torch.export.Dim("S"))}
+    extra = plugin_tensors(featurizer.plugin, SAMPLE_WORDS)
+    features = torch.zeros(len(SAMPLE_WORDS), 4, dtype=torch.long)
+    inputs: dict[str, Any] = {FEATURES: (features, torch.export.Dim("S"))}
     inputs |= {name: (torch.from_numpy(a), torch.export.Dim.AUTO) for name, a in extra.items()}
 
     def call(*tensors: Tensor) -> Tensor:

@@ -11,8 +11,7 @@ import onnx
 from onnx import GraphProto, external_data_helper
 from onnxscript import ir
 
-from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
-from mossfw.export.simplify import simplified
+from mossfw.export.fragments import assemble, fragment, renamed, simplified, subgraphs
 from mossfw.inference.backend import Decoded
 from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Wiring, stage_files, stages
 from mossfw.inference.vocabulary import PAD_ID, START_ID

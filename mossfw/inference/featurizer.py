@@ -1,6 +1,7 @@
 """Turns input tokens into the encoder's named tensors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from mossfw.pipeline.plan import Plan
 
 FEATURES = "features"
 """[S, 4]: the ids of each position's word, two match features and segment."""
+SAMPLE_WORDS = ["i", "would", "like", "something", "unpronounceable", "[food]", "<end>"]
 
 Segments = Sequence[tuple[str, list[Piece]]]
 Tensors = dict[str, np.ndarray]
@@ -20,21 +22,22 @@ class Featurizer:
     def __init__(self, plan: Plan, vocabulary: Vocabulary, files: Mapping[str, bytes]) -> None:
         self.vocabulary = vocabulary
         encoder = plan.encoder_declaration() if plan.featurized else None
-        self._plugin = encoder.featurizer(files) if encoder and encoder.featurizer else None
+        self.plugin = encoder.featurizer(files) if encoder and encoder.featurizer else None
 
     def __call__(self, segments: Segments, ids: TurnIds) -> tuple[np.ndarray, Tensors]:
         """The id that copying each position gives [S], and the encoder's input."""
         tokens, features = ids.read(segments)
-        extra = self.from_words(words_of(segments)) if self._plugin else {}
+        extra = plugin_tensors(self.plugin, words_of(segments)) if self.plugin else {}
         return tokens, {FEATURES: features, **extra}
 
-    def from_words(self, words: list[str]) -> Tensors:
-        """The plugin's arrays, as int64 or float32."""
-        arrays = {n: np.asarray(a) for n, a in self._plugin(words).items()} if self._plugin else {}
-        return {
-            f"{FEATURES}.{name}": array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
-            for name, array in arrays.items()
-        }
+
+def plugin_tensors(plugin: Callable[[list[str]], Any] | None, words: list[str]) -> Tensors:
+    """What a plugin's featurizer makes of the words, as int64 or float32."""
+    arrays = {name: np.asarray(array) for name, array in plugin(words).items()} if plugin else {}
+    return {
+        f"{FEATURES}.{name}": array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        for name, array in arrays.items()
+    }
 
 
 def words_of(segments: Segments) -> list[str]:

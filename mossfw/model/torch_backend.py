@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+from torch.types import Device
 
 from mossfw.inference.backend import Decoded, Request
 from mossfw.inference.featurizer import FEATURES, Tensors
@@ -14,7 +15,7 @@ from mossfw.inference.vocabulary import END_ID, PAD_ID, START_ID
 from mossfw.model.network import Network, encode, penalty
 
 
-def padded(items: Sequence[np.ndarray | list[int]], value: int, device: torch.device) -> Tensor:
+def padded(items: Sequence[np.ndarray | list[int]], value: int, device: Device = None) -> Tensor:
     """The items as one batch, each padded at the end of its first axis."""
     tensors = [torch.as_tensor(item) for item in items]
     if len(tensors) == 1:

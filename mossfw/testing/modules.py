@@ -33,11 +33,11 @@ def check_module(
     if not isinstance(module, Rule) and module.network:
         from mossfw.testing.networks import check_decoder, check_encoder
 
-        (check_encoder if isinstance(module, Encoder) else check_decoder)(
-            module.name, module.network
-        )
-    if isinstance(module, Encoder):
-        return
+        if isinstance(module, Encoder):
+            assert corpus.domain is not None
+            return check_encoder(module, corpus.domain)
+        check_decoder(module.name, module.network)
+    assert not isinstance(module, Encoder)
     field = module.writes
     codec = _codec(field)
     read = {n for s in plan.decoders for n in (*s.attends, s.starts_from, *s.conditioned_on)}

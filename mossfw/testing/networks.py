@@ -6,24 +6,37 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
+from mossfw.inference.featurizer import FEATURES, SAMPLE_WORDS, plugin_tensors
 from mossfw.inference.vocabulary import PAD_ID, SPECIAL
 from mossfw.model.modules import Sizes
-from mossfw.model.network import penalty
+from mossfw.model.network import encode, penalty
+from mossfw.model.torch_backend import padded
+from mossfw.pipeline.declarations import Encoder
+from mossfw.schema.domain import Domain
 from mossfw.testing.promises import expect, never_raises
 
 _SIZES = Sizes(vocabulary=40, embedding=8, encoder=12, hidden=16, heads=2, dropout=0.1)
 _OUTPUTS, _LENGTH, _SHORTER, _TOKENS = 20, 9, 5, 6
 
 
-def check_encoder(name: str, build: Callable[..., nn.Module]) -> None:
-    what = f"The network of {name!r}"
+def check_encoder(encoder: Encoder, domain: Domain) -> None:
+    what = f"The network of {encoder.name!r}"
     with _trying(what):
-        network = build(_SIZES).eval()
-        features, mask = _ids(2, _LENGTH, 4), _mask()
-        features[~mask] = PAD_ID
-        hidden = network(features, mask)
+        files = encoder.files(domain)
+        plugin = encoder.featurizer(files) if encoder.featurizer else None
+        network = (encoder.network(_SIZES, files) if plugin else encoder.network(_SIZES)).eval()
+        turns = [
+            {FEATURES: _ids(n, 4).numpy()} | plugin_tensors(plugin, (SAMPLE_WORDS * 2)[:n])
+            for n in (_LENGTH, _SHORTER)
+        ]
+        both, last = (
+            {k: padded([t[k] for t in ts], 0) for k in ts[0]} for ts in (turns, turns[1:])
+        )
+        hidden, alone = (
+            encode(network, both, _mask()),
+            encode(network, last, _mask()[1:, :_SHORTER]),
+        )
         _expect_shape(hidden, (2, _LENGTH, _SIZES.hidden), f"{what} must give hidden states")
-        alone = network(features[1:, :_SHORTER], mask[1:, :_SHORTER])
         expect(
             _close(alone, hidden[1:, :_SHORTER]),
             f"{what} must give the same states with and without padding. Apply the mask.",

@@ -18,7 +18,9 @@ _FEW_VALUES = 8
 
 class Augmenter:
     def __init__(self, recipe: Recipe, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
-        self._recipe = recipe
+        rates = (recipe.value_swap, recipe.word_dropout, recipe.act_noise)
+        steps = (self._swap_values, self._drop_words, self._garble_summary)
+        self._steps = [(step, rate) for step, rate in zip(steps, rates, strict=True) if rate]
         index = vocabulary.index
         self._acts = index.get(segment("system_act"), -1)
         # With no table to search, the state records where the dialog is, which the text shows too.
@@ -41,13 +43,8 @@ class Augmenter:
 
     def __call__(self, batch: Batch[np.ndarray], rng: np.random.Generator) -> None:
         """Change the batch in place."""
-        for rate, step in (
-            (self._recipe.value_swap, self._swap_values),
-            (self._recipe.word_dropout, self._drop_words),
-            (self._recipe.act_noise, self._garble_summary),
-        ):
-            if rate:
-                step(batch, rate, rng)
+        for step, rate in self._steps:
+            step(batch, rate, rng)
 
     def _swap_values(self, batch: Batch[np.ndarray], rate: float, rng: np.random.Generator) -> None:
         """Replace a named value throughout its turn: by another, a new one or an unlisted one."""

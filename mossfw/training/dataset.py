@@ -3,7 +3,8 @@
 import hashlib
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from attrs import asdict, define, evolve, field
@@ -16,16 +17,17 @@ from mossfw.data.privacy import Privacy
 from mossfw.data.recombine import recombine
 from mossfw.data.selfplay import Conventions, self_play
 from mossfw.data.simulation.columns import has_phrases
-from mossfw.data.synonyms import overrule_synonyms
 from mossfw.data.targets import REPLY_FIELDS, LabelledDialog, turns_of
-from mossfw.data.words import count_words, learnable_words, spellings
+from mossfw.data.words import count_words, learnable_words, overrule_synonyms, spellings
 from mossfw.db.knowledge import Knowledge
 from mossfw.errors import DataError
+from mossfw.inference.executor import Executor
 from mossfw.inference.reader import Reader
 from mossfw.inference.vocabulary import SPECIAL, Vocabulary
 from mossfw.pipeline.binding import action_packages
+from mossfw.runtime.replay import replay
 from mossfw.runtime.stored import Manifest, Stored
-from mossfw.schema.dialog import Dialog, DialogTurn, assign_splits
+from mossfw.schema.dialog import Corpus, Dialog, DialogTurn, assign_splits
 from mossfw.training.recipe import Recipe
 from mossfw.training.tokens import build_vocabulary
 
@@ -34,6 +36,7 @@ RECORDED, PLAYED = ("real", "patch", "dev"), ("played", "played_dev")
 _TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 42_000, 2_000, (9_000, 18_000)
 _REAL_TURN_WORTH = 20
 _RECOMBINED_TURNS = 4_000
+_UNDERSTANDING = ("user_act", "state", "requests")
 _PLAYED_DEV_TURNS, _ENOUGH_DEV_DIALOGS = 600, 20
 
 
@@ -59,21 +62,17 @@ class Dataset:
         return [dialog for group in groups for dialog in self.labelled[group]]
 
 
-def take_fraction(dialogs: Sequence[Dialog], fraction: float, rest: str, seed: int) -> list[Dialog]:
+def take_fraction(corpus: Corpus, fraction: float, rest: str, seed: int) -> Corpus:
     """Keep the labels of a share of the training dialogs. The rest go, or stay as raw text."""
-    dialogs = assign_splits(dialogs)
-    training = [index for index, dialog in enumerate(dialogs) if dialog.split == "train"]
+    kept = dict(enumerate(assign_splits(corpus.dialogs)))
+    training = [index for index, dialog in kept.items() if dialog.split == "train"]
     random.Random(seed).shuffle(training)
-    others = set(training[max(1, round(fraction * len(training))) :])
-    return [
-        evolve(
-            dialog, turns=tuple(DialogTurn(t.user, t.response, {RAW: True}) for t in dialog.turns)
-        )
-        if index in others
-        else dialog
-        for index, dialog in enumerate(dialogs)
-        if rest == "raw" or index not in others
-    ]
+    for index in training[max(1, round(fraction * len(training))) :]:
+        raw = tuple(DialogTurn(t.user, t.response, {RAW: True}) for t in kept[index].turns)
+        kept[index] = evolve(kept[index], turns=raw)
+        if rest != "raw":
+            del kept[index]
+    return evolve(corpus, dialogs=tuple(kept.values()))
 
 
 def _overrule_synonyms(data: Dataset) -> bool:
@@ -86,18 +85,15 @@ def _self_play(data: Dataset) -> bool:
     """Dialogs for training, and for tuning if there are too few real ones to tune on."""
     knowledge, domain, dialogs = data.knowledge, data.knowledge.domain, data.dialogs
     searches = domain.tables or domain.actions or any(slot.open for slot in domain.slots)
-    slots = sum(slot.searchable for slot in domain.slots)
+    slots, real, seed = sum(slot.searchable for slot in domain.slots), dialogs["real"], data.seed
     if data.recipe.self_play and searches and slots and has_phrases(knowledge.language):
-        shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(d.turns) for d in dialogs["real"])
+        shortfall = _TURNS_WANTED - _REAL_TURN_WORTH * sum(len(d.turns) for d in real)
         fewest = min(max(_PLAYED_A_SLOT * slots, _FEWEST_PLAYED[0]), _FEWEST_PLAYED[1])
         turns = data.recipe.self_play_turns or max(shortfall, fewest)
         tuned = min(turns, _PLAYED_DEV_TURNS) if len(dialogs["dev"]) < _ENOUGH_DEV_DIALOGS else 0
-        conventions = Conventions.of(dialogs["real"])
-        dialogs["played"] = self_play(knowledge, data.reader, turns, data.seed, conventions)
-        dialogs["played_dev"] = self_play(
-            knowledge, data.reader, tuned, data.seed + 1_000_003, conventions
-        )
-    if not (dialogs["real"] or dialogs["played"] or dialogs["patch"]):
+        play = partial(self_play, knowledge, data.reader, conventions=Conventions.of(real))
+        dialogs |= {"played": play(turns, seed), "played_dev": play(tuned, seed + 1_000_003)}
+    if not (real or dialogs["played"] or dialogs["patch"]):
         raise DataError(
             "There is nothing to learn from: no training dialogs, and self-play needs a table or "
             "an action, a language with a phrase bank, and the default preset. Give --data."
@@ -105,14 +101,25 @@ def _self_play(data: Dataset) -> bool:
     return bool(dialogs["played"])
 
 
+def _ruled(dialog: Dialog, knowledge: Knowledge, reader: Reader) -> Dialog:
+    """The dialog, labelled with what the plan's rules understand of it."""
+    (frames,) = replay(Executor(reader), knowledge, [dialog])
+    said = ({n: f.values[n] for n in _UNDERSTANDING if n in f.values} for f in frames)
+    turns = (evolve(turn, labels=labels) for turn, labels in zip(dialog.turns, said, strict=True))
+    return evolve(dialog, turns=tuple(turns))
+
+
 def _guess_states(data: Dataset) -> bool:
     """States for unlabelled logs, by keyword. Where a rule tracks the state, it gives them."""
     recorded = [dialog for group in RECORDED for dialog in data.dialogs[group]]
-    wanted = data.recipe.derive_states and data.learns("state") and data.knowledge.tables
+    is_ruled = "state" in data.reader.rules
+    wanted = is_ruled or (data.recipe.derive_states and data.knowledge.tables)
     if not (wanted and any(map(is_unlabelled, recorded))):
         return False
     words = learnable_words([], data.dialogs["played"], data.knowledge, data.recipe.vocabulary)
-    tracked = iter(with_states(recorded, data.knowledge.with_words(dict.fromkeys(words))))
+    knowledge = data.knowledge.with_words(dict.fromkeys(words))
+    ruled = (_ruled(d, knowledge, data.reader) if is_unlabelled(d) else d for d in recorded)
+    tracked = ruled if is_ruled else iter(with_states(recorded, knowledge))
     data.dialogs |= {group: [next(tracked) for _ in data.dialogs[group]] for group in RECORDED}
     return True
 
@@ -203,7 +210,7 @@ def _recombine(data: Dataset) -> bool:
     """Only in a plain search over one table does a turn mean the same wherever it stands."""
     domain = data.knowledge.domain
     searches = (len(domain.tables) == 1 or domain.lacks_its_table) and not domain.actions
-    if not (data.recipe.recombine and searches):
+    if not (data.recipe.recombine and searches and data.learns("state")):
         return False
     mixed = _labelled(data, recombine(data.of("real"), _RECOMBINED_TURNS, data.seed), False)
     for item in turns_of(mixed):
@@ -242,7 +249,7 @@ def prepare(data: Dataset) -> Stored:
     domain, tables, recipe = data.knowledge.domain, data.knowledge.tables, data.recipe
     raw = sum(RAW in dialog.turns[0].labels for dialog in recorded)
     record = {
-        "steps": steps + (recipe.augmentations if plan.decoders else []),
+        "steps": steps,
         "dialogs": {group: len(data.dialogs[group]) for group in RECORDED}
         | {"raw": raw, "self_play": len(data.dialogs["played"])},
         "dialogs_sha256": _digest([dialog.to_dict() for dialog in recorded]),

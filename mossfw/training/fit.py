@@ -6,16 +6,16 @@ import torch
 from attrs import evolve
 from safetensors.torch import load, save
 
+from mossfw.data.privacy import withheld_notice
 from mossfw.errors import DataError
 from mossfw.model.torch_backend import TorchBackend
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.stored import Stored
 from mossfw.schema.dialog import Dialog
 from mossfw.training import run
-from mossfw.training.calibration import calibrate
+from mossfw.training.checks import calibrate, unlearned
 from mossfw.training.dataset import Dataset, prepare
 from mossfw.training.trainer import Trainer
-from mossfw.training.unlearned import unlearned
 
 _SAMPLE_TURNS = 1500
 
@@ -46,9 +46,11 @@ def fit(
         elif encoder and encoder.pretrained:
             encoder.pretrained(network.encoder)
     trainer = Trainer(network.to(place), data, stored.featurizer_files)
-    progress({"prepared": stored.manifest.data, "epochs": trainer.epochs})
-    if data.privacy:
-        progress({"withheld": data.privacy.frequent_withheld()})
+    counts = stored.manifest.data["dialogs"].items()
+    dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
+    progress(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
+    if data.privacy and (withheld := data.privacy.frequent_withheld()):
+        progress(f"Note: {withheld_notice(withheld, 10)}")
     try:
         trainer.fit(progress)
     except KeyboardInterrupt:
@@ -59,8 +61,11 @@ def fit(
     offline = evolve(stored, rows=rows, domain=evolve(stored.domain, tables=local))
     bot = Bot(offline, TorchBackend(network, stored.vocabulary.limits))
     calibration, errors = calibrate(bot, data.of("dev", "played_dev"))
-    if data.base:
-        progress({"unlearned": unlearned(bot, data.of("patch"))})
+    if ids := unlearned(bot, data.of("patch")):
+        progress(
+            f"Warning: the model still gets {len(ids):,} of the new dialogs wrong, such as "
+            f"{', '.join(ids[:5])}. Add like examples, or look for ones that contradict them."
+        )
     manifest = evolve(stored.manifest, calibration=calibration, report=trainer.report | errors)
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     files = {run.WEIGHTS: save(tensors), run.SAMPLES: run.as_lines(_samples(data))}

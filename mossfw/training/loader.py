@@ -10,7 +10,7 @@ from attrs import evolve
 from mossfw.data.derive import Labelled
 from mossfw.data.targets import LabelledDialog, field_tokens, turns_of
 from mossfw.inference.executor import NetworkExecutor
-from mossfw.inference.featurizer import Featurizer, words_of
+from mossfw.inference.featurizer import Featurizer, plugin_tensors, words_of
 from mossfw.inference.vocabulary import PAD_ID, TurnIds
 from mossfw.model.network import Batch, Network
 from mossfw.model.torch_backend import TorchBackend, padded
@@ -135,6 +135,6 @@ class Loader:
         for name in ("encoder", *self._plan.encoded_rules) if self._plan.featurized else ():
             rows = zip(batch.inputs[f"{name}/words"], batch.inputs[f"{name}/tokens"], strict=True)
             texts = ([self._spelled[id] for id in ids[tokens != PAD_ID]] for ids, tokens in rows)
-            turns = [self._featurizer.from_words(words) for words in texts]
+            turns = [plugin_tensors(self._featurizer.plugin, words) for words in texts]
             inputs |= {f"{name}/{k}": padded([t[k] for t in turns], 0, device) for k in turns[0]}
         return Batch(inputs, targets, {name: mask.bool() for name, mask in loss_mask.items()})

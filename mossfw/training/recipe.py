@@ -2,10 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from itertools import compress
-from typing import Any
 
-import cattrs
 from attrs import evolve, fields_dict, frozen
 
 from mossfw.db.knowledge import Reading
@@ -30,7 +27,6 @@ class Recipe:
     weight_decay: float = 0.05
     batch_size: int = 64
     epochs: int = 0
-    averaging: bool = True
     marks: bool = True
     edits: bool = True
     constrain: bool = True
@@ -46,11 +42,6 @@ class Recipe:
     @property
     def reading(self) -> Reading:
         return Reading(self.marks, self.edits, self.constrain)
-
-    @property
-    def augmentations(self) -> list[str]:
-        rates = (self.value_swap, self.word_dropout, self.act_noise)
-        return list(compress(("value swaps", "word dropout", "act noise"), rates))
 
 
 PRESETS = {
@@ -68,7 +59,6 @@ PRESETS = {
         halve_after=10,
         weight_decay=0.0,
         epochs=11,
-        averaging=False,
         marks=False,
         edits=False,
         constrain=False,
@@ -93,8 +83,10 @@ def preset(name: str) -> Recipe:
 
 def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
     """Apply `name=value` settings."""
-    for setting in settings:
+    for setting in (s for s in settings if s.lower() != "averaging=false"):
         name, _, text = setting.partition("=")
+        if name == "averaging":
+            raise DataError("The setting averaging is gone, since it gained nothing. Leave it out.")
         if name not in fields_dict(Recipe):
             raise DataError(f"Unknown setting {name!r}. Choose: {choices(fields_dict(Recipe))}.")
         kind = type(getattr(recipe, name))
@@ -114,7 +106,3 @@ def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
             )
         recipe = evolve(recipe, **{name: kind(value)})
     return recipe
-
-
-def from_settings(settings: dict[str, Any]) -> Recipe:
-    return cattrs.structure(settings, Recipe)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 WEIGHTS, DIALOGS, SAMPLES = "weights.safetensors", "dialogs.jsonl", "samples.jsonl"
 
-Progress = Callable[[dict[str, Any]], None]
+Progress = Callable[[str], None]
 
 
 def new_network(stored: Stored) -> "Network":

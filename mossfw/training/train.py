@@ -5,6 +5,7 @@ from pathlib import Path
 from time import perf_counter
 
 from attrs import evolve
+from cattrs import structure
 
 from mossfw.data.simulation.columns import enrich
 from mossfw.db.knowledge import Knowledge, index_tables
@@ -19,7 +20,7 @@ from mossfw.schema.dialog import Corpus, Dialog, assign_splits
 from mossfw.text.language import load_language
 from mossfw.training import run
 from mossfw.training.dataset import Dataset, prepare
-from mossfw.training.recipe import Recipe, from_settings, with_settings
+from mossfw.training.recipe import Recipe, with_settings
 
 
 def train(
@@ -29,7 +30,7 @@ def train(
     recipe: Recipe | None = None,
     seed: int = 0,
     device: str = "cpu",
-    progress: run.Progress = lambda news: None,
+    progress: run.Progress = lambda line: None,
 ) -> Path:
     """Returns where the run was written: beside `out`, if it was stopped and `out` holds a run."""
     assert corpus.domain is not None
@@ -47,13 +48,13 @@ def patch(
     settings: Sequence[str] = (),
     seed: int = 0,
     device: str = "cpu",
-    progress: run.Progress = lambda news: None,
+    progress: run.Progress = lambda line: None,
 ) -> Path:
     """Go on training a run with more dialogs. Its old ones are rehearsed, so it forgets nothing."""
     stored = run.read_run(base)
     if not stored.manifest.plan.decoders:
         raise DataError(f"{base} has no decoder to patch. Train anew, with one in --plugins.")
-    old = from_settings(stored.manifest.settings)
+    old = structure(stored.manifest.settings, Recipe)  # It skips settings that are gone.
     recipe = with_settings(evolve(old, epochs=0), settings)
     shape = ("embedding", "encoder", "hidden", "heads", "marks", "edits")
     if fixed := next((name for name in shape if getattr(recipe, name) != getattr(old, name)), None):
@@ -92,7 +93,6 @@ def _train(
     if data.reader.plan.decoders:
         from mossfw.training.fit import fit  # It imports torch, which rules alone do not need.
 
-        began = perf_counter()
         stored, learned = fit(data, device, progress, weights)
     else:
         stored, learned = prepare(data), {}

@@ -62,35 +62,29 @@ class Trainer:
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
         self._rate = _PATCH_RATE if patch.count else 1
         self._keeps_last = bool(patch.count) or not self._dev.count
-        self._average = copy.deepcopy(network) if recipe.averaging else network
         self._optimizer = Optimizer(network, recipe)
-        self._steps = 0
         self._best_score = -np.inf
         self.best = copy.deepcopy(network.state_dict())
         self.report: dict[str, Any] = {"epochs": 0, "best_epoch": 0}
 
     def fit(self, progress: Progress) -> None:
-        """Leaves the best weights on dev in `best`, at any moment that it may be stopped."""
+        """Train. `best` always holds the best weights on dev so far, so this may be stopped."""
         every = max(1, self.epochs // _CHECKS)
         for epoch in range(1, self.epochs + 1):
-            began = perf_counter()
-            news: dict[str, Any] = {"epoch": epoch, "epochs": self.epochs}
-            news["loss"] = self._epoch(epoch)
-            news["seconds"] = perf_counter() - began
+            t0, loss = perf_counter(), self._epoch(epoch)
+            line = f"Epoch {epoch:>2}/{self.epochs}  {perf_counter() - t0:.1f} s  loss {loss:.3f}"
             self.report["epochs"] = epoch
-            if (self.epochs - epoch) % every == 0 or epoch == 1:
-                news["dev"] = self._check(epoch)
-            progress(news)
+            is_due = (self.epochs - epoch) % every == 0 or epoch == 1
+            dev = "  ".join(f"{n} {a:.3f}" for n, a in self._check(epoch).items()) if is_due else ""
+            progress(f"{line}  dev, teacher-forced: {dev}" if dev else line)
 
     def _epoch(self, epoch: int) -> float:
-        network, recipe, rng = self._network, self._recipe, self._rng
+        network, rng = self._network, self._rng
         groups: list[tuple[Loader, int, np.ndarray]] = []
         for loader, count in self._counts:
             loader.predict_missing(network)
             groups += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
-        live: list[torch.Tensor] = list(network.parameters())
-        averaged: list[torch.Tensor] = list(self._average.parameters())
-        total = 0.0
+        total, weights = 0.0, list(network.parameters())
         for index, place in enumerate(rng.permutation(len(groups))):
             loader, number, rows = groups[place]
             batch, played = loader.batch(rows), loader is self._played
@@ -104,12 +98,8 @@ class Trainer:
             loss = summed_loss(network(loader.tensors(batch, self._device)))
             network.zero_grad()
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(live, 2.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_(weights, 2.0, foreach=True)
             self._optimizer.step()
-            self._steps += 1
-            if recipe.averaging:
-                with torch.no_grad():
-                    torch._foreach_lerp_(averaged, live, max(0.004, 9 / (self._steps + 9)))
             total += loss.item()
         return total / len(groups)
 
@@ -123,7 +113,7 @@ class Trainer:
     @torch.no_grad()
     def _check(self, epoch: int) -> dict[str, float]:
         """Each decoder's share of dev turns on which every token is more likely than not."""
-        network, dev = self._average.eval(), self._dev
+        network, dev = self._network.eval(), self._dev
         dev.predict_missing(network)
         sums: dict[str, np.ndarray] = {}
         for rows in dev.groups(128, np.random.default_rng(0), dev.count):

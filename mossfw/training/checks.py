@@ -1,0 +1,58 @@
+"""What replaying labelled dialogs shows of a trained model: its calibration, and its misses."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from mossfw.data.derive import Labelled
+from mossfw.data.targets import GUESSED, LabelledDialog
+from mossfw.evaluation.calibration import calibration_error, understood
+from mossfw.pipeline.frame import Frame
+from mossfw.runtime.bot import Bot
+from mossfw.runtime.replay import replay
+from mossfw.schema.dialog import CORRECTED
+from mossfw.schema.values import normal
+
+_FEWEST_TURNS, _MOST_DIALOGS = 50, 300
+_Dialogs = Sequence[LabelledDialog]
+
+
+def _replayed(bot: Bot, dialogs: _Dialogs) -> Iterator[tuple[LabelledDialog, Labelled, Frame]]:
+    replayed = replay(bot.executor, bot.knowledge.latest, [held.dialog for held in dialogs])
+    for dialog, frames in zip(dialogs, replayed, strict=True):
+        yield from ((dialog, *pair) for pair in zip(dialog.turns, frames, strict=True))
+
+
+def unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
+    """The dialogs in which a corrected field, or else a labelled state, still comes out wrong."""
+    missed = {}
+    for held, item, frame in _replayed(bot, patch):
+        labels = item.turn.labels
+        stated = ["state"] if "state" in labels and GUESSED not in labels else []
+        wanted = labels.get(CORRECTED, ()) if held.is_correction else stated
+        for name in bot.reader.fields.intersection(wanted):
+            if normal(frame.values[name]) != normal(item.frame.values.get(name)):
+                missed[id(held)] = held.dialog.id
+    return list(missed.values())
+
+
+def calibrate(bot: Bot, dev: _Dialogs) -> tuple[tuple[float, float], dict[str, Any]]:
+    """The slope and offset that make `confidence` a probability (Platt scaling), and their fit."""
+    pairs = [
+        (bot.reader.log_odds(frame), understood(frame, item.frame, bot.reader.understanding))
+        for _, item, frame in _replayed(bot, dev[:_MOST_DIALOGS])
+        if all(name in item.frame.values for name in bot.reader.understanding)
+    ]
+    if len(pairs) < _FEWEST_TURNS:
+        return (1.0, 0.0), {}
+    odds, right = np.array(pairs, dtype=float).T
+    inputs = np.stack([odds, np.ones_like(odds)], 1)
+    prior, weights = np.array([1.0, 0.0]), np.zeros(2)
+    for _ in range(50):  # Newton's method, pulled gently towards changing nothing.
+        p = 1 / (1 + np.exp(-inputs @ weights))
+        curvature = (inputs.T * p * (1 - p)) @ inputs + np.eye(2)
+        weights -= 0.5 * np.linalg.solve(curvature, inputs.T @ (p - right) + weights - prior)
+    before, after = (1 / (1 + np.exp(-inputs @ w)) for w in (prior, weights))
+    errors = {"before": calibration_error(before, right), "after": calibration_error(after, right)}
+    return (float(weights[0]), float(weights[1])), {"calibration_error": errors}
