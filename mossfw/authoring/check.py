@@ -11,13 +11,13 @@ from mossfw.data.privacy import Privacy, is_personal, withheld_notice
 from mossfw.data.simulation.columns import has_phrases
 from mossfw.data.simulation.user import Simulator
 from mossfw.db.knowledge import index_tables
-from mossfw.db.table import cell_items
 from mossfw.dialog.compose import MARKS
 from mossfw.dialog.templates import FILLED
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.binding import action_packages
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
 from mossfw.schema.domain import Domain, Row, Slot
+from mossfw.schema.values import cell_items
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
 from mossfw.sheets.sources import is_url
 from mossfw.sheets.units import unit_of

@@ -9,8 +9,8 @@ from numbers import Real
 from typing import Any
 
 from mossfw.authoring.nouns import is_noun, noun_of, plural
-from mossfw.db.table import cell_items
 from mossfw.schema.domain import Kind, Row
+from mossfw.schema.values import cell_items
 from mossfw.sheets.columns import FULL_NAME, are_zip_codes
 from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
 from mossfw.sheets.moments import is_date, is_time

@@ -28,9 +28,11 @@ class Reading:
     """A value must be known or, for an open slot, have been said."""
 
 
-def index_tables(domain: Domain, rows: Mapping[str, Sequence[Row]]) -> dict[str, Table]:
+def index_tables(
+    domain: Domain, rows: Mapping[str, Sequence[Row]], language: Language | None = None
+) -> dict[str, Table]:
     return {
-        spec.name: Table(spec.name, domain.columns(spec.name), rows[spec.name])
+        spec.name: Table(spec.name, domain.columns(spec.name), rows[spec.name], language)
         for spec in domain.tables
     }
 

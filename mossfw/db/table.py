@@ -4,17 +4,20 @@ Inside, a set of rows is one integer with a bit for each row's position. Callers
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from attrs import define
 
+from mossfw.db.cells import Cells
 from mossfw.db.keys import ANY_MARGIN, Namesakes
+from mossfw.db.quantities import as_quantity
 from mossfw.errors import DataError, choices
 from mossfw.schema.domain import Row, Slot
-from mossfw.schema.values import DONTCARE, Value
+from mossfw.schema.values import DONTCARE, Value, cell_items
+from mossfw.text.language import Language
 from mossfw.text.tokens import key, parse_number
 
 # A value in fewer rows than this keeps a list of them: its bit set would mostly hold zeros.
@@ -26,13 +29,6 @@ _NO = "no|false|nein|nee|non|não|нет|否|无|没有|いいえ"
 _FLAG = re.compile(
     rf"(?P<yes>(?:{_YES})\b.*|[yt1x✓✔✅]|1\.0)|(?:{_NO})(?:\s*[-–—(,;:.!].*)?|[nf0✗✘❌]|0\.0|none"
 )
-
-
-def cell_items(cell: Any) -> list[Any]:
-    """A cell's values: none for an empty cell, several for a list."""
-    if isinstance(cell, list):
-        return cell
-    return [] if cell is None or cell == "" else [cell]
 
 
 def as_flag(cell: Any) -> str:
@@ -51,7 +47,14 @@ def _pack(mask: np.ndarray) -> int:
 
 
 class Table:
-    def __init__(self, name: str, slots: Sequence[Slot], rows: Sequence[Row]) -> None:
+    def __init__(
+        self,
+        name: str,
+        slots: Sequence[Slot],
+        rows: Sequence[Row],
+        language: Language | None = None,
+    ) -> None:
+        """The language is needed to search by words, or by the quantities in a text."""
         self.name = name
         self.slots = {slot.name: slot for slot in slots}
         self.rows = _under_own_names(name, slots, rows)
@@ -69,6 +72,8 @@ class Table:
             for value, synonyms in slot.synonyms.items()
             for synonym in synonyms
         }
+        self._mentioning = lru_cache(4096)(lambda *asked: self._bits(self.cells.mentioning(*asked)))
+        self.cells = Cells(self.slots, self.rows, self._numbers, language or {}, self.key_of)
         for slot in slots:
             if slot.kind == "number":
                 numbers = [_as_number(row.get(slot.column)) for row in self.rows]
@@ -89,10 +94,7 @@ class Table:
             )
 
     def _index(self, slot: Slot) -> None:
-        by_spelling: dict[str, list[int]] = defaultdict(list)
-        for position, cell in enumerate([row.get(slot.column) for row in self.rows]):
-            for item in (cell,) if cell and type(cell) is str else cell_items(cell):
-                by_spelling[str(item)].append(position)
+        by_spelling = self.cells.texts(slot.name)
         if slot.kind == "flag":
             by_spelling = {text: held for text, held in by_spelling.items() if as_flag(text)}
         self._filled[slot.name] = self._bits([p for held in by_spelling.values() for p in held])
@@ -162,20 +164,41 @@ class Table:
         """The rows that meet one constraint. A row that lacks the column meets none."""
         if not isinstance(condition, dict):
             return self.having(slot, [condition] if isinstance(condition, str) else condition)
-        found = self._filled.get(slot, self._everything)
-        found &= ~self.having(slot, condition.get("not", ()))
-        for value in condition.get("all", ()):
-            found &= self.having(slot, [value])
-        if slot in self._numbers:
-            numbers = self._numbers[slot]
-            low, high = condition.get("min", -np.inf), condition.get("max", np.inf)
-            found &= _pack((numbers >= low) & (numbers <= high))
+        worded = not condition.keys().isdisjoint(("about", "not_about"))
+        found = self._everything if worded else self._filled.get(slot, self._everything)
+        for clause, part in condition.items():
+            if clause == "not":
+                found &= ~self.having(slot, part)
+            for text in part if clause not in ("not", "min", "max", "pick") else ():
+                if clause == "all":
+                    found &= self.having(slot, [text])
+                else:
+                    rows = self._mentioning(text, slot if clause in ("has", "lacks") else None)
+                    found &= rows if clause in ("has", "about") else ~rows
+        if slot in self._numbers or not condition.keys().isdisjoint(("min", "max")):
+            found &= self._within(slot, condition)
         return found
 
-    def _ranks(self, slot: str, positions: np.ndarray) -> np.ndarray:
+    def _within(self, slot: str, condition: Mapping[str, Any]) -> int:
+        """The rows with a quantity between the bounds, and not one that is ruled out."""
+        low, high = condition.get("min", -np.inf), condition.get("max", np.inf)
+        if slot in self._numbers and not isinstance(low, str) and not isinstance(high, str):
+            return _pack((self._numbers[slot] >= low) & (self._numbers[slot] <= high))
+        positions, numbers, _ = self.cells.quantities(slot)
+        fitting = (numbers >= as_quantity(low)) & (numbers <= as_quantity(high))
+        for text in condition.get("not", ()):
+            fitting &= numbers != _as_number(text)
+        return self._bits(positions[fitting].tolist())
+
+    def _ranks(self, slot: str, positions: np.ndarray, descending: bool) -> np.ndarray:
         """Numbers that sort as the rows' cells do, with NaN for an empty one."""
         if slot in self._numbers:
             return self._numbers[slot][positions]
+        holders, numbers, _ = self.cells.quantities(slot)
+        if len(numbers):
+            ranks = np.full(len(self.rows), np.nan)
+            (np.fmax if descending else np.fmin).at(ranks, holders, numbers)
+            return ranks[positions]
         cells = (cell_items(self.rows[at].get(self.slots[slot].column)) for at in positions)
         texts = np.array([str(cell[0]).casefold() if cell else "" for cell in cells], object)
         return np.where(texts == "", np.nan, np.unique(texts, return_inverse=True)[1])
@@ -274,7 +297,7 @@ class Selection:
         positions = self.table._positions(bits)
         if bits and self._order:
             slot, descending = self._order
-            ranks = self.table._ranks(slot, positions)
+            ranks = self.table._ranks(slot, positions, descending)
             ranks = np.where(np.isnan(ranks), np.inf, -ranks if descending else ranks)
             positions = positions[[ranks.argmin()] if first else ranks.argsort(kind="stable")]
         return positions[: self._limit].tolist()

@@ -64,7 +64,7 @@ class LiveKnowledge:
         knowledge = Knowledge(
             fitted(stored.domain, rows),
             stored.language,
-            index_tables(stored.domain, rows),
+            index_tables(stored.domain, rows, stored.language),
             stored.manifest.reading,
             dict.fromkeys(stored.vocabulary.words),
             stored.vocabulary.spelling,

@@ -6,12 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mossfw.db.table import cell_items
 from mossfw.errors import DataError, choices
 from mossfw.pipeline.declarations import Action, Database, DomainSource, Reader
 from mossfw.schema.dialog import SPLITS, Corpus
 from mossfw.schema.domain import Domain, Row
-from mossfw.schema.values import is_value
+from mossfw.schema.values import cell_items, is_value
 from mossfw.testing.promises import expect, expect_json, never_raises, refuses
 from mossfw.testing.samples import sample_dialogs
 

@@ -35,19 +35,19 @@ class Terms:
         with self._lock:
             return self._stemmer.stemWord(word)
 
-    def each(self, tokens: Sequence[str]) -> list[str]:
-        """One term for each token. A letter before a number is no filler, as in "A4", and
-        the plural's letter after one is."""
+    def each(self, tokens: Sequence[str], text: str) -> list[str]:
+        """One term for each token. The "A" of "A4" has one, and the "s" of "4s" has none."""
         terms = list(map(self.term, tokens))
-        for place, token in enumerate(tokens[:-1]):
-            if len(token) == 1 and token.isalpha() and len(tokens[place + 1]) < 3:
-                terms[place] = token if tokens[place + 1].isdigit() else terms[place]
-            elif tokens[place + 1] == "s" and token.isdigit():
-                terms[place + 1] = ""
+        for place in range(1, len(tokens)):
+            before, token = tokens[place - 1 : place + 1]
+            if token.isdigit() and before in self._fillers and before + token in text.lower():
+                terms[place - 1] = before
+            elif token == "s" and before.isdigit():
+                terms[place] = ""
         return terms
 
     def phrase(self, text: str) -> Phrase:
-        return tuple(filter(None, self.each(tokenize(text))))
+        return tuple(filter(None, self.each(tokenize(text), text)))
 
 
 def unaccented(word: str) -> str:

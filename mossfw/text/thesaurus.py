@@ -47,6 +47,9 @@ class Thesaurus:
         self._synonyms: list[list[str]] = language.get("synonyms", [])
         self._comparison = language.get("linking", {}).get("comparison", ())
         self._idle = items(language.get("linking", {}).get("words", {}).get("idle", ""))
+        self._grammar = {
+            *items(language.get("linking", {}).get("words", {}).get("grammar", ""))
+        } - {"us"}
         self._terms = terms
 
     def attribute(self, name: str) -> Attribute:
@@ -94,16 +97,18 @@ class Thesaurus:
         found: dict[Phrase, list[Phrase]] = {}
         for group in (*map(items, self._data.get("alike", ())), *self._synonyms):
             phrases = list(dict.fromkeys(filter(None, map(self._terms.phrase, group))))
-            for phrase in phrases:
+            # Customers who write "be" or "me" seldom mean Belgium or Maine.
+            for phrase in (p for p in phrases if p[1:] or p[0] not in self._grammar):
                 found.setdefault(phrase, []).extend(p for p in phrases if p != phrase)
         return found
 
     def nouns_like(self, noun: str) -> set[Phrase]:
         """What else a table's rows are called."""
-        own = self._terms.phrase(noun)
-        groups = (items(group) for group in self._data.get("nouns", ()) if noun[:-1] in group)
+        head = noun.rpartition(" ")[2]  # A used car is a car.
+        own = {self._terms.phrase(noun), self._terms.phrase(head)}
+        groups = (items(group) for group in self._data.get("nouns", ()) if head[:-1] in group)
         parsed = [set(map(self._terms.phrase, group)) for group in groups]
-        return {own}.union(*(group for group in parsed if own in group))
+        return own.union(*(group for group in parsed if own & group))
 
     def degrees(self, adjective: str) -> Iterator[str]:
         """An adjective with its comparative and superlative."""

@@ -16,6 +16,11 @@ class Unit(NamedTuple):
     def is_money(self) -> bool:
         return not self.measure.isalpha()
 
+    @property
+    def kind(self) -> str:
+        """The measure, with every currency as "money"."""
+        return "money" if self.is_money else self.measure
+
 
 class Units:
     def __init__(self, language: Language) -> None:

@@ -8,9 +8,8 @@ from attrs import evolve, field, frozen
 
 from mossfw.data.simulation.grammar import Grammar
 from mossfw.data.simulation.typist import Typist
-from mossfw.db.table import cell_items
 from mossfw.schema.domain import Row, Slot
-from mossfw.schema.values import DONTCARE, Value
+from mossfw.schema.values import DONTCARE, Value, cell_items
 from mossfw.text.tokens import key, parse_number
 
 _MANY_VALUES = 8
