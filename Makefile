@@ -16,7 +16,7 @@ export MOSSFW_DATA
 SCRIPT := "I want italian food in the north" "what is their phone number?" \
 	"book a table for two tomorrow at 7 pm" "yes please" "goodbye"
 
-.PHONY: help install test lint demo demo-bundle
+.PHONY: help install test lint demo demo-bundle tagger
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -50,3 +50,6 @@ demo-bundle: $(INSTALLED)  ## Retrain the bundle that ships in the package
 	scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/mossfw train --out "$$scratch/demo"; \
 	$(BIN)/mossfw export onnx "$$scratch/demo" --out mossfw/builtin/demo/bundle
+
+tagger: $(INSTALLED)  ## Retrain the word tagger that ships in the package
+	$(BIN)/python -m mossfw.export.tagger pretraining

@@ -1,8 +1,9 @@
 """The public names, which `mossfw` hands out."""
 
+from mossfw.answers.rule import answer, answer_the_rest
 from mossfw.authoring.labels import stated_values
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import Selection, Table, cell_items
+from mossfw.db.table import Selection, Table
 from mossfw.dialog.actions import advance_action
 from mossfw.dialog.compose import word_act
 from mossfw.dialog.grounding import ground
@@ -25,6 +26,7 @@ from mossfw.errors import (
     UnavailableError,
     choices,
 )
+from mossfw.linking.modules import link, track
 from mossfw.pipeline.codecs import Codec
 from mossfw.pipeline.declarations import (
     Action,
@@ -52,7 +54,7 @@ from mossfw.runtime.bot import Bot, load
 from mossfw.runtime.conversation import Conversation, Turn
 from mossfw.schema.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
 from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
-from mossfw.schema.values import DONTCARE, State, Value, is_value, normal
+from mossfw.schema.values import DONTCARE, State, Value, cell_items, is_value, normal
 from mossfw.sheets.columns import typed_rows
 from mossfw.sheets.documents import JSON_SUFFIXES, check_size, read_records
 from mossfw.sheets.grid import (
@@ -119,6 +121,8 @@ __all__ = [
     "Value",
     "act_items",
     "advance_action",
+    "answer",
+    "answer_the_rest",
     "bleu_counts",
     "bleu_score",
     "cell_items",
@@ -139,6 +143,7 @@ __all__ = [
     "is_value",
     "is_verbatim",
     "key",
+    "link",
     "load",
     "look_up",
     "normal",
@@ -153,6 +158,7 @@ __all__ = [
     "stated_values",
     "template_tokens",
     "tokenize",
+    "track",
     "typed_rows",
     "word_act",
 ]

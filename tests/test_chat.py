@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import mossfw
 from mossfw.cli import COMMANDS
 
-SHAPE = "text template user_act state requests matches entity system_act confidence handoff action"
+SHAPE = """text template user_act state requests matches entity entities ignored system_act
+confidence handoff action"""
 DEMO_TABLE = Path(mossfw.__file__).parent / "builtin" / "demo" / "restaurants.csv"
 
 

@@ -5,15 +5,20 @@ from mossfw import (
     Field,
     Rule,
     advance_action,
+    answer,
+    answer_the_rest,
     choose_act,
     fix_act,
     ground,
     hookimpl,
+    link,
     look_up,
+    track,
     word_act,
 )
 
 _CONTEXT = ("previous_response", "utterance")
+_ANSWERED = ("user_act", "state", "matches", "action?")
 
 
 @hookimpl
@@ -27,6 +32,8 @@ def mossfw_modules() -> list[Decoder | Rule]:
             starts_from="user_act|encoder",
         ),
         Decoder("span", Field("state", "span", carried=True)),
+        Rule("linker", Field("user_act", "acts"), reads=(), run=link),
+        Rule("tracker", Field("state", "state", carried=True), reads=("user_act",), run=track),
         Rule(
             "lookup",
             Field("matches", "count"),
@@ -41,10 +48,12 @@ def mossfw_modules() -> list[Decoder | Rule]:
             run=advance_action,
             added_when=lambda domain: bool(domain.actions),
         ),
+        Rule("answers", Field("answer"), reads=_ANSWERED, run=answer),
+        Rule("other-answers", Field("answer"), reads=_ANSWERED, run=answer_the_rest),
         Rule(
             "fixed-acts",
             Field("fixed_act", "acts"),
-            reads=("state?", "user_act?", "matches?", "action?"),
+            reads=("state?", "user_act?", "matches?", "action?", "answer?"),
             run=fix_act,
             added_when=lambda domain: True,
         ),

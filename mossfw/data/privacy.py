@@ -10,11 +10,11 @@ from attrs import asdict, evolve, frozen
 
 from mossfw.data.derive import Labelled
 from mossfw.data.personal import Positions, without_contacts
-from mossfw.db.table import Table, cell_items
+from mossfw.db.table import Table
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.schema.dialog import CORRECTED, DIALOGS_PER_WORD, Dialog
 from mossfw.schema.domain import Domain
-from mossfw.schema.values import strings
+from mossfw.schema.values import cell_items, strings
 from mossfw.sheets.headers import header_words
 from mossfw.text.language import Language
 from mossfw.text.ordinary import is_name, is_ordinary, language_of, names

@@ -88,7 +88,7 @@ def _sentences(act: Act, domain: Domain) -> Iterator[tuple[str, list[Slot]]]:
 
 
 def _names(slots: list[Slot]) -> list[str]:
-    return [name for slot in slots for name in (slot.name, slot.column.lower())]
+    return [name for slot in slots for name in (slot.name, slot.column.lower(), slot.label)]
 
 
 def _clause(knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: Random | None) -> str:

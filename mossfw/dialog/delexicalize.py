@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import cell_items
 from mossfw.dialog.filling import reply_pieces
 from mossfw.dialog.query import Focus, focused
 from mossfw.dialog.templates import COUNT, templates
 from mossfw.pipeline.frame import Frame, Piece
 from mossfw.schema.domain import Row, Slot
+from mossfw.schema.values import cell_items
 from mossfw.text.tokens import key, tokenize
 
 # Long cells, such as addresses, are also found by their first words.

@@ -1,14 +1,18 @@
 """Placeholders out: fills a template from the row, the state and the count."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import as_flag, cell_items
+from mossfw.db.table import as_flag
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.templates import COUNT, FILLED, Template
 from mossfw.pipeline.frame import PAD, Found, Frame, Piece, plain, value_mark
 from mossfw.schema.domain import Slot
+from mossfw.schema.values import EITHER, cell_items
 from mossfw.sheets.units import is_money
 from mossfw.text.tokens import key, parse_number
 
@@ -16,6 +20,7 @@ _LISTED_ITEMS = 8
 # Options are drawn from this many matching rows, so that a turn's cost does not follow the table's.
 _ROWS_FOR_OPTIONS = 30
 _NEXT_WORD = re.compile(r" ([a-z]{4,})\b")
+_LONG_NUMBER = re.compile(r"[1-9]\d{4,11}(?!\d)")
 _WORD_START = re.compile(r"(?<![\w'’])\w")
 
 
@@ -24,9 +29,9 @@ def options(found: Found, slot: str, count: int) -> list[str]:
     return list(map(str, found.rows.limit(_ROWS_FOR_OPTIONS).distinct(slot)[:count]))
 
 
-def fill(template: Template, frame: Frame) -> tuple[str, str, list[Piece]]:
+def fill(template: Template, frame: Frame, own: Mapping[str, str]) -> tuple[str, str, list[Piece]]:
     """The text, the template as a turn shows it, and the input tokens for the next turn."""
-    knowledge, found, fillers = frame.knowledge, frame.found, frame.proposal.fillers
+    knowledge, found, fillers = frame.knowledge, frame.found, {**frame.proposal.fillers, **own}
     slots = knowledge.domain.slot_by_token
     row = found.row if found else None
     queues = {name: options(found, name, count) for name, count in template.listed.items() if found}
@@ -88,7 +93,14 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
     """A cell, or a state's value, as a reply words it."""
     if isinstance(value, dict):
         parts = []
-        for name, part in value.items():
+        for name, part in _with_strict_bounds(value).items():
+            if name in ("has", "lacks", "about", "not_about"):
+                texts = [text.replace(EITHER, phrase(knowledge, "or")) for text in part]
+                quoted = [put(phrase(knowledge, "quoted"), value=text) for text in texts]
+                parts.append(
+                    put(phrase(knowledge, f"value.{name}"), value=listing(knowledge, quoted))
+                )
+                continue
             said = part if name == "pick" else show(part, slot, knowledge, of_row=name == "all")
             parts.append(put(phrase(knowledge, f"value.{name}", f"value.{part}"), value=said))
         return listing(knowledge, parts)
@@ -115,7 +127,36 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
         text += "0"
     if slot.kind == "number" and parse_number(text) is None:
         return text  # Such as "on request", which takes no unit.
-    return slot.display.replace("{value}", text)
+    return slot.display.replace("{value}", _readable(text, slot, knowledge))
+
+
+def _with_strict_bounds(condition: dict[str, Any]) -> dict[str, Any]:
+    """ "At most 5 and not 5" as "under 5"."""
+    strict = [
+        edge for edge in ("min", "max") if str(condition.get(edge)) in condition.get("not", ())
+    ]
+    left = [
+        text for text in condition.get("not", ()) if all(str(condition[e]) != text for e in strict)
+    ]
+    names = {edge: "above" if edge == "min" else "below" for edge in strict}
+    return {
+        names.get(name, name): part
+        for name, part in (condition | {"not": left}).items()
+        if part != []
+    }
+
+
+def _readable(text: str, slot: Slot, knowledge: Knowledge) -> str:
+    """A long number in groups and an ISO date in words, where the language says how."""
+    rules = knowledge.language.get("spelling", {})
+    if slot.kind == "number" and (digits := _LONG_NUMBER.match(text)) and "thousands" in rules:
+        return f"{int(digits[0]):,}".replace(",", rules["thousands"]) + text[digits.end() :]
+    if slot.kind == "date" and slot.table and "table_date" in rules:
+        with suppress(ValueError):
+            return (
+                date.fromisoformat(text[:10]).strftime(rules["table_date"]).lstrip("0") + text[10:]
+            )
+    return text
 
 
 def _count(knowledge: Knowledge, count: int) -> str:

@@ -2,27 +2,50 @@
 
 from collections.abc import Iterator
 
-from mossfw.db.table import cell_items
-from mossfw.dialog.compose import compose
+from mossfw.dialog.compose import compose, listing, phrase, put
 from mossfw.dialog.filling import fill, options
 from mossfw.dialog.policy import answers, decide
 from mossfw.dialog.query import focused, relaxable
 from mossfw.dialog.templates import COUNT, Template, statements, templates
 from mossfw.pipeline.frame import Found, Frame, Output, Reply
 from mossfw.schema.dialog import Act
+from mossfw.schema.values import cell_items
 from mossfw.text.tokens import join
+
+_OF_NO_ROW = ("list", "values", "comparison", "examples", "clarify_words", "clarify_which")
 
 
 def ground(frame: Frame) -> Output:
     """The reply's text, with its act, its row and why any proposed wording was refused."""
     act, template, refused = _checked(frame)
-    found, proposal, entity, memory = frame.found, frame.proposal, None, {}
-    if found and found.key and (found.told or _speaks_of_row(template, frame, found)):
+    if ignored := [put(phrase(frame.knowledge, "quoted"), value=w) for w in frame.ignored]:
+        act, template = _with_ignored(act, template, frame)
+    fillers = {"<ignored>": listing(frame.knowledge, ignored, "or")} if ignored else {}
+    found, proposal, entity = frame.found, frame.proposal, None
+    proposed = proposal.act is not None and act[len(act) - len(proposal.act) :] == proposal.act
+    memory = dict(proposal.memory) if proposed else {}
+    of_search = any(item["intent"] in _OF_NO_ROW for item in act)
+    if (
+        found
+        and found.key
+        and not of_search
+        and (found.told or _speaks_of_row(template, frame, found))
+    ):
         entity = found.row
         memory["focus"] = focused(frame.memory.get("focus", {}), found.table, found.key)
-    rows = (act == proposal.act and proposal.rows) or ([] if entity is None else [entity])
-    reply = Reply(*fill(template, frame), act, entity, rows, refused, memory)
+    rows = (proposed and proposal.rows) or ([] if entity is None else [entity])
+    reply = Reply(*fill(template, frame, fillers), act, entity, rows, refused, memory)
     return Output(reply.text, reply=reply)
+
+
+def _with_ignored(act: Act, template: Template, frame: Frame) -> tuple[Act, Template]:
+    """Open the reply with the words that were not used, whichever module worded the rest."""
+    knowledge, alone = frame.knowledge, bool(act) and act[0]["intent"].startswith("clarify")
+    intent = "clarify_words" if alone and act[0]["intent"] != "clarify_which" else "ignored"
+    lead = compose([{"intent": intent}], frame)
+    if intent == "clarify_words":
+        return [{"intent": intent}], templates(knowledge).of_text(lead)
+    return [{"intent": intent}, *act], templates(knowledge).of_text(join([lead, template.text]))
 
 
 def _checked(frame: Frame) -> tuple[Act, Template, str | None]:

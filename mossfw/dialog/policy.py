@@ -2,11 +2,11 @@
 
 from random import Random
 
-from mossfw.db.table import cell_items
 from mossfw.dialog.query import relaxable
 from mossfw.pipeline.frame import Found, Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot
+from mossfw.schema.values import cell_items
 
 MISSES_BEFORE_HANDOFF = 3
 # With more matches than this, and this few constraints, a question helps more than an offer.

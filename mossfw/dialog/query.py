@@ -9,6 +9,8 @@ from mossfw.schema.values import DONTCARE, State
 
 # How many offers "another one" remembers, which bounds a conversation's size.
 _REMEMBERED = 200
+_OF_THE_SEARCH = ("search", "count", "list", "more", "values")
+"""Intents that turn from a row that was asked about back to the search."""
 
 Focus = Mapping[str, dict[str, Any]]
 """`memory["focus"]`: by table, a bookmark of the row last spoken of, and the earlier offers."""
@@ -25,15 +27,22 @@ def look_up(frame: Frame) -> Output:
     old = focus.get(table.name, {})
     held = table.follow(old) if old else None
     rows = table.filter(constraints)
-    name = _named(table, frame)
-    if name is not None:
+    pointed = [key for key in pointed_at(frame, table)[:1] if table.get(key)]
+    name = "" if pointed else _named(table, frame)
+    if pointed:
+        rows = table.filter().only(pointed)
+    elif name is not None:
         slot_name = frame.knowledge.domain.name_slot[table.name].name
         rows = rows.filter({slot_name: name}) or table.filter({slot_name: name})
-    elif held and old["pinned"] and not moved and not another:
+    elif (
+        held and old["pinned"] and not moved and not another and intents.isdisjoint(_OF_THE_SEARCH)
+    ):
         rows = table.filter().only([held])
     found = Found(table, constraints, rows, rows.count())
-    informed = edited or not intents.isdisjoint(("inform", "change", "find"))
-    best = moved and any(isinstance(v, dict) and "pick" in v for v in constraints.values())
+    informed = edited or not intents.isdisjoint(("inform", "change", "find", "search"))
+    best = (moved or "search" in intents) and any(
+        isinstance(v, dict) and "pick" in v for v in constraints.values()
+    )
     found.changed = informed or another or name is not None
     found.specific = another or name is not None or best
     found.named = name is not None
@@ -43,19 +52,40 @@ def look_up(frame: Frame) -> Output:
             rows = rows.without([*old["offered"], *fits])
             found.exhausted = not rows
         stays = fits and (found.exhausted or not (another or best))
-        (found.key,) = fits if stays else _best_first(rows, constraints).limit(1).keys()
+        (found.key,) = fits if stays else best_first(rows, constraints).limit(1).keys()
         found.row = table.get(found.key)
         # An unknown word may name something that the table lacks, so "it" must be spelled out.
         found.told = found.key == held and not (frame.requests and frame.has_unknown_word)
         if name is not None:
             # The user has said the row's name, so an answer about it needs no offer.
-            names = sum(m.slots[0] == slot_name for m in frame.mentions if m.value)
+            names = (
+                1 if pointed else sum(m.slots[0] == slot_name for m in frame.mentions if m.value)
+            )
             found.told, found.changed = names < 2, moved or not frame.requests
             focus = focused(focus, table, found.key, pinned=True)
-        elif moved and old:
+        elif old and (moved or not intents.isdisjoint(_OF_THE_SEARCH)):
             kept = {table.name: old | {"pinned": False, "offered": []}} if stays else {}
             focus = {other: focus[other] for other in focus if other != table.name} | kept
     return Output(found.count, memory={"table": table.name, "focus": focus or None}, found=found)
+
+
+def pointed_at(frame: Frame, table: Table) -> list[str]:
+    """The keys of the rows that the user's act gives by key, by place, or as the one before."""
+    old, listed = frame.memory.get("focus", {}).get(table.name, {}), frame.memory.get("listed")
+    offered = [*old.get("offered", ()), *([old["key"]] if old else [])]
+    shown, start = (listed["keys"], listed["start"]) if listed else (offered, 0)
+    keys: list[str] = []
+    for item in frame.values.get("user_act", ()):
+        if item.get("slot") in table.slots and isinstance(item.get("row"), str):
+            keys.append(item["row"])
+        elif item["intent"] == "back":
+            keys += offered[-2:-1]
+        elif item["intent"] == "nth" and item.get("value") == "-1":
+            keys += shown[-1:]
+        elif item["intent"] == "nth" and str(item.get("value")).isdecimal():
+            place = int(item["value"])
+            keys += shown[place - 1 - (start if place > start else 0) :][: place > 0]
+    return keys
 
 
 def focused(focus: Focus, table: Table, key: str, pinned: bool = False) -> Focus:
@@ -69,7 +99,7 @@ def focused(focus: Focus, table: Table, key: str, pinned: bool = False) -> Focus
     return others | {table.name: table.bookmark(key) | {"pinned": pinned, "offered": offered}}
 
 
-def _best_first(rows: Selection, constraints: State) -> Selection:
+def best_first(rows: Selection, constraints: State) -> Selection:
     """The rows in the order of the last superlative, if there is one."""
     for slot, value in reversed(constraints.items()):
         if isinstance(value, dict) and "pick" in value:
@@ -79,8 +109,9 @@ def _best_first(rows: Selection, constraints: State) -> Selection:
 
 def _constraints(table: Table, state: State, frame: Frame) -> State:
     constraints = table.constraints(state)
-    if slot := frame.knowledge.domain.name_slot.get(table.name):
-        constraints.pop(slot.name, None)
+    slot = frame.knowledge.domain.name_slot.get(table.name)
+    if slot and isinstance(constraints.get(slot.name), str):
+        del constraints[slot.name]  # One name asks for a row, and does not narrow the search.
     return constraints
 
 

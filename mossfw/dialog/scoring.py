@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Sequence
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import Selection, cell_items
+from mossfw.db.table import Selection
 from mossfw.dialog.filling import show
 from mossfw.dialog.templates import templates
 from mossfw.pipeline.replayed import ReplayedTurn
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Row
-from mossfw.schema.values import DONTCARE, normal
+from mossfw.schema.values import DONTCARE, cell_items, normal
 
 
 def template_tokens(template: str, knowledge: Knowledge) -> Sequence[str]:

@@ -30,7 +30,7 @@ class _Call(nn.Module):
         return self.call(*inputs)
 
 
-def _export(
+def export_module(
     name: str,
     module: nn.Module,
     inputs: dict[str, tuple[Tensor, Any]],
@@ -66,7 +66,7 @@ def export_encoder(encoder: nn.Module, featurizer: Featurizer) -> onnx.ModelProt
     def call(*tensors: Tensor) -> Tensor:
         return encode(encoder, dict(zip(inputs, tensors, strict=True)), None)
 
-    return _export("encoder", encoder, inputs, ["hidden"], call)
+    return export_module("encoder", encoder, inputs, ["hidden"], call)
 
 
 def export_pass(name: str, decoder: DecoderNetwork, hidden: int) -> onnx.ModelProto:
@@ -84,4 +84,6 @@ def export_pass(name: str, decoder: DecoderNetwork, hidden: int) -> onnx.ModelPr
         (torch.zeros(7, dtype=torch.long), positions),
         (torch.zeros(3, dtype=torch.long), conditions),
     )
-    return _export(name, decoder, dict(zip(STEP_INPUTS, examples, strict=True)), STEP_OUTPUTS, call)
+    return export_module(
+        name, decoder, dict(zip(STEP_INPUTS, examples, strict=True)), STEP_OUTPUTS, call
+    )

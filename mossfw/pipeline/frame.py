@@ -66,6 +66,8 @@ class Proposal(NamedTuple):
     """The rows that it speaks of, in order."""
     template: str = ""
     """Its wording, if the language's replies have none for the act."""
+    memory: Mapping[str, Any] = {}
+    """Entries that hold once it has been said, such as the rows of a list."""
 
 
 class Reply(NamedTuple):
@@ -162,6 +164,8 @@ class Frame:
             "template": reply.template,
             "system_act": reply.act,
             "entity": reply.entity,
+            "entities": list(reply.rows),
+            "ignored": self.ignored,
             "handoff": reply.act == [{"intent": "handoff"}],
         }
         return Context(values, reply.pieces, reply.text, updated(self.memory, reply.memory))
@@ -196,6 +200,12 @@ class Frame:
         return {item["intent"] for item in self.values.get("user_act", ())}
 
     @property
+    def ignored(self) -> list[str]:
+        """The user's words that were not used."""
+        items = self.values.get("user_act", ())
+        return [str(i["value"]) for i in items if i["intent"] == "ignore" and "value" in i]
+
+    @property
     def has_unknown_word(self) -> bool:
         common = self.knowledge.common
         unmarked = (word for _, word, mark, _ in self.pieces if mark == PAD) if common else ()
@@ -210,7 +220,7 @@ class Frame:
             return False
         for word in self.words:
             if word[0].isalnum():
-                return self.intents == {"unclear"}
+                return self.intents - {"ignore"} == {"unclear"}
         return True
 
 

@@ -15,7 +15,18 @@ from mossfw.schema.domain import Domain
 PAPER_MODULES = ("nlu", "dst", "dpl", "nlg")
 # Keys of a turn's JSON that no module may write.
 _RESERVED = frozenset(
-    [*INPUTS, "encoder", "template", "requests", "entity", "confidence", "handoff", "user"]
+    [
+        *INPUTS,
+        "encoder",
+        "template",
+        "requests",
+        "entity",
+        "entities",
+        "ignored",
+        "confidence",
+        "handoff",
+        "user",
+    ]
 )
 
 

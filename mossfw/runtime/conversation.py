@@ -24,12 +24,14 @@ BLANK_TURN: dict[str, Any] = {
     "requests": [],
     "matches": None,
     "entity": None,
+    "entities": [],
+    "ignored": [],
     "system_act": [],
     "confidence": 0.0,
     "handoff": False,
     "action": None,
 }
-_BUILT_IN = frozenset([*BLANK_TURN, "response", "fixed_act"])
+_BUILT_IN = frozenset([*BLANK_TURN, "response", "fixed_act", "answer"])
 
 
 class Turn:

@@ -24,8 +24,9 @@ _FEATURIZER = "featurizer."
 # A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
 _PHRASE_BANK = (
     *("phrasings", "rules", "wording", "typing", "spelled_numbers"),
-    *("off_topic", "everyday", "columns", "nouns", "header_prefixes"),
+    *("off_topic", "everyday", "columns", "nouns", "header_prefixes", "tables"),
 )
+_FOR_THE_LINKER = ("linking", "thesaurus")
 
 # The base converter compiles no code, which for one manifest takes longer than reading it.
 converter = cattrs.BaseConverter(detailed_validation=False)
@@ -95,7 +96,9 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
         if domain.language not in built_in_languages():
             domain = evolve(domain, language="own")  # Its path says nothing on another machine.
         elif kind == "bundle":
-            language = {name: table for name, table in language.items() if name not in _PHRASE_BANK}
+            links = any(step.name == "linker" for step in stored.manifest.plan.steps)
+            unused = _PHRASE_BANK if links else _PHRASE_BANK + _FOR_THE_LINKER
+            language = {name: table for name, table in language.items() if name not in unused}
         write_json(folder / "domain.json", domain, indent=1)
         write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)

@@ -46,6 +46,8 @@ class Turn(BaseModel):
     requests: list[str]
     matches: int | None
     entity: dict[str, Any] | None
+    entities: list[dict[str, Any]]
+    ignored: list[str]
     system_act: list[dict[str, Any]]
     confidence: float
     handoff: bool

@@ -18,6 +18,7 @@ from mossfw.data.recombine import recombine
 from mossfw.data.selfplay import Conventions, self_play
 from mossfw.data.simulation.columns import has_phrases
 from mossfw.data.targets import REPLY_FIELDS, LabelledDialog, turns_of
+from mossfw.data.teaching import with_corrections, with_lead_words
 from mossfw.data.words import count_words, learnable_words, overrule_synonyms, spellings
 from mossfw.db.knowledge import Knowledge
 from mossfw.errors import DataError
@@ -79,6 +80,16 @@ def _overrule_synonyms(data: Dataset) -> bool:
     if overruled := overrule_synonyms(data.dialogs["real"], data.knowledge):
         data.knowledge = Knowledge(*overruled, data.knowledge.tables, data.knowledge.reading)
     return bool(overruled)
+
+
+def _teach_the_linker(data: Dataset) -> bool:
+    knowledge, real = data.knowledge, data.dialogs["real"]
+    labelled = [d for d in real if not is_unlabelled(d)] + data.dialogs["patch"]
+    if not (real or labelled) or all(step.name != "linker" for step in data.reader.plan.steps):
+        return False
+    domain, language = with_lead_words(real, knowledge), with_corrections(labelled, knowledge)
+    data.knowledge = Knowledge(domain, language, knowledge.tables, knowledge.reading)
+    return True
 
 
 def _self_play(data: Dataset) -> bool:
@@ -228,6 +239,7 @@ def _build_vocabulary(data: Dataset) -> bool:
 
 STEPS: dict[str, Callable[[Dataset], bool]] = {
     "synonyms from labels": _overrule_synonyms,
+    "words for the linker": _teach_the_linker,
     "self-play": _self_play,
     "states from the table": _guess_states,
     "ordinary words": _learn_words,
@@ -243,9 +255,9 @@ STEPS: dict[str, Callable[[Dataset], bool]] = {
 
 
 def prepare(data: Dataset) -> Stored:
-    """Run the steps, and return the model but for its weights. With no decoder, one step runs."""
+    """Run the steps, and return the model but for its weights. With no decoder, two steps run."""
     plan, recorded = data.reader.plan, [d for group in RECORDED for d in data.dialogs[group]]
-    steps = [name for name in list(STEPS)[: None if plan.decoders else 1] if STEPS[name](data)]
+    steps = [name for name in list(STEPS)[: None if plan.decoders else 2] if STEPS[name](data)]
     domain, tables, recipe = data.knowledge.domain, data.knowledge.tables, data.recipe
     raw = sum(RAW in dialog.turns[0].labels for dialog in recorded)
     record = {

@@ -7,13 +7,16 @@ from time import perf_counter
 from attrs import evolve
 from cattrs import structure
 
+from mossfw.data.derive import label_dialog
 from mossfw.data.simulation.columns import enrich
+from mossfw.data.targets import LabelledDialog
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError
 from mossfw.inference.reader import Reader
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import default_modules, resolve
+from mossfw.runtime.bot import Bot
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import MANIFEST, Stored, check_target, read_verified
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
@@ -21,6 +24,7 @@ from mossfw.text.language import load_language
 from mossfw.training import run
 from mossfw.training.dataset import Dataset, prepare
 from mossfw.training.recipe import Recipe, with_settings
+from mossfw.training.unlearned import unlearned
 
 
 def train(
@@ -52,7 +56,8 @@ def patch(
 ) -> Path:
     """Go on training a run with more dialogs. Its old ones are rehearsed, so it forgets nothing."""
     stored = run.read_run(base)
-    if not stored.manifest.plan.decoders:
+    plan = stored.manifest.plan
+    if not plan.decoders and all(step.name != "linker" for step in plan.steps):
         raise DataError(f"{base} has no decoder to patch. Train anew, with one in --plugins.")
     old = structure(stored.manifest.settings, Recipe)  # It skips settings that are gone.
     recipe = with_settings(evolve(old, epochs=0), settings)
@@ -65,9 +70,10 @@ def patch(
     tables = LiveKnowledge(stored).latest.tables
     held = (*run.read_dialogs(base, stored), *(d for d in dialogs if d.split == "dev"))
     corpus = Corpus(held, stored.domain, {name: table.rows for name, table in tables.items()})
-    data = dataset(corpus, stored.manifest.plan, recipe, seed, stored)
+    data = dataset(corpus, plan, recipe, seed, stored)
     data.dialogs["patch"] = new
-    return _train(data, out, device, progress, read_verified(base, stored.manifest, run.WEIGHTS))
+    weights = read_verified(base, stored.manifest, run.WEIGHTS) if plan.decoders else b""
+    return _train(data, out, device, progress, weights)
 
 
 def dataset(
@@ -77,7 +83,9 @@ def dataset(
     assert corpus.domain is not None
     language = base.language if base else load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
-    knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), recipe.reading)
+    knowledge = Knowledge(
+        domain, language, index_tables(domain, corpus.tables, language), recipe.reading
+    )
     real, dev = ([d for d in corpus.dialogs if d.split == s and d.turns] for s in ("train", "dev"))
     dialogs = {"real": real, "patch": [], "dev": dev, "played": [], "played_dev": []}
     return Dataset(knowledge, Reader(plan), recipe, seed, dialogs, base)
@@ -96,6 +104,12 @@ def _train(
         stored, learned = fit(data, device, progress, weights)
     else:
         stored, learned = prepare(data), {}
+        if data.base:
+            bot, new = Bot(stored), data.dialogs["patch"]
+            labelled = [
+                LabelledDialog(d, label_dialog(d, data.knowledge, data.reader)) for d in new
+            ]
+            progress({"unlearned": unlearned(bot, labelled)})
     report = stored.manifest.report | {"seconds": round(perf_counter() - began, 1)}
     if report.get("interrupted") and (out / MANIFEST).exists():
         out = out.with_name(f"{out.name}-interrupted")

@@ -1,0 +1,1 @@
+"""The kinds of answer that a linked message can get, one to a file."""

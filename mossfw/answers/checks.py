@@ -1,0 +1,43 @@
+"""The answer to a yes/no question about one row: Yes or No, and then the fact."""
+
+from mossfw.answers.wording import cell_text
+from mossfw.dialog.compose import listing
+from mossfw.dialog.policy import answers
+from mossfw.pipeline.frame import Found, Frame, Proposal
+from mossfw.schema.dialog import Act
+from mossfw.schema.values import cell_items, clauses, strings
+
+
+def check(frame: Frame, found: Found) -> Proposal | None:
+    table, row = found.table, found.row
+    items = (item for item in frame.values["user_act"] if item["intent"] == "verify")
+    tests = {
+        item["slot"]: item["value"]
+        for item in items
+        if item.get("slot") in table.slots and "value" in item
+    }
+    if not tests:
+        return None
+    name = frame.knowledge.domain.name_slot.get(table.name)
+    if row is None or found.key is None:
+        return Proposal(
+            [{"intent": "request", "slot": name.name} if name else {"intent": "clarify"}]
+        )
+    keywords = [slot for slot, value in tests.items() if "about" in clauses(value)]
+    cells = [slot for slot in tests if slot not in keywords]
+    empty = [slot for slot in cells if not cell_items(row.get(table.slots[slot].column))]
+    itself = table.filter().only([found.key])
+    failed = [
+        slot for slot in tests if slot not in empty and not itself.filter({slot: tests[slot]})
+    ]
+    # An empty cell is no ground for either answer, and nor are words that were not understood.
+    unsure = not failed and (empty or "ignore" in frame.intents)
+    act: Act = [] if unsure else [{"intent": "no" if failed else "yes"}]
+    if name and (found.named or not found.told):
+        act.append({"intent": "offer", "slot": name.name})
+    act += [{"intent": "unmentioned" if slot in failed else "mentioned"} for slot in keywords]
+    act += [{"intent": "unknown" if slot in empty else "inform", "slot": slot} for slot in cells]
+    act += [item for item in answers(frame) if item["slot"] not in cells]
+    words = [f"“{text}”" for slot in keywords for text in strings(tests[slot])]
+    fillers = {table.slots[slot].token: cell_text(row, table.slots[slot], frame) for slot in cells}
+    return Proposal(act, fillers | {"<words>": listing(frame.knowledge, words)})

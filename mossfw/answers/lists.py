@@ -1,0 +1,74 @@
+"""Answers about all the rows of a search: their number, a list of them, or a column's values."""
+
+from collections import Counter
+
+from mossfw.answers.wording import main_slots, row_text, search_text
+from mossfw.dialog.compose import listing, phrase, put
+from mossfw.dialog.filling import show
+from mossfw.dialog.query import best_first
+from mossfw.pipeline.frame import Found, Frame, Proposal
+from mossfw.schema.dialog import Act
+from mossfw.schema.values import cell_items
+
+_PAGE, _LONGEST_PAGE, _DETAILS, _MOST_VALUES = 5, 20, 2, 20
+
+
+def count(frame: Frame, found: Found) -> Proposal | None:
+    if "count" not in frame.intents or not found.count or found.named:
+        return None
+    intent = "found" if found.count > 1 else "found_one"
+    return Proposal([{"intent": intent}], {"<search>": search_text(found, frame)})
+
+
+def list_rows(frame: Frame, found: Found) -> Proposal | None:
+    """A page of the rows. "More" goes on from the last page, for as long as the search holds."""
+    items = [item for item in frame.values["user_act"] if item["intent"] in ("list", "more")]
+    if not items or not found.count or found.named:
+        return None
+    last = frame.memory.get("listed", {})
+    goes_on = "more" in frame.intents and last.get("search") == found.constraints
+    start = last["start"] + len(last["keys"]) if goes_on else 0
+    if start >= found.count:
+        return Proposal([{"intent": "exhausted"}])
+    asked = next((i["value"] for i in items if str(i.get("value", "")).isdecimal()), None)
+    # A few more than a page are not worth another turn.
+    size = int(asked or (found.count if found.count - start <= 2 * _PAGE else _PAGE))
+    rows = best_first(found.rows, found.constraints).limit(start + min(max(size, 1), _LONGEST_PAGE))
+    keys, page = rows.keys()[start:], list(rows)[start:]
+    requested = [found.table.slots[name] for name in frame.requests if name in found.table.slots]
+    texts = [
+        row_text(row, requested or main_slots(row, found, frame, _DETAILS), found, frame)
+        for row in page
+    ]
+    entry = phrase(frame.knowledge, "entry")
+    lines = [put(entry, number=number, value=text) for number, text in enumerate(texts, start + 1)]
+    act: Act = [] if goes_on else [{"intent": "found" if found.count > 1 else "found_one"}]
+    act += [
+        {"intent": "list"},
+        *[{"intent": "list_more"}] * (start + len(page) < found.count and not asked),
+    ]
+    fillers = {"<search>": search_text(found, frame), "<rows>": " ".join(lines)}
+    listed = {"search": found.constraints, "start": start, "keys": keys}
+    return Proposal(act, fillers, page, memory={"listed": listed})
+
+
+def values(frame: Frame, found: Found) -> Proposal | None:
+    """A column's values among the rows, the commonest first; for numbers, their range."""
+    names = (item.get("slot") for item in frame.values["user_act"] if item["intent"] == "values")
+    slot = next((found.table.slots[name] for name in names if name in found.table.slots), None)
+    if slot is None or not found.count:
+        return None
+    knowledge = frame.knowledge
+    counts = Counter(item for row in found.rows for item in cell_items(row.get(slot.column)))
+    if not counts:
+        return Proposal([{"intent": "unknown", "slot": slot.name}])
+    numbers = sorted(item for item in counts if not isinstance(item, str))
+    if len(numbers) > _MOST_VALUES:
+        text = show({"min": numbers[0], "max": numbers[-1]}, slot, knowledge)
+    else:
+        usual = numbers or [item for item, _ in counts.most_common(_MOST_VALUES)]
+        texts = [show(item, slot, knowledge) for item in usual]
+        rest = [put(phrase(knowledge, "value.more"), value=len(counts) - len(usual))]
+        text = listing(knowledge, texts + rest * (len(counts) > len(usual)))
+    fillers = {"<search>": search_text(found, frame), "<values>": text}
+    return Proposal([{"intent": "values", "slot": slot.name}], fillers)

@@ -1,0 +1,83 @@
+"""The answer to a search: what was searched for, and one row or the best question."""
+
+import math
+from collections import Counter
+
+from mossfw.answers.wording import cell_text, main_slots, search_text
+from mossfw.dialog.compose import listing
+from mossfw.dialog.policy import answers, decide
+from mossfw.linking.linker import linker
+from mossfw.pipeline.frame import Found, Frame, Proposal
+from mossfw.schema.dialog import Act
+from mossfw.schema.domain import Slot
+from mossfw.schema.values import cell_items
+
+_DETAILS, _ALL_DETAILS = 4, 8
+_FEW_ROWS, _SAMPLE, _EXAMPLES = 5, 300, 3
+
+
+def offer(frame: Frame, found: Found) -> Proposal | None:
+    """For a new search, a named row, another row, or a question about the row in view."""
+    describes = "describe" in frame.intents
+    restarts = "restart" in frame.intents and not found.constraints
+    if restarts or not (found.changed or frame.requests or describes):
+        return None
+    if found.row is None or found.exhausted:
+        return Proposal(decide(frame))
+    aimless = not (found.constraints or found.specific or found.told)
+    name = frame.knowledge.domain.name_slot.get(found.table.name)
+    if aimless and not found.changed and name:
+        return Proposal([{"intent": "request", "slot": name.name}])
+    if aimless and not frame.requests and (question := _narrowing(frame, found)):
+        return question
+    act: Act = []
+    if (
+        found.changed
+        and found.constraints
+        and not found.named
+        and "alternative" not in frame.intents
+    ):
+        act.append({"intent": "found" if found.count > 1 else "found_one"})
+    asked = [item for item in answers(frame) if not name or item["slot"] != name.name]
+    if found.changed or found.named or not found.told or len(asked) < len(frame.requests):
+        act.append({"intent": "offer", "slot": name.name} if name else {"intent": "offer"})
+    most = (
+        _ALL_DETAILS
+        if describes
+        else 0
+        if frame.requests and (found.named or found.told)
+        else _DETAILS
+    )
+    told = [
+        s.name for s in main_slots(found.row, found, frame, most) if s.name not in frame.requests
+    ]
+    act += [{"intent": "inform", "slot": slot} for slot in told] + asked
+    slots = [found.table.slots[i["slot"]] for i in act if i["intent"] == "inform"]
+    fillers = {slot.token: cell_text(found.row, slot, frame) for slot in slots}
+    return Proposal(act, fillers | {"<search>": search_text(found, frame)})
+
+
+def _narrowing(frame: Frame, found: Found) -> Proposal | None:
+    """The question whose answer splits the rows most evenly, among those a customer can answer."""
+    if found.count <= _FEW_ROWS or any(name in frame.state for name in found.table.slots):
+        return None
+    rows = list(found.rows.limit(_SAMPLE))
+    best: tuple[float, Slot, Counter[str]] | None = None
+    for column in linker(frame.knowledge).profile.of_table(found.table.name):
+        slot = column.slot
+        if slot.kind != "choice" or not slot.searchable or not column.rank:
+            continue
+        counts = Counter(str(item) for row in rows for item in cell_items(row.get(slot.column)))
+        total = counts.total()
+        if 1 < len(counts) <= total / 2:
+            entropy = -sum(n / total * math.log2(n / total) for n in counts.values())
+            # Past a dozen or so values, more only makes the question harder.
+            score = min(entropy, 7 - entropy) * min(1, total / len(rows)) + column.rank
+            best = (score, slot, counts) if best is None or score > best[0] else best
+    if best is None:
+        return None
+    _, slot, counts = best
+    examples = listing(frame.knowledge, [value for value, _ in counts.most_common(_EXAMPLES)], "or")
+    return Proposal(
+        [{"intent": "request", "slot": slot.name}, {"intent": "examples"}], {"<values>": examples}
+    )

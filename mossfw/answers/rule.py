@@ -1,0 +1,51 @@
+"""The rule that picks the kind of answer."""
+
+from collections.abc import Callable, Sequence
+
+from mossfw.answers import checks, comparisons, doubts, lists, offers
+from mossfw.pipeline.frame import Found, Frame, Output, Proposal
+from mossfw.schema.values import clauses
+
+Answer = Callable[[Frame, Found], Proposal | None]
+
+_BEFORE_OFFERS: tuple[Answer, ...] = (
+    doubts.ask_which,
+    comparisons.compare,
+    lists.values,
+    lists.count,
+    lists.list_rows,
+    checks.check,
+)
+
+
+def answer(frame: Frame) -> Output:
+    """The name of the first kind of answer that applies, with its proposal."""
+    return _first(frame, (*_BEFORE_OFFERS, offers.offer))
+
+
+def answer_the_rest(frame: Frame) -> Output:
+    """The same beside a learned policy, which keeps the searches and questions that it can word."""
+    found = frame.found
+    worded = (
+        (clauses(value) - {"min", "max", "pick"} for value in found.constraints.values())
+        if found
+        else ()
+    )
+    plain = not any(worded) and frame.intents.isdisjoint(("describe", "nth", "back"))
+    return _first(frame, _BEFORE_OFFERS if plain else (*_BEFORE_OFFERS, offers.offer))
+
+
+def _first(frame: Frame, kinds: Sequence[Answer]) -> Output:
+    found = frame.found
+    if found and frame.proposal.act is None and not frame.is_unclear:
+        for kind in kinds:
+            if proposal := kind(frame, found):
+                # A list is of the search before, once another row has been offered.
+                stale = (
+                    {"listed": None}
+                    if found.changed and not found.named and "listed" not in proposal.memory
+                    else {}
+                )
+                memory = {"ambiguous": None, **stale}
+                return Output(kind.__name__, memory=memory, proposal=proposal)
+    return Output(None, memory={"ambiguous": None})

@@ -1,0 +1,78 @@
+"""Words searches, rows and cells, for the answers to put in their placeholders."""
+
+from collections.abc import Iterable
+from textwrap import shorten
+from typing import Any
+
+from mossfw.dialog.compose import listing, phrase, put
+from mossfw.dialog.filling import show
+from mossfw.linking.linker import linker
+from mossfw.linking.profile import Column
+from mossfw.pipeline.frame import Found, Frame
+from mossfw.schema.domain import Row, Slot
+from mossfw.schema.values import cell_items, clauses
+
+_LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS = 280, 60, 4
+
+
+def cell_text(row: Row, slot: Slot, frame: Frame) -> str:
+    """A row's cell as a reply words it. A long text is cut at a word."""
+    cell: Any = row.get(slot.column)
+    if (
+        isinstance(cell, float)
+        and linker(frame.knowledge).profile.columns[slot.name].measure == "money"
+    ):
+        cell = f"{cell:.2f}" if round(cell, 1) == cell != int(cell) and cell < 1e4 else cell
+    text = show(cell, slot, frame.knowledge)
+    return shorten(text, _LONGEST_CELL, placeholder="…") if len(text) > _LONGEST_CELL else text
+
+
+def search_text(found: Found, frame: Frame) -> str:
+    """The search as it was understood, in brackets after a space, or nothing if there is none."""
+    knowledge, parts = frame.knowledge, []
+    for name, value in found.constraints.items():
+        slot = found.table.slots[name]
+        said = show(value, slot, knowledge, of_row=False)
+        bare = slot.kind == "name" or clauses(value) & {"about", "not_about"}
+        parts.append(said if bare else put(phrase(knowledge, "pair"), label=slot.label, value=said))
+    return put(phrase(knowledge, "search"), value="; ".join(parts)) if parts else ""
+
+
+def row_text(row: Row, slots: Iterable[Slot], found: Found, frame: Frame) -> str:
+    """A row's name, with some of its cells in brackets."""
+    knowledge = frame.knowledge
+    name = knowledge.domain.name_slot.get(found.table.name)
+    pair = phrase(knowledge, "pair")
+    cells = [put(pair, label=s.label, value=cell_text(row, s, frame)) for s in slots if s != name]
+    details = put(phrase(knowledge, "search"), value="; ".join(cells)) if cells else ""
+    return ((cell_text(row, name, frame) if name else "") + details).strip()
+
+
+def main_slots(row: Row, found: Found, frame: Frame, most: int) -> list[Slot]:
+    """The short cells that a customer cares about: what orders or bounds the search comes first."""
+
+    def order(column: Column) -> tuple[bool, ...]:
+        held = clauses(found.constraints.get(column.slot.name, ""))
+        return (
+            "pick" not in held,
+            not held,
+            column.measure != "money",
+            column.rank < 3,
+            column.rank < 2,
+        )
+
+    def is_worth_telling(column: Column) -> bool:
+        slot, items = column.slot, cell_items(row.get(column.slot.column))
+        held = found.constraints.get(slot.name)
+        if not items or slot.kind == "name" or (isinstance(held, str) and not found.named):
+            return False
+        short = len(items) <= _MOST_ITEMS and sum(map(len, map(str, items))) <= _LONGEST_DETAIL
+        general = slot.searchable and slot.kind != "flag" and column.rank > 0 and not column.minor
+        return short and (general or held is not None)
+
+    columns = filter(is_worth_telling, linker(frame.knowledge).profile.of_table(found.table.name))
+    return [column.slot for column in sorted(columns, key=order)[:most]]
+
+
+def joined(texts: list[str], frame: Frame, last: str = "and") -> str:
+    return listing(frame.knowledge, texts, last)

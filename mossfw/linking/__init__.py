@@ -1,0 +1,1 @@
+"""Understands any table with no training of its own: profile, link, tag, then read the act."""

@@ -1,0 +1,177 @@
+"""Reads a tagged message as the user's act."""
+
+from mossfw.linking.account import ignore_leftovers
+from mossfw.linking.constraints import Wish, joined
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.names import QUESTIONS, named_rows
+from mossfw.linking.profile import Column
+from mossfw.linking.questions import asked_columns, superlative
+from mossfw.linking.wishes import WishReader, findable
+from mossfw.schema.dialog import Act
+from mossfw.schema.values import DONTCARE, clauses
+
+# The act's intent for each of the tagger's that needs no more reading.
+_MOVES = {"restart": "restart", "another": "alternative", "more": "more", "back": "back"}
+_MOVES |= {"yes": "affirm", "no": "deny", "help": "help", "human": "human"}
+_SOCIAL = {"ok": "acknowledge", "greet": "greet", "thanks": "thanks", "bye": "bye"}
+_NEED_A_SUBJECT = frozenset(
+    ["count", "list", "compare", "describe", "affirm", "deny", "alternative"]
+)
+_ASKING = frozenset(["ask", "compare", "values"])
+
+
+def read_act(message: Message, intents: set[str], action: str | None, setting: Setting) -> Act:
+    """`action` is the domain's action that the message asks for."""
+    if "out" in intents and not action:
+        return [{"intent": "unclear"}]
+    act: Act = [{"intent": _MOVES[intent]} for intent in _MOVES if intent in intents]
+    act += [{"intent": action}] if action else []
+    rows = _places_in_list(message) if setting.shown else []
+    rows += [
+        {"intent": "inform", "slot": row.slot.name, "value": row.name, "row": row.key}
+        for row in named_rows(message, intents, setting)
+    ]
+    if intents & QUESTIONS == {"yesno"} and not (rows or setting.shown):
+        intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
+    # A question about an unknown row must not be answered for another.
+    if rows or not (message.ignored and intents & QUESTIONS):
+        act += rows + _Task(message, intents, setting, len(rows)).read()
+        ignore_leftovers(message, intents, any(item["intent"] == "request" for item in act))
+    if message.ignored and all(
+        item["intent"] in _NEED_A_SUBJECT
+        or ("best" not in message.roles and clauses(item.get("value", "")) == {"pick"})
+        for item in act
+    ):
+        act = [{"intent": "unclear"}]
+    act += [{"intent": "ignore", "value": words} for words in message.ignored]
+    return act or _without_content(message, intents, setting)
+
+
+def _without_content(message: Message, intents: set[str], setting: Setting) -> Act:
+    if "any" in intents:
+        act = [{"intent": "inform", "slot": slot, "value": DONTCARE} for slot in setting.asked]
+        return act or [{"intent": "acknowledge"}]
+    if social := [{"intent": _SOCIAL[intent]} for intent in _SOCIAL if intent in intents]:
+        return social
+    searches = "find" in intents and (message.nouns or message.used or "it" in message.roles)
+    return [{"intent": "find" if searches else "unclear"}]
+
+
+def _places_in_list(message: Message) -> Act:
+    """References to what was shown, as in "the second one". The last is -1."""
+    act: Act = []
+    for place in message.having("nth"):
+        word, ordinals = message.words[place], message.profile.ordinals
+        number = next((amount.number for amount in message.amounts if amount.start == place), 0)
+        number = ordinals.index(word) + 1 if word in ordinals else number
+        if number := -1 if message.listed(place, "last") else int(number):
+            act.append({"intent": "nth", "value": str(number)})
+        message.used.add(place)
+    return act
+
+
+class _Task:
+    """The constraints, questions and tests of a message that points at some number of rows."""
+
+    def __init__(self, message: Message, intents: set[str], setting: Setting, rows: int) -> None:
+        self._message, self._intents, self._setting, self._rows = message, intents, setting, rows
+
+    def read(self) -> Act:
+        message, intents, rows = self._message, self._intents, self._rows
+        act = self._listing()
+        order = superlative(message, self._setting)
+        searches = intents <= {"find", "count", "list"} and not (order or rows)
+        wishes = WishReader(message, self._setting, intents).read(searches or "yesno" in intents)
+        columns = self._columns([*wishes, *([order] if order else [])], bool(act))
+        if rows > 1 or ("compare" in intents and not rows and len(self._setting.shown) > 1):
+            act.append(
+                {"intent": "compare"}
+                | ({"slot": order.slot.name, "value": order.value} if order else {})
+            )
+        elif order:
+            wishes.append(order)
+        if "yesno" in intents or (
+            rows == 1 and intents & {"compare", "find"} and not self._setting.acting
+        ):
+            tests = [
+                wish
+                for wish in wishes
+                if wish.slot.table and wish.role != "drop" and wish is not order
+            ]
+            flags = [column for column in columns if column.slot.kind == "flag"]
+            values = joined(tests, message) | {column.slot.name: "yes" for column in flags}
+            # "Is it red or blue?" is answered by the colour, and not by a yes.
+            for slot in [
+                s
+                for s, value in values.items()
+                if isinstance(value, list) and value[1:] and message.says("either")
+            ]:
+                columns.append(message.profile.columns[slot])
+                del values[slot]
+            act += [{"intent": "verify", "slot": slot, "value": v} for slot, v in values.items()]
+            wishes = [wish for wish in wishes if wish not in tests]
+            columns = [column for column in columns if column not in flags]
+        changes = self._changes(wishes if "count" in intents else findable(wishes, message))
+        if (
+            changes
+            and not rows
+            and all(
+                self._setting.state.get(i["slot"], "") == i.get("value")
+                and message.profile.columns[i["slot"]].slot.table
+                for i in changes
+            )
+        ):
+            act.append({"intent": "search"})  # The state will not show that it was asked anew.
+        act += changes
+        if "values" in intents and not rows:
+            names = [
+                c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"
+            ]
+            asked = columns or (names if not message.having("ask") else [])
+            return act + [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]
+        act += [{"intent": "request", "slot": column.slot.name} for column in columns]
+        describes = "ask" in intents and not message.having("ask")
+        return act or ([{"intent": "describe"}] if describes else [])
+
+    def _listing(self) -> Act:
+        message = self._message
+        if "count" in self._intents:
+            return [{"intent": "count"}]
+        sizes = [a.number for a in message.amounts if message.roles[a.start] == "top"]
+        message.used.update(message.having("top"))
+        if sizes and sizes[0] > 1:
+            return [{"intent": "list", "value": str(int(sizes[0]))}]
+        return [{"intent": "list"}] if "list" in self._intents else []
+
+    def _columns(self, wishes: list[Wish], lists: bool) -> list[Column]:
+        """The columns that are asked for."""
+        message, intents = self._message, self._intents
+        if intents & _ASKING or message.having("ask") or not (wishes or lists):
+            places = message.having("ask", "col") if intents.isdisjoint(_SOCIAL) else []
+            if not places and intents & _ASKING and "best" not in message.roles:
+                places = [p for p in message.having("other", "w", "it") if message.senses[p]]
+        elif message.words[-1] == "?" and "find" in intents:
+            # "The Kodiaq, engine size?" asks for a column that no wish is about.
+            slots = {wish.slot.name for wish in wishes}
+            named = (place for place in message.having("col") if message.senses[place])
+            places = [place for place in named if slots.isdisjoint(message.senses[place])]
+        else:
+            places = []
+        return asked_columns(message, places, self._setting.table)
+
+    def _changes(self, wishes: list[Wish]) -> Act:
+        act: Act = []
+        for slot, value, role, _, _, rival in wishes:
+            if role == "drop":
+                act.append(
+                    {"intent": "drop", "slot": slot.name} | ({"value": value} if value else {})
+                )
+            elif rival:
+                act += [
+                    {"intent": "ambiguous", "slot": s.name, "value": value} for s in (slot, rival)
+                ]
+        kept = [wish for wish in wishes if wish.role != "drop" and not wish.rival]
+        for name, value in joined(kept, self._message).items():
+            intent = "change" if self._setting.state.get(name, value) != value else "inform"
+            act.append({"intent": intent, "slot": name, "value": value})
+        return act

@@ -1,0 +1,271 @@
+"""Gives each number, date and time to the column whose words, unit and range fit it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from mossfw.db.quantities import Range
+from mossfw.linking.amounts import Amount
+from mossfw.linking.conditions import Conditions, nearness, tidy
+from mossfw.linking.constraints import Wish
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.profile import Column
+from mossfw.linking.tagger import BOUNDS, IS_VALUE, WISHES
+from mossfw.schema.values import Value
+
+_ENOUGH, _CLOSE = 0.9, 0.15
+"""The score that a column needs, and how near another's must be for the bot to ask."""
+
+
+class Bound(NamedTuple):
+    amount: Amount
+    operator: str
+
+
+def bound_groups(message: Message) -> Iterator[list[Bound]]:
+    """The amounts that constrain something. The two ends of a range come together."""
+    group: list[Bound] = []
+    for bound in filter(None, (_bound(message, amount) for amount in message.amounts)):
+        if len(group) == 1 and (pair := _pair(message, group[0], bound)):
+            group = pair
+            continue
+        yield from [group] if group else []
+        group = [bound]
+    yield from [group] if group else []
+
+
+def _bound(message: Message, amount: Amount) -> Bound | None:
+    places = range(amount.start, amount.end)
+    if not message.used.isdisjoint(places):
+        return None
+    role = message.role_of(places, (*BOUNDS, *WISHES, "other", "top", "nth", "it"))[0]
+    stated = message.role_odds(places, BOUNDS)
+    # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
+    sure = message.links[amount.start] == IS_VALUE and len(message.words[amount.start]) > 4
+    sure = sure or (amount.people and message.intent_odds["do"] > 0.5)
+    marked = amount.units or amount.multiplier > 1 or amount.years
+    if message.listed(amount.start, "grammar", "articles") and not sure:  # "One", "an hour"
+        stated += message.says("either", amount.stop, amount.stop + 1)
+        if stated < (0.3 if marked else 0.5) or message.says(
+            "partitive", amount.end, amount.end + 1
+        ):
+            return None
+    elif role not in (*BOUNDS, "w", "not") and not sure and stated < (0.15 if marked else 0.4):
+        return None
+    plain = stated < 0.3 and (sure or role in ("w", "not"))
+    return Bound(amount, "eq" if plain else message.role_of(places, BOUNDS)[0])
+
+
+def _pair(message: Message, first: Bound, second: Bound) -> list[Bound] | None:
+    """A range or two alternatives, which share a unit and a multiplier: "5 to 7 thousand"."""
+    low, high, joint = first.amount, second.amount, first.amount.stop
+    if high.begin != joint + 1 or low.kind != high.kind:
+        return None
+    either = message.listed(joint, "either") and first.operator == second.operator == "eq"
+    opens = first.operator[0] == "g" or (
+        first.operator[0] != "l" and not message.listed(joint, "pairs")
+    )
+    if not (either or (opens and message.listed(joint, "range"))):
+        return None
+    if low.multiplier == 1 and low.number * high.multiplier <= high.number:
+        low = low._replace(number=low.number * high.multiplier, multiplier=high.multiplier)
+    return [
+        Bound(low._replace(units=low.units or high.units), "eq" if either else "ge"),
+        Bound(high._replace(units=high.units or low.units), "eq" if either else "le"),
+    ]
+
+
+class BoundReader:
+    def __init__(self, message: Message, setting: Setting) -> None:
+        self._message, self._setting, self._profile = message, setting, message.profile
+        self._conditions = Conditions(message, setting.today)
+        self._taken: set[tuple[str, str]] = set()
+        """The slots and directions that the message has bounded so far."""
+
+    def read(self, group: list[Bound], stops: list[int], least: float) -> list[Wish]:
+        """The group's constraints, or none if no column scores the `least` that it must.
+
+        `stops` are the places of the message's amounts.
+        """
+        message, amount = self._message, group[0].amount
+        hints = message.hints(amount.start, group[-1].amount.start, stops)
+        for slot, sense in self._profile.people.items() if amount.people else ():
+            hints[slot] = max(hints.get(slot, 0), sense.weight)
+        scores = ((self._score(c, group[-1], hints), c) for c in self._profile.quantities)
+        scored = sorted(((s, c) for s, c in scores if s is not None), key=lambda pair: -pair[0])
+        if not scored or scored[0][0] < max(least, _ENOUGH):
+            return []
+        score, column = scored[0]
+        second, other = next((p for p in scored[1:] if p[1] is not column.partner), (0, column))
+        message.doubts.append(1 / (1 + math.exp(1.5 * (max(second, 0) - score) - 0.5)))
+        first, last = amount.begin, group[-1].amount.stop - 1
+        self._use(column, first, last)
+        self._taken |= {(column.slot.name, bound.operator[0]) for bound in group}
+        blind = score - second < _CLOSE and column.slot.name not in hints
+        alike = other.rank >= column.rank and other.slot.kind == column.slot.kind
+        rival = other.slot if blind and alike and other is not column else None
+        role = "not" if message.roles[amount.start] == "not" else "w"
+        return [Wish(c.slot, v, role, first, last, rival) for c, v in self._values(column, group)]
+
+    def _use(self, column: Column, first: int, last: int) -> None:
+        """Account for the amount, the period after it, and the words for its column."""
+        message = self._message
+        message.used.update(range(first, last + 1))
+        for place in message.having("col", "w"):
+            period = place == last + 2 and message.listed(last + 1, "per")
+            period = period and (
+                message.roles[place] == "col"
+                or bool(self._profile.units.named(message.words[place]))
+            )
+            if period or (
+                first - 3 <= place <= last + 3 and column.slot.name in message.senses[place]
+            ):
+                message.used.add(place)
+
+    def _score(self, column: Column, bound: Bound, hints: Mapping[str, float]) -> float | None:
+        """None if the amount cannot be the column's."""
+        slot, setting, amount = column.slot, self._setting, bound.amount
+        score = (
+            self._fit(column, column.range, bound)
+            if column.range
+            else self._fit_of_argument(column, bound)
+        )
+        if score is None:
+            return None
+        hint = hints.get(slot.name, 0)
+        if hint < 0.3:
+            score -= slot.table is not None and max(hints.values(), default=0) > 0.75
+            score -= 2.5 * self._counts_something_else(amount) + 1.5 * (
+                self._is_of_another_column(amount)
+                and not (amount.is_money and column.measure == "money")
+            )
+        elif hint > 0.6 and amount.units and not column.measure:
+            score += 2  # Its unit is not known, so the user's may well be it.
+        taken = (slot.name, bound.operator[0]) in self._taken
+        score += -2 if taken else 0.8 * (slot.name in setting.state)
+        score += 2 * (slot.name in setting.asked) - 2 * (slot.table not in (None, setting.table))
+        lead = self._message.words[amount.begin - 1] if amount.begin else ""
+        return (
+            score
+            + 3 * hint
+            + column.prior
+            + 0.6 * (slot.name in self._profile.before.get(lead, ()))
+        )
+
+    def _counts_something_else(self, amount: Amount) -> bool:
+        """Whether a word after a bare number says what it counts, as in "3 doors"."""
+        message = self._message
+        place = amount.stop + (message.words[amount.stop : amount.stop + 1] in (["-"], ["+"]))
+        if amount.kind != "number" or amount.units or place >= len(message.words):
+            return False
+        role = message.roles[place]
+        counted = role in ("col", "it", "do") or (role == "w" and not message.links[place])
+        return (
+            counted
+            and message.words[place].isalpha()
+            and message.terms[place] not in self._profile.soft
+        )
+
+    def _is_of_another_column(self, amount: Amount) -> bool:
+        """Whether a word that names no column stands where a column's name would."""
+        message = self._message
+        near = (p for p in message.having("col") if amount.begin - 4 <= p < amount.begin)
+        return any(
+            message.is_telling(p)
+            and message.words[p].isalpha()
+            and not message.listed(p, "min", "max", "most", "least")
+            for p in near
+        )
+
+    def _fit_of_argument(self, column: Column, bound: Bound) -> float | None:
+        """For a slot that an action collects."""
+        kind, (amount, operator) = column.slot.kind, bound
+        acting = 1.0 if self._setting.acting else 0.2
+        if kind in ("date", "time"):
+            bare_hour = kind == "time" and self._conditions.clock(amount)
+            return 1.5 + acting if amount.kind == kind else acting - 0.6 if bare_hour else None
+        odd = kind == "count" and (amount.number % 1 or amount.number > 999)
+        if amount.kind != "number" or odd or (amount.is_money and column.measure != "money"):
+            return None
+        if amount.units:
+            return acting + (1 if column.measure in [unit.kind for unit in amount.units] else -2)
+        return acting - 0.5 * (column.measure == "time") - (operator != "eq")
+
+    def _fit(self, column: Column, known: Range, bound: Bound) -> float | None:
+        kind, (amount, operator) = column.slot.kind, bound
+        if kind == "time":
+            usual = (column.attribute.name == "arrival") == (operator[0] == "l")
+            return (
+                0.3 * usual + 2 * (amount.kind == kind) if self._conditions.clock(amount) else None
+            )
+        if kind == "date":
+            return 2 if self._conditions.day(known, amount) else 1.2 if amount.years else None
+        if amount.kind != "number":
+            return None
+        if column.holds_years:
+            aged = any(unit in amount.units for unit in self._profile.year)
+            return 2.7 if amount.years else 1.0 if aged and operator != "eq" else None
+        currencies = {unit.measure for unit in amount.units if amount.is_money}
+        if currencies and column.unit and column.unit.measure not in currencies:
+            return None
+        number = self._conditions.number(column, known, amount)
+        score = nearness(known, number) - (0 if kind == "number" else 0.5 if column.unit else 1.2)
+        return score + self._fit_of_unit(column, bound, number)
+
+    def _fit_of_unit(self, column: Column, bound: Bound, number: float) -> float:
+        amount, operator = bound
+        measures = {unit.kind for unit in amount.units}
+        if not measures and self._message.says("sums", amount.start, amount.end):
+            measures = {"money"}
+        # One letter may be anything, and a count may be "of nights".
+        loose = len(self._message.words[amount.stop - 1]) == 1 and not amount.is_money
+        if column.measure in measures:
+            return 2 + 0.5 * (column.unit in amount.units) - 2 * (loose and not column.unit)
+        if measures:
+            return (
+                -0.5 if loose else -1.5 - amount.is_money if column.measure in ("", "count") else -5
+            )
+        if column.measure == "money":
+            return 0.8 * (operator != "eq")
+        return 0 if operator != "eq" else 0.2 if self._conditions.occurs(column, number) else -0.8
+
+    def _values(self, column: Column, group: list[Bound]) -> Iterator[tuple[Column, Value]]:
+        message, conditions = self._message, self._conditions
+        if column.slot.table is None:
+            yield column, self._argument(column, group)
+            return
+        if group[1:] and group[0].operator == "eq":
+            yield column, [str(conditions.edges(column, amount)[0]) for amount, _ in group]
+            return
+        named = message.ends_named()
+        for amount, operator in group:
+            if (
+                operator == "eq"
+                and column.end
+                and not message.says(column.end, amount.begin - 5, amount.stop + 2)
+            ):
+                # "For 4 players" is within a range, and "2 nights" is no less than the minimum.
+                for end in filter(None, (column, column.partner)):
+                    yield end, conditions.condition(end, "le" if end.end == "min" else "ge", amount)
+                continue
+            wanted = (
+                named[0]
+                if named
+                else column.end
+                if operator == "eq"
+                else "max"
+                if operator[0] == "g"
+                else "min"
+            )
+            own = column.partner if column.partner and column.end != wanted else column
+            yield own, conditions.condition(own, operator, amount)
+
+    def _argument(self, column: Column, group: list[Bound]) -> str:
+        """The whole phrase, so that an action takes no part of "after 7" or "3 or 4" for it."""
+        message, start, end = self._message, group[0].amount.start, group[-1].amount.end
+        if column.slot.kind not in ("date", "time") and not group[1:]:
+            return str(tidy(group[0].amount.number))
+        for phrase in message.reader.phrases.find(message.words):
+            if phrase.start < end and start < phrase.end:
+                start, end = min(start, phrase.start), max(end, phrase.end)
+        return message.typed(start, end - 1).lower()

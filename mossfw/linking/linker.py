@@ -1,0 +1,75 @@
+"""From a message to the user's act, for one domain and its tables."""
+
+from typing import Any
+
+from mossfw.db.knowledge import Knowledge
+from mossfw.linking.account import confidence
+from mossfw.linking.acts import read_act
+from mossfw.linking.amounts import AmountReader
+from mossfw.linking.corrections import with_taught_words
+from mossfw.linking.free_text import free_answer
+from mossfw.linking.matcher import Matcher
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.phrasings import Phrasings
+from mossfw.linking.profile import Profile
+from mossfw.linking.roles import chosen_intents, settle_roles
+from mossfw.schema.dialog import Act
+
+_SHORT_ANSWER = 6
+
+
+class Linker:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.profile = Profile(knowledge)
+        self._matcher, self._amounts = Matcher(self.profile), AmountReader(knowledge.language)
+        self._phrasings = Phrasings(self.profile)
+
+    def message(self, text: str) -> Message:
+        """A text that has some word, linked and tagged."""
+        text = with_taught_words(text, self.profile.knowledge.language)
+        return Message(text, self.profile, self._matcher, self._amounts)
+
+    def knows(self, word: str) -> bool:
+        """Whether some table has the word."""
+        return self._matcher.is_indexed(self.profile.terms.term(word))
+
+    def read(self, text: str, setting: Setting, readings: Act) -> tuple[Act, float]:
+        """The act of a text that has some word, and the probability that it is right.
+
+        `readings` are the items between which the bot has just asked the user to choose.
+        """
+        message = self.message(text)
+        if chosen := _chosen(message, readings):
+            return [chosen | {"intent": "inform"}], 0.9
+        if own := self._phrasings.intent(message):
+            return [{"intent": own[0]}], own[1]
+        settle_roles(message)
+        intents, action = chosen_intents(message), self._phrasings.action(message)
+        named = list(message.nouns.values())
+        setting = setting._replace(
+            table=named[0] if named and setting.table not in named else setting.table,
+            acting=setting.acting or bool(action) or "do" in intents,
+        )
+        act = read_act(message, intents, action, setting)
+        act = free_answer(message, setting, intents, act) or act
+        return act, confidence(message, intents, act)
+
+
+def _chosen(message: Message, readings: Act) -> dict[str, Any] | None:
+    """The reading whose column a short answer names, or whose place it gives."""
+    if not readings or len(message.words) > _SHORT_ANSWER:
+        return None
+    profile = message.profile
+    scores = {column.slot.name: score for column, score in message.meant(message.content)}
+    for word in message.words:
+        scores |= dict.fromkeys(profile.before.get(word, ()), 1)
+        if word in profile.ordinals[: len(readings)]:
+            return readings[profile.ordinals.index(word)]
+    best, other = sorted(readings, key=lambda item: -scores.get(item["slot"], 0))[:2]
+    return best if scores.get(best["slot"], 0) > scores.get(other["slot"], 0) + 0.2 else None
+
+
+def linker(knowledge: Knowledge) -> Linker:
+    if Linker not in knowledge.memo:
+        knowledge.memo[Linker] = Linker(knowledge)
+    return knowledge.memo[Linker]

@@ -1,0 +1,227 @@
+"""A message with each word's candidates, and the roles that the tagger gives them."""
+
+import datetime
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from mossfw.linking import tagger
+from mossfw.linking.amounts import Amount, AmountReader, mark_amounts
+from mossfw.linking.matcher import Match, Matcher
+from mossfw.linking.profile import Column, Profile, Sense
+from mossfw.linking.tagger import ROLES
+from mossfw.schema.values import State
+from mossfw.text.tokens import split, tokenize
+
+CLEAR = 0.7
+"""The weight from which a word plainly names a column."""
+
+_BREAKS = frozenset(",.;!?")
+_LONGEST_PHRASE = 5
+_LONGEST_IGNORED, _MOST_IGNORED = 60, 4
+# An address is one thing, though it may have a value inside.
+_ADDRESS = re.compile(r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+")
+# How much a word says about the column of a value beside it, by its role.
+_HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
+
+
+class Setting(NamedTuple):
+    """What the conversation adds to a message."""
+
+    state: State
+    asked: Collection[str]
+    """The slots of the bot's last question."""
+    table: str | None
+    shown: Collection[str]
+    """The keys of the rows that have been spoken of."""
+    acting: bool
+    """Whether an action is asked for or under way."""
+    today: datetime.date
+
+
+class Message:
+    """Words are addressed by their place in `words`."""
+
+    def __init__(self, text: str, profile: Profile, matcher: Matcher, reader: AmountReader) -> None:
+        self.profile, self.matcher, self.reader = profile, matcher, reader
+        self.addresses: list[str] = _ADDRESS.findall(text)
+        self.text = _ADDRESS.sub("@", text)
+        self.words = tokenize(self.text)
+        self.terms = profile.terms.each(self.words, self.text)
+        self.content = [place for place, term in enumerate(self.terms) if term]
+        """The words that are neither fillers nor punctuation."""
+        self.amounts: list[Amount] = reader.find(self.words)
+        self.links = [matcher.link(term) if term else tagger.UNLINKED for term in self.terms]
+        self.senses: list[dict[str, Sense]] = [{} for _ in self.words]
+        """The columns that each word may mean."""
+        self.nouns: dict[int, str] = {}
+        """The table whose rows a word names."""
+        self._link_phrases()
+        for place in self.content:
+            self._link_loosely(place)
+        self.odds, self.intent_odds = self._tags()
+        self.roles = [ROLES[row.index(max(row))] for row in self.odds]
+        self.wished = [sum(row[1 : 1 + len(tagger.WISHES)]) for row in self.odds]
+        """How likely each word is to state a wish."""
+        self.used: set[int] = set()
+        """The words that have been accounted for."""
+        self.ignored: list[str] = []
+        """What looked like a wish or a question, and fits nothing."""
+        self.doubts: list[float] = []
+        """The probability of each choice that was made in reading it."""
+
+    def _link_phrases(self) -> None:
+        profile, terms = self.profile, tuple(self.terms[place] for place in self.content)
+        for start in range(len(terms)):
+            for end in range(start + 1, min(start + _LONGEST_PHRASE, len(terms)) + 1):
+                phrase, places = terms[start:end], self.content[start:end]
+                if senses := profile.senses.get(phrase):
+                    for place in places:
+                        self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
+                if phrase in profile.nouns:
+                    self.nouns |= dict.fromkeys(places, profile.nouns[phrase])
+                if phrase[1:] and (cells := self.matcher.whole(phrase)):
+                    for place in places:
+                        self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
+
+    def _link_loosely(self, place: int) -> None:
+        """Allow for a header's abbreviations, and for a slip of the hand."""
+        word = self.words[place]
+        if len(word) < 4 or not word.isalpha():
+            return
+        if senses := self.profile.senses_of(word):
+            self._add_senses(place, senses, 1)
+        elif not (self.links[place] or self.senses[place] or tagger.is_known(word)):
+            self.links[place] = self.matcher.link(self.matcher.repaired(word, self.terms[place])[0])
+
+    def _add_senses(self, place: int, senses: dict[str, Sense], factor: float) -> None:
+        held, bonuses = self.senses[place], self.profile.forms.get(self.words[place], {})
+        for slot, (weight, direction) in senses.items():
+            old = held.get(slot, (0, 0))
+            held[slot] = Sense(
+                max(weight * factor + bonuses.get(slot, 0), old[0]), old[1] or direction
+            )
+
+    def _tags(self) -> tagger.Tags:
+        kinds = [self._kind(place) for place in range(len(self.words))]
+        mark_amounts(kinds, self.amounts)
+        paired = [False] * len(self.words)
+        for left, right in pairwise(self.content):
+            if (self.terms[left], self.terms[right]) in self.matcher.pairs:
+                paired[left] = paired[right] = True
+        return tagger.tag(split(self.text), self.words, tagger.Clues(self.links, kinds, paired))
+
+    def _kind(self, place: int) -> int:
+        if place in self.nouns:
+            return tagger.NOUN
+        if not self.senses[place]:
+            return tagger.PLAIN
+        return tagger.FLAG_WORD if self.is_flag(place) else tagger.COLUMN_WORD
+
+    def is_flag(self, place: int) -> bool:
+        """Whether a word names a column of yes and no."""
+        columns, senses = self.profile.columns, self.senses[place].items()
+        return any(columns[slot].slot.kind == "flag" and s.weight > 0.5 for slot, s in senses)
+
+    def role_odds(self, places: Collection[int], among: Iterable[str]) -> float:
+        """How likely some words are, on average, to have one of the roles."""
+        total = sum(self.odds[place][ROLES.index(role)] for role in among for place in places)
+        return total / len(places)
+
+    def role_of(self, places: Collection[int], among: Iterable[str]) -> tuple[str, float]:
+        """The likeliest of some roles for some words together, with its share of those roles."""
+        odds = {role: self.role_odds(places, (role,)) + 1e-9 for role in among}
+        best = max(odds, key=odds.__getitem__)
+        return best, odds[best] / sum(odds.values())
+
+    def having(self, *roles: str) -> list[int]:
+        """The unused content words with any of the roles."""
+        return [p for p in self.content if self.roles[p] in roles and p not in self.used]
+
+    def listed(self, place: int, *lists: str) -> bool:
+        """Whether a word is in any of the language's lists of those names."""
+        return any(self.words[place] in self.profile.lists[name] for name in lists)
+
+    def says(self, name: str, start: int = 0, end: int | None = None) -> bool:
+        """Whether the words, or some of them, hold one from the language's list of that name."""
+        return not self.profile.lists[name].isdisjoint(self.words[max(0, start) : end])
+
+    def ends_named(self) -> list[str]:
+        """The ends of a range that the words for a column name, as in "the starting salary"."""
+        named = [place for place, role in enumerate(self.roles) if role in ("col", "ask")]
+        return [end for end in ("min", "max") if any(self.listed(p, end) for p in named)]
+
+    def is_padding(self, place: int) -> bool:
+        """Whether a word is the table's own noun, or one such as "nice"."""
+        return place in self.nouns or self.terms[place] in self.profile.soft
+
+    def is_telling(self, place: int) -> bool:
+        """Whether a word could narrow a search: it is no padding, grammar or column's name."""
+        return not (
+            self.is_padding(place) or self.senses[place] or self.listed(place, "grammar", "asking")
+        )
+
+    def runs(self, places: Iterable[int], across: Collection[str] = ()) -> Iterator[list[int]]:
+        """The places, split wherever a word other than those in `across` stands between two."""
+        run: list[int] = []
+        for place in places:
+            if run and not all(word in across for word in self.words[run[-1] + 1 : place]):
+                yield run
+                run = []
+            run.append(place)
+        yield from [run] if run else []
+
+    def matches(self, places: list[int]) -> list[Match]:
+        words = tuple([self.words[place] for place in places])
+        return self.matcher.matches(words, tuple([self.terms[place] for place in places]))
+
+    @cached_property
+    def _clauses(self) -> list[int]:
+        return list(accumulate(word in _BREAKS for word in self.words))
+
+    def hints(self, first: int, last: int, stops: Collection[int] = ()) -> dict[str, float]:
+        """How strongly the words around a span point at each column. None counts past a stop."""
+        left = max((stop for stop in stops if stop < first), default=-1)
+        right = min((stop for stop in stops if stop > last), default=len(self.words))
+        found: dict[str, float] = {}
+        for place in self.content:
+            if left < place < right and self.senses[place] and not first <= place <= last:
+                distance = first - place if place < first else place - last
+                share = 0.88 ** (distance - 1) * _HINTING.get(self.roles[place], 0.3)
+                share *= 1 if self._clauses[place] == self._clauses[first] else 0.4
+                share *= 0.3 if place in self.used else 1
+                for slot, sense in self.senses[place].items():
+                    old, new = found.get(slot, 0), share * sense.weight
+                    found[slot] = max(old, new) + 0.4 * min(old, new)
+        return found
+
+    def meant(self, places: Iterable[int]) -> list[tuple[Column, float]]:
+        """The columns that some words may name, the likeliest first."""
+        scores: dict[Column, float] = {}
+        for place in places:
+            share = 0.35 if place in self.nouns or self.listed(place, "asking") else 1
+            for slot, sense in self.senses[place].items():
+                column = self.profile.columns[slot]
+                scores[column] = scores.get(column, column.prior / 4) + share * sense.weight
+        return sorted(scores.items(), key=lambda pair: -pair[1])
+
+    def typed(self, first: int, last: int) -> str:
+        """Some words as the user typed them."""
+        return " ".join(self.text[self._spans[first][0] : self._spans[last][1]].split())
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        spans, at = [], 0
+        for token in split(self.text):
+            start = max(self.text.find(token, at), at)
+            spans.append((start, at := start + len(token)))
+        return spans
+
+    def ignore(self, places: list[int]) -> None:
+        """Note some words for the reply to name."""
+        self.used.update(places)
+        words = self.typed(places[0], places[-1])[:_LONGEST_IGNORED].strip()
+        if words not in self.ignored and len(self.ignored) < _MOST_IGNORED:
+            self.ignored.append(words)

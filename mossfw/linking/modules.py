@@ -1,0 +1,43 @@
+"""The two rules that understand a message: the linker writes the act, and the tracker the state."""
+
+import datetime
+
+from mossfw.linking.corrections import taught_act
+from mossfw.linking.linker import linker
+from mossfw.linking.message import Setting
+from mossfw.linking.tracker import apply_act
+from mossfw.pipeline.frame import Frame, Output
+
+
+def link(frame: Frame) -> Output:
+    """The user's act, with the probability that it is right."""
+    knowledge, memory = frame.knowledge, frame.memory
+    if not any(word[0].isalnum() for word in frame.words):
+        return Output([{"intent": "unclear"}], 1.0)
+    if taught := taught_act(frame.words, knowledge.language):
+        return Output(taught, 1.0)
+    last = frame.previous.values.get("system_act", ())
+    asked = [
+        i["slot"]
+        for i in last
+        if i["intent"] in ("request", "relax") and i.get("slot") in knowledge.domain.slot
+    ]
+    in_view = (focus["key"] for focus in memory.get("focus", {}).values())
+    setting = Setting(
+        frame.previous_state,
+        asked,
+        memory.get("table") or next(iter(knowledge.tables), None),
+        {*in_view, *memory.get("listed", {}).get("keys", ())},
+        "task" in memory,
+        frame.today or datetime.date.today(),
+    )
+    return Output(*linker(knowledge).read(frame.text, setting, memory.get("ambiguous", [])))
+
+
+def track(frame: Frame) -> Output:
+    """The state after the user's act, and the columns that the act asks for."""
+    act, profile = frame.values["user_act"], linker(frame.knowledge).profile
+    state = apply_act(act, frame.previous_state, frame.words, profile)
+    asked = (item.get("slot") for item in act if item["intent"] == "request")
+    requests = [slot for slot in dict.fromkeys(asked) if slot in profile.columns]
+    return Output(state, companions={"requests": requests})

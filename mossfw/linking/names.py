@@ -1,0 +1,151 @@
+"""Finds the rows that a message names, though it gives only a part of each name."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mossfw.db.words import Cell
+from mossfw.linking.matcher import TOGETHER, WHOLE
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.tagger import IN_NAME, IN_PROSE, IS_NAME, IS_VALUE
+from mossfw.schema.domain import Slot
+from mossfw.text.terms import Phrase, holds
+
+QUESTIONS = frozenset(["ask", "yesno", "compare"])
+"""The intents of a message that is about rows, and is no search."""
+_CLOSE = 0.25
+
+
+class Named(NamedTuple):
+    slot: Slot
+    name: str
+    key: str
+    rivals: int
+    """How many other rows fit the words about as well."""
+    exact: bool
+    """Whether the words hold the whole name."""
+    score: float
+
+
+def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Named]:
+    """In a search, a name that several rows share is left to be read as a constraint."""
+    about_rows, rows = not intents.isdisjoint((*QUESTIONS, "do")), []
+    for run in _runs(message, intents, setting):
+        named = _best_row(message, run, setting.shown)
+        stated = any(message.roles[place] == "name" for place in run)
+        valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
+        if named is None:
+            if stated and about_rows and not valued:
+                message.ignore(run)
+            continue
+        asks = "compare" in intents or message.having(
+            "ask", "col", "w", "eq", "lt", "le", "gt", "ge"
+        )
+        one = not named.rivals or (
+            about_rows and (bool(asks) or named.rivals < 3 or "do" in intents)
+        )
+        if one and (not valued or (about_rows and (stated or named.exact))):
+            rows.append(named)
+            message.used.update(run)
+            message.doubts.append((0.95 if named.exact else 0.85) * (0.7 if named.rivals else 1))
+    return rows
+
+
+def _runs(message: Message, intents: set[str], setting: Setting) -> list[list[int]]:
+    """The words of each name."""
+    places = message.having("name")
+    if intents & QUESTIONS:
+        places = sorted({*places, *_describing(message, places, intents, setting)})
+    runs = list(message.runs(places, message.profile.lists["in_names"]))
+    for index in range(len(runs) - 1, 0, -1):  # "Pride and Prejudice" is not two names.
+        left, right = runs[index - 1], runs[index]
+        span = [place for place in message.content if left[0] <= place <= right[-1]]
+        names = (m for m in message.matches(span) if message.profile.is_name(m.slot))
+        if len(span) - len(left) - len(right) < 2 and any(m.kind >= TOGETHER for m in names):
+            runs[index - 1 : index + 1] = [span]
+    if intents & QUESTIONS and "compare" not in intents and not message.says("pairs"):
+        return [[place for run in runs for place in run]] if runs else []
+    return runs
+
+
+def _describing(
+    message: Message, named: list[int], intents: set[str], setting: Setting
+) -> list[int]:
+    """The other words of a question that help to say which row it is about."""
+    wished = message.having("w") if "compare" in intents or "best" not in message.roles else []
+    if "yesno" in intents and (named or setting.shown):
+        # The test comes last, and what stands before it or against the name describes the row.
+        wished = [p for p in wished[:-1] if named and (p < named[-1] or p - 1 in named)]
+    places = [*named, *wished]
+    others = [p for p in message.having("ask", "other", "col", "it") if message.is_telling(p)]
+    if not places and not setting.shown and "find" not in intents:
+        return [place for place in others if message.links[place] in (IN_NAME, IS_NAME)]
+    beside = (p for p in others if p - 1 in places or p + 1 in places)
+    return wished + [p for p in beside if message.links[p] > IN_PROSE and message.wished[p] > 0.1]
+
+
+def _best_row(message: Message, places: list[int], favoured: Collection[str]) -> Named | None:
+    slots = message.profile.knowledge.domain.name_slot.values()
+    found = (_in_table(message, places, slot, favoured) for slot in slots)
+    return max(filter(None, found), key=lambda named: named.score, default=None)
+
+
+def _said(message: Message, places: list[int], slot: Slot) -> tuple[Phrase, set[str]]:
+    """The words as the table's terms, and those of them that a row need not have."""
+    terms = tuple(message.terms[place] for place in places)
+    for match in message.matches(places):
+        own = match.cells[0].phrase
+        if match.slot == slot.name and match.kind == WHOLE and not holds(own, terms):
+            return own, set()  # The words are run together, or apart, or a synonym.
+    said: list[str] = []
+    optional: set[str] = set()
+    for place, term in zip(places, terms, strict=True):
+        said += (repaired := message.matcher.repaired(message.words[place], term))
+        if message.roles[place] != "name" or place in message.nouns:
+            optional.update(repaired)
+    return tuple(said), optional
+
+
+def _in_table(
+    message: Message, places: list[int], slot: Slot, favoured: Collection[str]
+) -> Named | None:
+    """The row with most of the words in its name, and the rest in its other short cells."""
+    profile = message.profile
+    table = profile.knowledge.tables[slot.table or ""]
+    said, optional = _said(message, places, slot)
+    wanted = set(said)
+    needed = wanted - optional
+    rows_with: dict[str, set[int]] = {}
+    names: dict[int, Cell] = {}
+    for term in wanted:
+        cells = [c for c in table.cells.words.holding([term]) if not profile.columns[c.slot].prose]
+        rows_with[term] = {row for cell in cells for row in cell.rows}
+        if term in needed or not needed:
+            names |= {row: cell for cell in cells if cell.slot == slot.name for row in cell.rows}
+    scored = []
+    for row, cell in names.items():
+        missing = {term for term in wanted if row not in rows_with[term]}
+        lacking = missing & needed if needed else missing - profile.soft - profile.noun_terms
+        # One word of a long name may be wrong, but no number may.
+        if len(lacking) > 1 or any(term[0].isdigit() for term in lacking):
+            continue
+        short = profile.terms.phrase(cell.text.partition("(")[0]) or cell.phrase
+        exact = holds(said, short)
+        if lacking and len(wanted) < (3 if exact else 4):
+            continue
+        own = wanted.intersection(cell.phrase)
+        score = len(own) + 0.9 * len(wanted - own - missing) - len(missing) + 0.8 * exact
+        scored.append(
+            (score + 0.4 * holds(cell.phrase, said) - 0.02 * len(short), -row, exact, cell)
+        )
+    if not scored:
+        return None
+    top = max(scored)[0]
+    near = [entry for entry in scored if entry[0] > top - 0.5]
+    known = (
+        [entry for entry in near[:100] if table.cells.words.key_of(-entry[1]) in favoured]
+        if favoured
+        else []
+    )
+    score, row, exact, cell = max(known or near)
+    rivals = sum(entry[0] > top - _CLOSE for entry in near) - 1
+    return Named(slot, cell.text, table.cells.words.key_of(-row), max(0, rivals), exact, score)

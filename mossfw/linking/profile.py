@@ -1,0 +1,259 @@
+"""What each column is: its attribute, its unit and range, and the words by which people mean it."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from attrs import define, field
+
+from mossfw.db.knowledge import Knowledge
+from mossfw.db.quantities import Range
+from mossfw.linking.tagger import is_common, is_known
+from mossfw.schema.domain import Slot
+from mossfw.sheets.headers import header_words, is_verbatim
+from mossfw.text.terms import Phrase, Terms
+from mossfw.text.thesaurus import Attribute, Thesaurus, items
+from mossfw.text.tokens import tokenize
+from mossfw.text.units import Unit, Units
+
+# A column whose cells have more words than this, on average, holds descriptions.
+_PROSE_WORDS = 9
+_NUMERIC = ("number", "count", "date", "time")
+_TIED, _PLAIN_FIT = 0.08, 0.65
+_UNKNOWN = Attribute("", ())
+
+
+@define(eq=False)
+class Column:
+    slot: Slot
+    attribute: Attribute
+    rank: int
+    """How much customers care about it, from 0 to 3."""
+    prose: bool = False
+    minor: bool = False
+    """Whether another column is more plainly the same attribute."""
+    range: Range | None = None
+    """For a column of numbers, or of texts that hold them."""
+    unit: Unit | None = None
+    scale: float = 1
+    """What a cell is multiplied by, for a header such as "Revenue (millions)"."""
+    end: str = ""
+    """`min` or `max`, for a column that is one end of a range."""
+    partner: "Column | None" = field(default=None, repr=False)
+    """The column with the other end."""
+
+    @property
+    def measure(self) -> str:
+        return self.unit.kind if self.unit else self.attribute.measure
+
+    @property
+    def holds_years(self) -> bool:
+        return (
+            self.slot.kind != "date"
+            and self.measure == "year"
+            and bool(self.range and self.range.high > 1000)
+        )
+
+    @property
+    def prior(self) -> float:
+        """How likely it is to be meant, before any word says so."""
+        return 0.15 * self.rank - 0.6 * self.minor
+
+
+class Sense(NamedTuple):
+    """What a phrase says about one column."""
+
+    weight: float
+    direction: int = 0
+    """1 if it means a high value, as "heavy" does, and -1 if a low one."""
+
+
+class Profile:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge, self.terms = knowledge, Terms(knowledge.language)
+        self.thesaurus = Thesaurus(knowledge.language, self.terms)
+        self.units = Units(knowledge.language)
+        lists = knowledge.language["linking"]["words"]
+        self.lists = {name: frozenset(items(words)) for name, words in lists.items()}
+        """The language's word lists, by name."""
+        self.ordinals = items(lists["ordinals"])
+        self.soft = frozenset(map(self.terms.term, self.lists["soft"]))
+        self.senses: dict[Phrase, dict[str, Sense]] = {}
+        """The columns that each phrase may mean."""
+        self.forms: dict[str, dict[str, float]] = {}
+        """What a word's very form adds: "rated", "rate" and "ratings" share a stem."""
+        self.before: dict[str, set[str]] = {}
+        """The columns whose values a word announces, as "from" does an origin."""
+        self._headers: dict[str, set[str]] = {}
+        fits = self._fits()
+        self.columns = {s.name: self._column(s, fits[s.name]) for s in knowledge.domain.slots}
+        self._pair_ends()
+        self._demote({name: own[0][1] for name, own in fits.items() if own})
+        self.quantities = [
+            column
+            for column in self.columns.values()
+            if column.range or (column.slot.table is None and column.slot.kind in _NUMERIC)
+        ]
+        self.nouns = {
+            phrase: spec.name
+            for spec in reversed(knowledge.domain.tables)
+            for phrase in self.thesaurus.nouns_like(spec.noun)
+        }
+        """The table whose rows each phrase names."""
+        self.noun_terms = {term for phrase in self.nouns for term in phrase}
+        self.people = self.senses.get(self.terms.phrase(lists["people"]), {})
+        """The columns that count people."""
+        self.year = self.units.named(lists["year"])
+        self.senses_of = lru_cache(20_000)(self._senses_of)
+
+    def of_table(self, table: str | None) -> list[Column]:
+        return [column for column in self.columns.values() if column.slot.table == table]
+
+    def is_name(self, slot: str) -> bool:
+        return self.columns[slot].slot.kind == "name"
+
+    def is_header_word(self, word: str) -> bool:
+        return word in self._headers
+
+    def keyword_slot(self, table: str | None) -> Slot:
+        """The slot that holds a table's keywords: its name, or else its first column."""
+        domain = self.knowledge.domain
+        return domain.name_slot.get(table or "") or domain.columns(table)[0]
+
+    def _senses_of(self, word: str) -> dict[str, Sense]:
+        """The columns whose headers have the word cut short, as `sat_fat` does, or put right."""
+        found: dict[str, Sense] = {}
+        for other, slots in self._headers.items():
+            short = other.removesuffix("s")
+            if len(short) > 2 and word != other and word.startswith(short) and not is_common(other):
+                found |= dict.fromkeys(slots, Sense(0.65))
+        if not found and len(word) > 5 and word not in self.forms and not is_known(word):
+            from rapidfuzz import process  # Imported at the first slip, to start sooner.
+            from rapidfuzz.distance import OSA
+
+            if near := process.extractOne(
+                word, self.forms.keys(), scorer=OSA.distance, score_cutoff=1
+            ):
+                return self.senses.get(self.terms.phrase(near[0]), {})
+        return found
+
+    def _demote(self, fits: dict[str, float]) -> None:
+        """Of several ratings, say, customers mean the one that is most plainly called so."""
+        best: dict[tuple[str | None, str], Column] = {}
+        for name in sorted(fits, key=fits.__getitem__, reverse=True):
+            column = self.columns[name]
+            first = best.setdefault((column.slot.table, column.attribute.name), column)
+            if column not in (first, first.partner) or fits[name] < _PLAIN_FIT:
+                column.rank = min(column.rank, 1)
+                column.minor = fits[name] < fits[first.slot.name] - _TIED
+
+    def _fits(self) -> dict[str, list[tuple[Attribute, float]]]:
+        """Each column's attributes. Beside `ram`, a `memory` is the other thing that it may be."""
+        fits = {}
+        for slot in self.knowledge.domain.slots:
+            numeric = slot.kind in _NUMERIC
+            names = [header_words(name) for name in (slot.column, *slot.words)]
+            # In a table of courses, `course_level` is a level.
+            nouns = [spec.noun for spec in self.knowledge.domain.tables if spec.name == slot.table]
+            names = [name[1:] if name[1:] and name[0] in nouns else name for name in names]
+            found = [fit for name in names for fit in self.thesaurus.attributes_of(name, numeric)]
+            if slot.kind == "number":  # A time of day is no plain number.
+                found = [fit for fit in found if fit[0].measure or "when" not in fit[0].asks]
+            fits[slot.name] = sorted(found, key=lambda fit: -fit[1])
+        tied = [name for name, own in fits.items() if own[1:] and own[1][1] > own[0][1] - _TIED]
+        sure = {own[0][0].name for name, own in fits.items() if own and name not in tied}
+        for name in tied:
+            if fits[name][0][0].name in sure:
+                fits[name] = [*fits[name][1:], (fits[name][0][0], 0.7)]
+        return fits
+
+    def _column(self, slot: Slot, fits: list[tuple[Attribute, float]]) -> Column:
+        header = header_words(slot.column)
+        table = self.knowledge.tables.get(slot.table or "")
+        names = dict.fromkeys([" ".join(header), *slot.words])
+        column = Column(slot, attribute := fits[0][0] if fits else _UNKNOWN, attribute.rank)
+        if table:
+            column.prose = table.cells.mean_words(slot.name) > _PROSE_WORDS and slot.kind != "name"
+            found = None if column.prose else table.cells.range(slot.name)
+            # The number that opens an address or a code is no quantity.
+            column.range = (
+                found
+                if found
+                and (found.unit or slot.kind != "text")
+                and not (is_verbatim(slot.column) and slot.kind in ("text", "choice"))
+                else None
+            )
+        if slot.kind in _NUMERIC or column.range:
+            self._measure(column, header)
+        for name in names:
+            self._add_header(slot, name.split())
+        self._add(slot, slot.questions, 1.0)
+        for phrasing in slot.phrasings:
+            lead, _, tail = (tokenize(part) for part in phrasing.partition("{value}"))
+            self._add(slot, [word for word in (*lead[:-1], *tail) if len(word) > 3], 0.8)
+            self._announce(slot, lead[-1:])
+        for attribute, fit in fits:
+            self._add_attribute(column, attribute, fit if fit > fits[0][1] - _TIED else 0.6 * fit)
+        return column
+
+    def _measure(self, column: Column, header: list[str]) -> None:
+        shown = tokenize(column.slot.display.replace("{value}", " "))
+        column.end = next(
+            (end for end in ("min", "max") if self.lists[end].intersection(header)), ""
+        )
+        column.scale = next(filter(None, map(self.units.multiplier, [*shown, *header])), 1)
+        in_cells = [column.range.unit] if column.range and column.range.unit else []
+        # A unit follows what it measures: "min" in `min_age` is none, nor "month" in "per month".
+        named = [word for at, word in enumerate(header) if header[at - 1] != "per"]
+        named = named[1:] if column.end and len(named) > 1 else named
+        units = [*self.units.starting(shown)[0], *in_cells]
+        units += [unit for word in reversed(named) for unit in self.units.named(word)]
+        wanted = column.attribute.measure
+        fitting = (u for u in units if wanted in ("", u.kind))
+        column.unit = next(fitting, units[0] if units and (shown or in_cells) else None)
+
+    def _add_header(self, slot: Slot, words: list[str]) -> None:
+        telling = [word for word in words if word not in self.lists["idle"]] or words
+        self._add(slot, [" ".join(words), " ".join(telling), "".join(words)], 1.0)
+        self._add(slot, telling, 0.5 + 0.4 / max(1, len(telling)))
+        for word in words:
+            self._headers.setdefault(word, set()).add(slot.name)
+            self.forms.setdefault(word, {})[slot.name] = 0.42 if word[-1] == "s" else 0.27
+        for alike in self.thesaurus.alike.get(self.terms.phrase(" ".join(telling)), ()):
+            self.senses.setdefault(alike, {}).setdefault(slot.name, Sense(0.8))
+
+    def _add_attribute(self, column: Column, attribute: Attribute, fit: float) -> None:
+        slot = column.slot
+        self._add(slot, attribute.headers[:1], 0.95 * fit)
+        self._add(slot, (*attribute.headers, *attribute.words), 0.8 * fit)
+        self._add(slot, attribute.units, 0.75 * fit)
+        self._add(slot, attribute.asks, 0.45 * fit)
+        self._announce(slot, attribute.before)
+        for direction, adjectives in ((1, attribute.high), (-1, attribute.low)):
+            for place, adjective in enumerate(adjectives):
+                weight = (0.78 - 0.01 * place) * fit
+                self._add(slot, self.thesaurus.degrees(adjective), weight, direction)
+
+    def _add(self, slot: Slot, texts: Iterable[str], weight: float, direction: int = 0) -> None:
+        for text in texts:
+            if not (phrase := self.terms.phrase(text)):
+                continue
+            self.forms.setdefault(text, {}).setdefault(slot.name, 0.12)
+            senses = self.senses.setdefault(phrase, {})
+            old = senses.get(slot.name, Sense(0))
+            senses[slot.name] = Sense(max(weight, old.weight), old.direction or direction)
+
+    def _announce(self, slot: Slot, words: Iterable[str]) -> None:
+        for word in words:
+            self.before.setdefault(word, set()).add(slot.name)
+
+    def _pair_ends(self) -> None:
+        """Columns such as `min_players` and `max_players` are the two ends of one range."""
+        ends = self.lists["min"] | self.lists["max"]
+        seen: dict[tuple[str | None, ...], Column] = {}
+        for column in self.columns.values():
+            if column.end and column.slot.kind == "number":
+                rest = [word for word in header_words(column.slot.column) if word not in ends]
+                other = seen.setdefault((column.slot.table, *rest), column)
+                if other.end != column.end:
+                    column.partner, other.partner = other, column

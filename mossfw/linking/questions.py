@@ -1,0 +1,146 @@
+"""Which columns a message asks for, and by which one it wants the rows ordered."""
+
+from mossfw.linking.constraints import Wish
+from mossfw.linking.matcher import PROSE
+from mossfw.linking.message import CLEAR, Message, Setting
+from mossfw.linking.profile import Column
+from mossfw.linking.tagger import IS_VALUE
+
+_TIED, _MOST_TIED = 0.1, 3
+
+
+def asked_columns(message: Message, places: list[int], table: str | None) -> list[Column]:
+    """The columns that the words ask for. Where several fit as well, the answer tells each."""
+    parts: list[list[int]] = []
+    for place in places:
+        if (
+            not parts
+            or message.says("parts", parts[-1][-1], place)
+            or "," in message.words[parts[-1][-1] : place]
+        ):
+            parts.append([])
+        parts[-1].append(place)
+    columns = [column for part in parts for column in _asked(message, part, table)]
+    return list(dict.fromkeys(c for column in columns for c in (column, column.partner) if c))
+
+
+def _asked(message: Message, places: list[int], table: str | None) -> list[Column]:
+    asking = (place for place in places if message.roles[place] == "ask")
+    strange = [p for p in asking if message.is_telling(p) and message.links[p] != IS_VALUE]
+    found = [column for place in strange if (column := _holding(message, place))]
+    known = [place for place in places if message.senses[place]]
+    if strange and _is_misleading(message, known, strange):
+        message.used.update(places if found else ())
+        return found
+    while meant := [
+        (c, score - 0.5 * (c.slot.table != table)) for c, score in message.meant(known)
+    ]:
+        meant.sort(key=lambda pair: -pair[1])
+        if (best := meant[0][1]) < CLEAR and found:
+            break
+        tied = [column for column, score in meant[:_MOST_TIED] if score > best - _TIED]
+        found += tied
+        message.doubts.append(min(1, 0.55 + 0.45 * best) * 0.95 ** (len(tied) - 1))
+        known = [p for p in known if not any(c.slot.name in message.senses[p] for c in tied)]
+    message.used.update(places if found else ())
+    return found
+
+
+def _holding(message: Message, place: int) -> Column | None:
+    """The column that has a word in several values: "which SSD?" asks for the storage."""
+    matches = (m for m in message.matches([place]) if m.kind > PROSE and m.cells[1:])
+    match = max(matches, key=lambda match: match.rows, default=None)
+    return (
+        message.profile.columns[match.slot]
+        if match and not message.profile.is_name(match.slot)
+        else None
+    )
+
+
+def _is_misleading(message: Message, known: list[int], strange: list[int]) -> bool:
+    """Whether unknown words change the question: "how many doors", "the mortgage rate"."""
+    if any(
+        p - 1 in strange and not message.profile.is_header_word(message.words[p]) for p in known
+    ):
+        return True
+    # "Who" says by itself what kind of column is meant, and "how" or "what" does not.
+    columns = ((p, column) for p in known for column, _ in message.meant([p]))
+    pointed = any(message.words[place] in column.attribute.asks for place, column in columns)
+    return not pointed and all(message.listed(place, "asking") for place in known)
+
+
+def superlative(message: Message, setting: Setting) -> Wish | None:
+    """The order that "cheapest", "most reviews" or "weighs least" asks for."""
+    marked = message.having("best")
+    if not marked and "top" in message.roles:  # "The top three by rating"
+        marked = [p for p in message.having("col", "ask") if message.senses[p]][:1]
+    if not marked:
+        return None
+    column, places = _ordering(message, marked, setting)
+    if column is None:
+        return None
+    senses = {
+        p: message.senses[p][column.slot.name]
+        for p in places
+        if column.slot.name in message.senses[p]
+    }
+    graded = {place: sense.direction for place, sense in senses.items() if sense.direction}
+    direction = next(iter(graded.values()), 1)
+    if any(message.listed(place, "least") for place in marked if place not in graded):
+        direction = -direction
+    if (
+        not graded
+        and column.attribute.better == "low"
+        and any(message.listed(p, "praise") for p in marked)
+    ):
+        direction = -direction
+    if column.partner and not message.ends_named() and (column.end == "max") != (direction > 0):
+        column = column.partner
+    message.used.update(marked, senses)
+    pick = {"pick": "highest" if direction > 0 else "lowest"}
+    return Wish(column.slot, pick, "w", marked[0], marked[-1])
+
+
+def _ordering(
+    message: Message, marked: list[int], setting: Setting
+) -> tuple[Column | None, list[int]]:
+    """The column that a superlative is of, and the words that say so."""
+
+    def names_a_quantity(place: int) -> bool:
+        senses, columns = message.senses[place].items(), message.profile.columns
+        named = any(
+            columns[slot].range and s.weight > CLEAR and not s.direction for slot, s in senses
+        )
+        return named and message.roles[place] in ("w", "it") and message.links[place] != IS_VALUE
+
+    near = [
+        place
+        for place in message.having("best", "col", "ask", "w", "it", "other")
+        if message.senses[place]
+        and (
+            message.roles[place] in ("best", "col", "ask")
+            or place - 1 in marked
+            or names_a_quantity(place)
+        )
+    ]
+    specific = [place for place in near if not message.listed(place, "most", "least", "asking")]
+    if any(place in marked for place in specific):
+        # In "how much does the lightest cost", only "lightest" is about the order.
+        specific = [place for place in specific if message.roles[place] != "ask"]
+    if not specific and any(
+        p - 1 in marked and not message.senses[p] for p in message.having("col")
+    ):
+        return None, []  # "Most comfortable" is of no column.
+    places = specific or near
+    columns = [column for column, _ in message.meant(places)]
+    if (
+        not places
+        and all(message.listed(p, "most", "least") for p in marked)
+        and not message.says("praise")
+    ):
+        columns = [
+            c
+            for c in message.profile.quantities
+            if c.slot.name in setting.state or c.measure == "money"
+        ]
+    return next((c for c in columns if c.range and c.slot.table == setting.table), None), places

@@ -1,0 +1,162 @@
+"""Settles the words' roles and the message's intents, where the table or the language knows more
+than the tagger."""
+
+from mossfw.linking.message import CLEAR, Message
+from mossfw.linking.tagger import (
+    BOUNDS,
+    IN_NAME,
+    IN_PROSE,
+    IS_NAME,
+    IS_VALUE,
+    ROLES,
+    WISHES,
+    is_common,
+)
+from mossfw.text.tokens import SENTENCE_ENDS
+
+# How likely a word must be to be a wish, by its link: the table's own words need less.
+_ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
+# An intent that sets the rest of a message aside must be this sure to stand beside another.
+_SURE = 0.85
+_RARE = 0.15
+_OVERRIDING = ("human", "help", "out", "restart")
+
+
+def settle_roles(message: Message) -> None:
+    odds = message.intent_odds
+    asks = max(odds["ask"], odds["compare"], odds["values"]) > 0.5
+    counted = {place for amount in message.amounts for place in range(amount.start, amount.end)}
+    for place in message.content:
+        role = message.roles[place]
+        idle = role in ("other", "it", "col") and place not in counted
+        if idle and message.wished[place] > _enough(message, place):
+            role = message.roles[place] = message.role_of([place], WISHES)[0]
+        if role == "not" and not _says_in_sentence(message, place, "negations"):
+            _give(message, place, "w")
+        if role == "drop" and not _says_in_sentence(
+            message, place, "negations", "indifference", "replaces"
+        ):
+            _give(message, place, "w")
+        if role in ("w", "not", "drop") and message.listed(place, "grammar"):
+            message.roles[place] = role if message.links[place] == IS_VALUE else "other"
+        elif asks and role in ("w", "name") and _names_a_column(message, place):
+            message.roles[place] = "ask"
+        elif (
+            role == "ask"
+            and _is_only_a_value(message, place)
+            and max(odds["values"], odds["find"]) > 0.5
+        ):
+            message.roles[place] = "w"
+        elif role == "best" and _is_only_a_column(message, place):
+            _give(message, place, "col")
+        elif role == "top" and _counts_a_column(message, place):
+            _give(message, place, "eq")
+
+
+def _says_in_sentence(message: Message, place: int, *lists: str) -> bool:
+    ends = [at for at, word in enumerate(message.words) if word in SENTENCE_ENDS]
+    start = max((at for at in ends if at < place), default=0)
+    end = min((at for at in ends if at > place), default=None)
+    return any(message.says(name, start, end) for name in lists)
+
+
+def _enough(message: Message, place: int) -> float:
+    """The tagger has seen little of a rare word, so there the table counts for more."""
+    rare = message.is_telling(place) and not is_common(message.words[place])
+    return _ENOUGH[message.links[place]] * (
+        _RARE if rare and message.links[place] > IN_PROSE else 1
+    )
+
+
+def _give(message: Message, place: int, role: str) -> None:
+    """Move the probability of a word's role to another."""
+    odds, old = message.odds[place], ROLES.index(message.roles[place])
+    odds[ROLES.index(role)] += odds[old]
+    odds[old], message.roles[place] = 0, role
+
+
+def _names_a_column(message: Message, place: int) -> bool:
+    link, beside = message.links[place], message.roles[max(0, place - 1) : place + 2]
+    in_a_name = message.roles[place] == "name" and (beside.count("name") > 1 or link == IN_NAME)
+    clear = any(sense.weight > CLEAR for sense in message.senses[place].values())
+    return clear and link < IS_NAME and not in_a_name
+
+
+def _is_only_a_value(message: Message, place: int) -> bool:
+    return message.links[place] == IS_VALUE and not message.senses[place]
+
+
+def _is_only_a_column(message: Message, place: int) -> bool:
+    senses = message.senses[place].values()
+    graded = any(sense.direction for sense in senses) or message.listed(place, "most", "least")
+    return (
+        not graded
+        and any(sense.weight > CLEAR for sense in senses)
+        and not message.words[place].endswith("st")
+    )
+
+
+def _counts_a_column(message: Message, place: int) -> bool:
+    """Whether a number is of a column, as in "3 baths", and not of rows."""
+    after = message.roles[place + 1 : place + 2]
+    return (
+        after in (["col"], ["w"])
+        and bool(message.senses[place + 1])
+        and "best" not in message.roles
+    )
+
+
+def chosen_intents(message: Message) -> set[str]:
+    odds = message.intent_odds
+    best = max(odds, key=odds.__getitem__)
+    intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
+    for rivals in (("find", "yesno"), ("ask", "count")):
+        if intents.issuperset(rivals):
+            intents.remove(min(rivals, key=odds.__getitem__))
+    if "count" in intents and _counts_within_a_row(message):
+        intents = intents - {"count"} | {"ask"}
+    if (
+        "yesno" in intents
+        and odds["find"] > 0.2
+        and not ("name" in message.roles or message.says("pronouns"))
+    ):
+        intents = intents - {"yesno"} | {"find"}
+    asks_something = (
+        {"ask", "col", "nth"}.intersection(message.roles)
+        or odds["count"] > 0.5
+        or message.says("details")
+    )
+    if "ask" in intents and not asks_something:
+        intents = intents - {"ask"} or {"find"}
+    if "list" in intents and "best" in message.roles and odds["find"] > odds["list"]:
+        intents.remove("list")
+    if best in ("out", "help") and odds[best] < 0.9:
+        return _despite_doubt(message) or intents
+    return intents
+
+
+def _despite_doubt(message: Message) -> set[str]:
+    """The intent of a message that seems off topic, if the table has the words that matter."""
+    runners_up = [intent for intent in ("ask", "find") if message.intent_odds[intent] > 0.4]
+    if runners_up and any(map(message.senses.__getitem__, message.having("ask", "best", "col"))):
+        return {runners_up[0]}
+    likely = (place for place in message.content if message.wished[place] > 0.3)
+    return {"find"} if any(message.links[place] == IS_VALUE for place in likely) else set()
+
+
+def _counts_within_a_row(message: Message) -> bool:
+    """Whether "how many" is of a column, as in "how many seats", and not of rows."""
+    if "name" in message.roles and not message.nouns and IS_VALUE not in message.links:
+        return True
+    after = [
+        p
+        for p in message.content
+        if p and message.listed(p - 1, "asking") and not message.listed(p, "asking")
+    ][:1]
+    of_rows = any(p in message.nouns or message.links[p] == IS_VALUE for p in after)
+    counted = (column for column, score in message.meant(after)[:1] if score > CLEAR)
+    return (
+        not of_rows
+        and any(c.slot.kind == "number" for c in counted)
+        and not set(BOUNDS) & set(message.roles)
+    )

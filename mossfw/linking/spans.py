@@ -1,0 +1,73 @@
+"""Cuts the words of a wish into the spans that match the table best."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mossfw.linking.matcher import PROSE, TOGETHER, WHOLE, Match
+from mossfw.linking.message import Message
+from mossfw.linking.tagger import IS_VALUE
+
+_LONGEST, _MOST_STRAYS = 8, 2
+_STOPS = frozenset(".;!?")
+_IDLE = ("other", "it", "col", "eq", "ask", "best", "do")
+"""Roles of stray words, which may still belong to a value, as "Girl" does to a title."""
+
+
+class Span(NamedTuple):
+    places: list[int]
+    matches: list[Match]
+
+
+def best_spans(message: Message, wished: Collection[int]) -> list[Span]:
+    """The tagger's edges are not trusted: a longer match counts for more than its parts."""
+    near = {place + step for place in wished for step in range(-4, 5)}
+    words = sorted({*wished, *near.intersection(message.having(*_IDLE))})
+    best: list[tuple[float, list[Span]]] = [(0, [])]
+    for end in range(1, len(words) + 1):
+        best.append(best[-1])
+        strays = 0
+        for start in reversed(range(max(end - _LONGEST, 0), end)):
+            places = words[start:end]
+            strays += places[0] not in wished
+            if strays > _MOST_STRAYS or (places[1:] and not _join(message, *places[:2])):
+                break
+            if strays < len(places) and (matches := _matches(message, places, wished)):
+                strength = max(_strength(message, match, places) for match in matches)
+                worth = best[start][0] + strength * (len(places) - 0.6 * strays) ** 1.2
+                if worth > best[end][0]:
+                    best[end] = (worth, [*best[start][1], Span(places, matches)])
+    return best[-1][1]
+
+
+def _join(message: Message, left: int, right: int) -> bool:
+    """Whether two words may be of one value."""
+    between = message.words[left + 1 : right]
+    if len(between) > 3 or any(message.terms[left + 1 : right]):
+        return False
+    if {message.roles[left], message.roles[right]} == {"w", "not"}:
+        return between in ([], ["-"])
+    return _STOPS.isdisjoint(between) or len(message.words[left]) < 3  # "Dr. No"
+
+
+def _matches(message: Message, places: list[int], wished: Collection[int]) -> list[Match]:
+    """A stray word joins a span only on good evidence."""
+    strays = {"it" if p in message.nouns else message.roles[p] for p in places if p not in wished}
+    if "it" in strays or any(
+        p not in wished and message.listed(p, "grammar") for p in (places[0], places[-1])
+    ):
+        least = WHOLE
+    elif strays - {"col", "eq"} or "," in message.words[places[0] : places[-1]]:
+        least = TOGETHER
+    else:
+        least = PROSE + 0.01 * len(strays)
+    return [match for match in message.matches(places) if match.kind >= least]
+
+
+def _strength(message: Message, match: Match, places: list[int]) -> float:
+    """One word of a longer cell says little, and so does a text with a value among its words."""
+    kind = message.profile.columns[match.slot].slot.kind
+    strength = 0.72 if match.kind == PROSE else match.kind
+    valued = any(message.links[p] == IS_VALUE and message.roles[p] != "name" for p in places)
+    if match.kind < WHOLE and (len(places) == 1 or (valued and kind != "choice")):
+        strength *= 0.55
+    return strength * match.trust * (0.93 if kind == "name" else 1)

@@ -1,0 +1,115 @@
+"""The state after a turn: the last one, with the user's act applied."""
+
+from typing import Any
+
+from mossfw.db.table import Table
+from mossfw.linking.constraints import both
+from mossfw.linking.profile import Profile
+from mossfw.schema.dialog import Act
+from mossfw.schema.values import DONTCARE, State, Value, clauses, normal, strings
+
+
+def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State:
+    state = {} if any(item["intent"] == "restart" for item in act) else dict(old)
+    said: State = {}
+    for item in act:
+        column = profile.columns.get(item.get("slot", ""))
+        if column and item["intent"] == "drop":
+            for own in filter(None, (column, column.partner)):
+                _drop(state, own.slot.name, item.get("value"), own.slot.kind == "choice")
+        elif column and item["intent"] in ("inform", "change") and "value" in item:
+            if "row" not in item and not (
+                column.slot.kind == "name" and isinstance(item["value"], str)
+            ):
+                said[column.slot.name] = item["value"]
+            elif column.slot.searchable:
+                state[column.slot.name] = item["value"]
+    if any("pick" in clauses(value) for value in said.values()):
+        for name in [name for name, value in state.items() if "pick" in clauses(value)]:
+            _without(state, name, "pick")
+    before = dict(state)
+    for name, value in said.items():
+        table = profile.knowledge.tables.get(profile.columns[name].slot.table or "")
+        held = state.get(name, DONTCARE)
+        keeps = table and DONTCARE not in (held, value)
+        state[name] = _added(name, held, value, table, words, profile) if table and keeps else value
+    for table in profile.knowledge.tables.values():
+        if _starts_anew(said, before, table, profile) and not table.filter(state):
+            for name in table.constraints(before).keys() - said.keys():
+                if not _is_bound(state[name]) and not table.filter(said | {name: state[name]}):
+                    del state[name]
+    return state
+
+
+def _is_bound(value: Value) -> bool:
+    return not clauses(value).isdisjoint(("min", "max"))
+
+
+def _without(state: State, name: str, clause: str) -> None:
+    held: Any = state.pop(name)
+    if rest := {other: part for other, part in held.items() if other != clause}:
+        state[name] = rest
+
+
+def _drop(state: State, name: str, value: Value | None, remember: bool) -> None:
+    """Forget a slot, or the one value of it that is named."""
+    held = state.pop(name, None)
+    if held is None and remember and value is None:
+        state[name] = DONTCARE  # So that the bot does not ask for it.
+    elif value is not None and held is not None and not _is_bound(held):
+        gone = set(map(normal, strings(value)))
+        parts = held if isinstance(held, dict) else {"": strings(held)}
+        left = {
+            clause: kept
+            for clause, part in parts.items()
+            if (kept := part if clause == "pick" else [t for t in part if normal(t) not in gone])
+        }
+        if left and left != parts:
+            state[name] = left.get("") or left
+        elif left and not isinstance(value, dict):
+            state[name] = held
+
+
+def _added(
+    name: str, old: Value, new: Value, table: Table, words: list[str], profile: Profile
+) -> Value:
+    """A new value replaces the old one, unless it can only mean to narrow it."""
+    if _is_bound(old) and isinstance(old, dict) and isinstance(new, dict):
+        stale = [str(old[edge]) for edge in ("min", "max") if edge in old and edge in new]
+        kept = [text for text in old.get("not", ()) if text not in stale]
+        old = {clause: part for clause, part in (old | {"not": kept}).items() if part != []}
+        # "Over 500" after "under 500" is a change of mind.
+        crossed = old.get("max", object()) == new.get("min") or old.get("min", object()) == new.get(
+            "max"
+        )
+        return new if crossed else both(old, new, False)
+    narrowed = both(old, new, table.cells.has_lists(name))
+    if isinstance(new, dict) and new.keys() <= {"not", "lacks", "not_about", "pick"}:
+        return narrowed if table.filter({name: narrowed}) else new
+    adds = (
+        not profile.lists["adds"].isdisjoint(words)
+        or "about" in clauses(new)
+        or "has" in clauses(new)
+        or "pick" in clauses(old)
+    )
+    if (
+        not adds
+        or not profile.lists["replaces"].isdisjoint(words)
+        or not isinstance(narrowed, dict)
+    ):
+        return new
+    return narrowed if table.filter({name: narrowed}) else new
+
+
+def _starts_anew(said: State, old: State, table: Table, profile: Profile) -> bool:
+    """Whether the user turns to another kind of thing, which the old wishes were not about."""
+    for name in table.constraints(said):
+        column = profile.columns[name]
+        names_rows = (
+            column.slot.kind == "name"
+            and "about" not in clauses(said[name])
+            and "not_about" not in clauses(said[name])
+        )
+        if names_rows or (column.attribute.name == "category" and name in old):
+            return True
+    return False

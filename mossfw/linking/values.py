@@ -1,0 +1,249 @@
+"""From the words that state a wish to constraints on columns."""
+
+import math
+
+from mossfw.linking.constraints import Wish
+from mossfw.linking.matcher import PROSE, WHOLE, Match
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.profile import Column
+from mossfw.linking.spans import Span, best_spans
+from mossfw.linking.tagger import WISHES
+from mossfw.schema.domain import Slot
+from mossfw.schema.values import Value
+
+_NAMES_IT = 0.5
+"""The weight from which a word is taken to name a column."""
+_CLOSE = 0.4
+# A list column with this many values is free text, such as ingredients, and no set of genres.
+_FREE_LIST = 150
+
+
+class ValueReader:
+    def __init__(self, message: Message, setting: Setting) -> None:
+        self._message, self._setting = message, setting
+        self._profile, self._columns = message.profile, message.profile.columns
+        self._taken: set[str] = set()
+        """The slots that the message has given a value so far."""
+        self._matched: set[int] = set()
+
+    def read(self, places: list[int]) -> list[Wish]:
+        """The wishes in some words. Those that match nothing stay unused."""
+        if not places:
+            return []
+        message, wishes = self._message, []
+        spans = best_spans(message, set(places))
+        self._matched = {place for span in spans for place in span.places}
+        unknown = [p for p in places if p not in self._matched and message.is_telling(p)]
+        for span in spans:
+            scores = self._scores(span) if span.matches[1:] else {}
+            match = max(span.matches, key=lambda match: scores.get(match.slot, 0))
+            if self._is_half_a_name(span, match, unknown) or self._is_about_a_column(span, match):
+                continue
+            message.used.update(span.places)
+            if not self._is_padding(span, match, alone=len(spans) == 1):
+                wishes.append(self._wish(span, match, scores))
+        # In "a hotel, ideally a hostel" the first only names the table.
+        for wish in [w for w in wishes if w.first in message.nouns and not message.says("either")]:
+            if sum(other.slot == wish.slot and other.role == wish.role for other in wishes) > 1:
+                wishes.remove(wish)
+        wishes += self._about_columns([place for place in places if place not in message.used])
+        return wishes + self._announced([place for place in unknown if place not in message.used])
+
+    def worth(self, places: list[int]) -> float:
+        """How well a number and its unit read as a value, on the scale of a bound's score."""
+        hints = self._message.hints(places[0], places[-1])
+        for own, bonus in ((places, 1.2), (places[:1], -2)) if places[1:] else ((places, 0),):
+            if scores := [
+                2.2 * m.kind**3 + 3 * hints.get(m.slot, 0) + 0.8 * (m.slot in self._setting.state)
+                for m in self._message.matches(own)
+                if m.kind > PROSE and not self._profile.is_name(m.slot)
+            ]:
+                return max(scores) + bonus
+        return 0
+
+    def _scores(self, span: Span) -> dict[str, float]:
+        """How well each column suits a span, by its match and the words around it."""
+        message, setting, first = self._message, self._setting, span.places[0]
+        hints = message.hints(first, span.places[-1], self._matched.difference(span.places))
+        leads = map(self._profile.before.get, reversed(message.words[max(0, first - 3) : first]))
+        announced = next(filter(None, leads), set())
+        scores = {}
+        for match in span.matches:
+            slot = (column := self._columns[match.slot]).slot
+            fits_role = message.roles[first] == "name" if slot.kind == "name" else slot.searchable
+            score = 4 * match.kind - 12 * (1 - match.trust) + 0.2 * math.log1p(match.rows)
+            score += 0.8 * hints.get(slot.name, 0) + 1.5 * (slot.name in announced)
+            score += 0.5 * (slot.name in setting.asked) + (slot.table == setting.table)
+            scores[slot.name] = score + column.prior / 2 + 0.5 * fits_role
+        return scores
+
+    def _is_half_a_name(self, span: Span, match: Match, unknown: list[int]) -> bool:
+        """The "Alfred" of an unknown "Alfred Hitchcock" is not a wish for any Alfred."""
+        first, last = span.places[0], span.places[-1]
+        if match.kind == WHOLE or not (first - 1 in unknown or last + 1 in unknown):
+            return False
+        return (
+            self._message.roles[first] == "name"
+            or "who" in self._columns[match.slot].attribute.asks
+        )
+
+    def _is_about_a_column(self, span: Span, match: Match) -> bool:
+        """Whether the words name a column or grade it, as "light" does, and are no keyword."""
+        message, role = self._message, self._message.roles[span.places[0]]
+        if role != "drop" and (match.kind == WHOLE or role == "name"):
+            return False
+        for column, score in message.meant(span.places)[:1]:
+            senses = [message.senses[place].get(column.slot.name) for place in span.places]
+            graded = column.range and any(sense and sense.direction for sense in senses)
+            if all(senses) and score > _NAMES_IT * len(senses):
+                return bool(graded) or role == "drop" or column.slot.kind in ("flag", "number")
+        return False
+
+    def _is_padding(self, span: Span, match: Match, alone: bool) -> bool:
+        """Words such as "nice", or the table's own noun, match some text by chance."""
+        message, first = self._message, span.places[0]
+        choice = self._columns[match.slot].slot.kind in ("choice", "flag")
+        if choice and match.kind == WHOLE:
+            return False
+        named = (s for slot, s in message.senses[first].items() if slot in self._taken)
+        if (
+            span.places == [first]
+            and first - 1 in self._matched
+            and any(s.weight > _NAMES_IT for s in named)
+        ):
+            return True  # The "state" of "Washington state"
+        if all(place in message.nouns for place in span.places):
+            return True
+        soft = all(map(message.is_padding, span.places)) and message.roles[first] != "name"
+        return soft and not (choice and alone)
+
+    def _wish(self, span: Span, match: Match, scores: dict[str, float]) -> Wish:
+        message, first = self._message, span.places[0]
+        role, share = message.role_of(span.places, WISHES)
+        slot, value = self._value(span, match, role)
+        negated = message.says("negations", first - 4, first)
+        if role == "drop" and not self._setting.state.keys() & {slot.name, match.slot}:
+            role, share = "not" if negated else "w", 0.3  # There is nothing to drop.
+        elif role == "w" and negated and any(message.roles[p] == "not" for p in span.places):
+            role = "not"
+        message.doubts.append(min(1, share + 0.3) * match.trust * (0.75 + 0.25 * match.kind))
+        close = (
+            m
+            for m in span.matches
+            if m is not match and scores[m.slot] > scores[match.slot] - _CLOSE
+        )
+        rival = next((self._columns[m.slot].slot for m in close if self._are_twins(match, m)), None)
+        if rival and slot.name in self._taken:
+            slot, rival = rival, None
+        self._taken.add(slot.name)
+        return Wish(slot, value, role, first, span.places[-1], rival)
+
+    def _value(self, span: Span, match: Match, role: str) -> tuple[Slot, Value]:
+        """Whole values where the words leave no doubt, else words of the cell, else of the row."""
+        message, first, last = self._message, span.places[0], span.places[-1]
+        slot = self._columns[match.slot].slot
+        texts = list({cell.text.lower(): cell.text for cell in match.cells}.values())
+        as_said = match.phrase == tuple(message.terms[place] for place in span.places)
+        words = [message.typed(first, last) if as_said else message.matcher.spelled(match.phrase)]
+        hinted = message.hints(first, last).get(slot.name, 0) > _NAMES_IT
+        if slot.kind == "name":
+            if match.kind == WHOLE and (role == "name" or match.rows > 1):
+                return slot, texts
+            return slot, {"has" if hinted or role == "name" else "about": words}
+        in_names = sum(m.rows for m in span.matches if self._profile.is_name(m.slot))
+        if (
+            in_names > 3 * match.rows > 0
+            and not hinted
+            and len(self._profile.knowledge.values[slot.name]) > _FREE_LIST / 2
+        ):
+            return self._profile.keyword_slot(slot.table), {
+                "about": words
+            }  # Few rows have it as a value.
+        if match.kind == WHOLE and slot.searchable:
+            one_of_many = self._is_one_of_many(match)
+            return slot, {"has": words} if one_of_many else texts if texts[1:] else texts[0]
+        if hinted or (match.kind > PROSE and all(match.rows >= m.rows for m in span.matches)):
+            return slot, texts[0] if slot.searchable and not texts[1:] else {"has": words}
+        return self._profile.keyword_slot(slot.table), {"about": words}
+
+    def _is_one_of_many(self, match: Match) -> bool:
+        """Among ingredients, "chicken" also means "chicken thighs"."""
+        knowledge = self._profile.knowledge
+        table = knowledge.tables.get(self._columns[match.slot].slot.table or "")
+        if (
+            not table
+            or len(knowledge.values[match.slot]) < _FREE_LIST
+            or not table.cells.has_lists(match.slot)
+        ):
+            return False
+        cells = [
+            cell for cell in table.cells.words.holding(match.phrase) if cell.slot == match.slot
+        ]
+        return len(cells) > len(match.cells) and len(word := match.phrase[0]) > 2 and word.isalpha()
+
+    def _are_twins(self, one: Match, other: Match) -> bool:
+        """Whether two columns share their values and seldom agree, as origin and destination do."""
+        if min(one.kind, other.kind) < WHOLE:
+            return False
+        first, second = (self._profile.knowledge.values[m.slot].keys() for m in (one, other))
+        rows = [{row for cell in match.cells for row in cell.rows} for match in (one, other)]
+        agree = 5 * len(rows[0] & rows[1]) > min(map(len, rows))
+        return not agree and 2 * len(first & second) > max(len(first), len(second))
+
+    def _about_columns(self, places: list[int]) -> list[Wish]:
+        """Wishes that name a column and no value: "with parking", "any colour", "a light one"."""
+        message, wishes = self._message, []
+        for run in message.runs(filter(message.senses.__getitem__, places), across="-"):
+            while run:
+                column = message.meant(run)[0][0]
+                own = [place for place in run if column.slot.name in message.senses[place]]
+                run = [place for place in run if place not in own]
+                role = message.role_of(own, WISHES)[0]
+                if message.roles[own[0] - 1] in ("not", "drop") and message.is_padding(own[0] - 1):
+                    role = message.roles[own[0] - 1]  # It holds for all of "free parking".
+                value = "" if role == "drop" else self._bare_value(column, own, role == "not")
+                if value is not None:
+                    # "Without parking" is a value of its own, and no exclusion.
+                    wishes.append(
+                        Wish(column.slot, value, role if not value else "w", own[0], own[-1])
+                    )
+                    message.used.update(own)
+        return wishes
+
+    def _bare_value(self, column: Column, places: list[int], negated: bool) -> Value | None:
+        senses = [self._message.senses[place][column.slot.name] for place in places]
+        direction = next((sense.direction for sense in senses if sense.direction), 0)
+        if max(sense.weight for sense in senses) < _NAMES_IT:
+            return None
+        if column.slot.kind == "flag":
+            return "no" if negated != (direction < 0) else "yes"
+        if column.range and direction:
+            return {"pick": "highest" if negated != (direction > 0) else "lowest"}
+        counted = any(0 <= places[0] - amount.stop < 2 for amount in self._message.amounts)
+        if (
+            column.slot.kind == "number"
+            and column.range
+            and column.range.lowest <= 0
+            and not counted
+        ):
+            return {"max": 0} if negated else {"min": 0, "not": ["0"]}
+        return None
+
+    def _announced(self, unknown: list[int]) -> list[Wish]:
+        """Unknown words are a value only before a column's own name, as in "Tibetan cuisine"."""
+        message, wishes = self._message, []
+        for run in message.runs(unknown, across="-"):
+            after = [place for place in message.having("col") if place == run[-1] + 1]
+            for column, score in message.meant(after)[:1]:
+                slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > 0.9
+                if (
+                    sure
+                    and slot.kind == "choice"
+                    and slot.open
+                    and slot.searchable
+                    and slot.name not in self._taken
+                ):
+                    typed, role = message.typed(run[0], run[-1]), message.role_of(run, WISHES)[0]
+                    wishes.append(Wish(slot, typed.lower(), role, run[0], run[-1]))
+                    message.used.update(run + after)
+        return wishes

@@ -1,0 +1,107 @@
+"""Gathers a message's constraints: its values and keywords, and its numbers."""
+
+from mossfw.linking.bounds import Bound, BoundReader, bound_groups
+from mossfw.linking.constraints import Wish, joined
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES
+from mossfw.linking.values import ValueReader
+from mossfw.schema.values import clauses
+
+SURELY_WISHED = 0.75
+"""How likely a word that is not used must be to be a wish, for the reply to name it."""
+
+
+class WishReader:
+    def __init__(self, message: Message, setting: Setting, intents: set[str]) -> None:
+        self._message, self._intents = message, intents
+        self._values, self._bounds = ValueReader(message, setting), BoundReader(message, setting)
+
+    def read(self, expected: bool) -> list[Wish]:
+        """`expected` says that the message makes no sense without a wish."""
+        message = self._message
+        # Values come before numbers, since "GTX 1070" has one.
+        apart = (amount for amount in message.amounts if not self._is_in_a_value(*amount[:4]))
+        numeric = {place for amount in apart for place in range(amount.begin, amount.stop)}
+        wishes = self._values.read([p for p in message.having(*WISHES) if p not in numeric])
+        groups = list(bound_groups(message))
+        for group in groups:
+            wishes += self._of_numbers(group, [other[0].amount.start for other in groups])
+        # In "something light, under 2 kg" the bound says what light means.
+        bounded = {wish.slot.name for wish in wishes if "pick" not in clauses(wish.value)}
+        wishes = [w for w in wishes if w.slot.name not in bounded or "pick" not in clauses(w.value)]
+        if "ask" not in self._intents:
+            wishes += self._values.read(
+                [p for p in message.having("col", "ask") if message.is_flag(p)]
+            )
+        wishes += self._values.read(message.having("best"))  # "Cheapest" may be a price band.
+        if not wishes and "yesno" in self._intents:
+            wishes = self._values.read(message.having("ask", "col"))
+        if not wishes and expected and not message.ignored and not message.having(*WISHES, "best"):
+            wishes = self._values.read(
+                list(filter(self._might_be_wished, message.having("other", "it", "col")))
+            )
+        return wishes
+
+    def _is_in_a_value(self, begin: int, start: int, end: int, stop: int) -> bool:
+        """Whether an amount stands with wished words, as in "Series 5"."""
+        message = self._message
+        before = [place for place in message.content if begin - 3 < place < begin][-1:]
+        after = [place for place in message.content if stop <= place < stop + 2][:1]
+        return message.roles[start] == "name" or any(
+            message.roles[p] in WISHES for p in before + after
+        )
+
+    def _might_be_wished(self, place: int) -> bool:
+        message, link = self._message, self._message.links[place]
+        if "yesno" in self._intents and message.senses[place]:
+            return not message.listed(place, "grammar")
+        likely = message.wished[place] > (0.01 if link == IS_VALUE else 0.1)
+        return likely and bool(link) and message.is_telling(place)
+
+    def _of_numbers(self, group: list[Bound], stops: list[int]) -> list[Wish]:
+        """A number is a bound or, if that fits better, a value such as a shoe size."""
+        message, first = self._message, group[0].amount
+        if not message.used.isdisjoint(range(first.start, first.end)):
+            return []
+        own = [p for amount, _ in group for p in message.content if amount.start <= p < amount.stop]
+        head = [place for place in own if place < first.stop]
+        exact, digits = all(bound.operator == "eq" for bound in group), len(message.words[head[0]])
+        worth = self._values.worth(head) if exact else 0
+        if wishes := self._bounds.read(group, stops, worth):
+            return wishes
+        coded = digits > 3 and all(message.links[amount.start] == IS_VALUE for amount, _ in group)
+        if coded or (exact and (worth or len(head) > 1 or digits > 2)):
+            wishes = self._values.read(own)
+        if not wishes:
+            message.ignore(list(range(first.begin, group[-1].amount.stop)))
+        return wishes
+
+
+def findable(wishes: list[Wish], message: Message) -> list[Wish]:
+    """Without the keywords that leave no row. The reply names those, and offers the rest."""
+    keywords = [
+        wish
+        for wish in wishes
+        if wish.role in ("w", "name")
+        and wish.slot.kind != "choice"
+        and clauses(wish.value) & {"about", "has"}
+    ]
+    if not keywords or len(wishes) == 1:
+        return wishes
+    table = message.profile.knowledge.tables[keywords[0].slot.table or ""]
+
+    def finds(some: list[Wish]) -> bool:
+        return bool(table.filter(joined([wish for wish in some if wish.role != "drop"], message)))
+
+    kept = [wish for wish in wishes if wish not in keywords]
+    if finds(wishes) or not finds(kept):
+        return wishes
+    keywords.sort(
+        key=lambda w: -message.wished[w.first] - 0.2 * (message.links[w.first] > IN_PROSE)
+    )
+    for wish in keywords:
+        if finds([*kept, wish]):
+            kept.append(wish)
+        elif message.wished[wish.first] > SURELY_WISHED:
+            message.ignore([wish.first, wish.last])
+    return kept
