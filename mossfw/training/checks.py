@@ -1,6 +1,6 @@
 """What replaying labelled dialogs shows of a trained model: its calibration, and its misses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,15 @@ def _replayed(bot: Bot, dialogs: _Dialogs) -> Iterator[tuple[LabelledDialog, Lab
         yield from ((dialog, *pair) for pair in zip(dialog.turns, frames, strict=True))
 
 
-def unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
+def warn_of_unlearned(bot: Bot, patch: _Dialogs, progress: Callable[[str], None]) -> None:
+    if ids := _unlearned(bot, patch):
+        progress(
+            f"Warning: the model still gets {len(ids):,} of the new dialogs wrong, such as "
+            f"{', '.join(ids[:5])}. Add like examples, or look for ones that contradict them."
+        )
+
+
+def _unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
     """The dialogs in which a corrected field, or else a labelled state, still comes out wrong."""
     missed = {}
     for held, item, frame in _replayed(bot, patch):

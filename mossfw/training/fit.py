@@ -13,7 +13,7 @@ from mossfw.runtime.bot import Bot
 from mossfw.runtime.stored import Stored
 from mossfw.schema.dialog import Dialog
 from mossfw.training import run
-from mossfw.training.checks import calibrate, unlearned
+from mossfw.training.checks import calibrate, warn_of_unlearned
 from mossfw.training.dataset import Dataset, prepare
 from mossfw.training.trainer import Trainer
 
@@ -61,11 +61,7 @@ def fit(
     offline = evolve(stored, rows=rows, domain=evolve(stored.domain, tables=local))
     bot = Bot(offline, TorchBackend(network, stored.vocabulary.limits))
     calibration, errors = calibrate(bot, data.of("dev", "played_dev"))
-    if ids := unlearned(bot, data.of("patch")):
-        progress(
-            f"Warning: the model still gets {len(ids):,} of the new dialogs wrong, such as "
-            f"{', '.join(ids[:5])}. Add like examples, or look for ones that contradict them."
-        )
+    warn_of_unlearned(bot, data.of("patch"), progress)
     manifest = evolve(stored.manifest, calibration=calibration, report=trainer.report | errors)
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     files = {run.WEIGHTS: save(tensors), run.SAMPLES: run.as_lines(_samples(data))}

@@ -22,9 +22,9 @@ from mossfw.runtime.stored import MANIFEST, Stored, check_target, read_verified
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
 from mossfw.text.language import load_language
 from mossfw.training import run
+from mossfw.training.checks import warn_of_unlearned
 from mossfw.training.dataset import Dataset, prepare
 from mossfw.training.recipe import Recipe, with_settings
-from mossfw.training.unlearned import unlearned
 
 
 def train(
@@ -109,7 +109,7 @@ def _train(
             labelled = [
                 LabelledDialog(d, label_dialog(d, data.knowledge, data.reader)) for d in new
             ]
-            progress({"unlearned": unlearned(bot, labelled)})
+            warn_of_unlearned(bot, labelled, progress)
     report = stored.manifest.report | {"seconds": round(perf_counter() - began, 1)}
     if report.get("interrupted") and (out / MANIFEST).exists():
         out = out.with_name(f"{out.name}-interrupted")
