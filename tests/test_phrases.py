@@ -130,6 +130,15 @@ def test_every_way_to_say_a_count_reads_as_that_count():
         ("date", "1 january", dt.date(2028, 1, 1)),
         ("date", "a week tomorrow", dt.date(2027, 1, 10)),
         ("date", "the last friday in january", dt.date(2027, 1, 29)),
+        ("date", "next Friday but one", dt.date(2027, 1, 15)),
+        ("date", "my daughter's 18th, on the 9th", dt.date(2027, 1, 9)),
+        ("date", "the 3rd floor on Friday", dt.date(2027, 1, 8)),
+        ("count", "2 adults and a 5 year old", 3),
+        ("count", "2 adults and two 7-year-olds", 4),
+        ("count", "2 adults and twins", 4),
+        ("count", "my wife and me plus another couple", 4),
+        ("count", "10 people minus 2", 8),
+        ("count", "6 people plus one", 7),
         ("count", "for half a dozen", 6),
         ("count", "my wife and i want a table", 2),
         ("count", "2 people and i want it soon", 2),
@@ -160,6 +169,13 @@ def test_every_way_to_say_a_count_reads_as_that_count():
                 "3 or 4 people",
                 "me and my wife and the kids",
                 "2.5 people",
+                "for -3 people",
+                "a family of five plus grandma",
+                "for 4 plus Tom",
+                "4 people and Priya",
+                "my wife, Tom and Priya",
+                "me and 2 colleagues and their partners",
+                "3 people and a lodger",
                 "2 vegans and 3 others",
                 "2 tables of 4",
                 "for a dozen and a half",
@@ -182,6 +198,10 @@ def test_a_correction_counts_from_what_it_corrects():
     assert READER.date(tokenize("the day after"), SATURDAY) is None
     assert READER.time(tokenize("half an hour earlier"), earlier=seven) == dt.time(18, 30)
     assert READER.time(["9"], earlier=seven) == dt.time(21)
+    assert READER.time(tokenize("push it back 15 minutes"), earlier=seven) == dt.time(19, 15)
+    assert READER.time(tokenize("bring it forward an hour"), earlier=seven) == dt.time(18)
+    assert READER.time(tokenize("forward an hour"), earlier=seven) is None
+    assert READER.date(tokenize("put it off by 2 days"), SATURDAY, earlier=friday).day == 10
     assert READER.count(tokenize("two more"), earlier=3) == 5
 
 

@@ -39,7 +39,7 @@ _ANCHOR_TAGS = (
     "NUMBER NTH FRACTION CLOCK DOTTED_DATE WEEKDAY MONTH NOON PART WEEKS DAYS MINUTES PEOPLE "
     "PERSON PERSONS today tonight tomorrow yesterday weekend month year year's years christmas "
     "easter thanksgiving halloween valentine's valentines dozen couple pair parents myself own "
-    "both just only"
+    "both just only twins"
 )
 _ANCHORS = frozenset(_ANCHOR_TAGS.split())
 

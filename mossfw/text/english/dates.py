@@ -154,6 +154,8 @@ RULES: Rules = {
     "DATE": {
         "NEAR_DAY|NAMED_DAY|CALENDAR_DAY": same,
         "the? WEEKDAY after next": lambda s, day: _plus(_weekday_beyond(s.today, day), 7),
+        "the? next WEEKDAY but ONE $": lambda s, day, _: _plus(_weekday_beyond(s.today, day), 7),
+        "the? next but ONE WEEKDAY": lambda s, _, day: _plus(_weekday_beyond(s.today, day), 7),
         "the? WEEKDAY PART? ,|of|in? WEEK": lambda s, day, _, weeks: _in_week(s, day, weeks),
         "WEEK ,? on? WEEKDAY": lambda s, weeks, day: _in_week(s, day, weeks),
         "NAMED_DAY ,? CALENDAR_DAY|SHORT_DAY": lambda s, named, day: _agreed(
@@ -194,12 +196,14 @@ RULES: Rules = {
         "the? week AFTER that? $": lambda s, sign: _plus(s.earlier, 7 * sign),
         "the following week": lambda s: _plus(s.earlier, 7),
         "SPAN LATER|AFTER that? $": lambda s, days, sign: _plus(s.earlier, sign * days),
+        "SHIFT by? SPAN": lambda s, sign, days: _plus(s.earlier, sign * days),
         "the? following WEEKDAY": lambda s, day: _weekday_beyond(s.earlier, day),
         "the WEEKDAY AFTER that? $": lambda s, day, sign: _weekday_beyond(s.earlier, day, sign),
         "the day|night|week AFTER WORD": None,
         "the WEEKDAY AFTER WORD": None,
         "WEEKDAY AFTER my|our|the|that WORD?": None,
         "WEEK|OTHER_MONTH": None,
+        "WEEK|OTHER_MONTH|NAMED_DAY but ONE $": None,
         "the|next weekend": None,
         "THIS year": None,
         "in|during|early|mid|late NAMED_MONTH": None,

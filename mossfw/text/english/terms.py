@@ -69,6 +69,9 @@ _JOINED = {
     "mid": {"mid - day": "midday", "mid day": "midday"},
 }
 _NOT_PEOPLE = frozenset(["nights", "room", "rooms", "bed", "beds", "month", "months", "stars"])
+_OWNERS = frozenset(["my", "our", "your", "his", "her", "their"])
+_CONTRACTIONS = frozenset(["it's", "that's", "how's", "what's", "there's"])
+_NUMBERED = frozenset(["birthday", "anniversary", "wedding", "floor", "street", "avenue", "time"])
 _ALSO_WORDS = frozenset(["sat", "sun", "wed", "mon"])
 _BEFORE_A_WEEKDAY = frozenset(["", "on", "for", "this", "next", "coming", ","])
 _CLOCK = re.compile(r"(\d{1,2})([:.])(\d\d)(?::00)?")
@@ -90,6 +93,8 @@ def terms_of(words: Sequence[str], code: str, listed: Mapping[str, int]) -> list
             suffixed = word.isdigit() and _at(words, end) in ("st", "nd", "rd", "th")
             end += suffixed
             tags = _numeral_tags(word, numeral.value, numeral.ordinal or suffixed)
+            if "NTH" in tags and _numbers_a_thing(words, start, end):
+                tags = {"WORD": word}
         elif _is_other_sense(words, start):
             tags = {"WORD": word}
         terms.append(Term(start, end, tags))
@@ -99,6 +104,13 @@ def terms_of(words: Sequence[str], code: str, listed: Mapping[str, int]) -> list
 
 def _at(words: Sequence[str], place: int) -> str:
     return words[place] if 0 <= place < len(words) else ""
+
+
+def _numbers_a_thing(words: Sequence[str], start: int, end: int) -> bool:
+    """Whether an ordinal is used as in "her 18th" or "the 3rd floor"."""
+    before, after = _at(words, start - 1), _at(words, end)
+    owned = before in _OWNERS or (before.endswith("'s") and before not in _CONTRACTIONS)
+    return after in _NUMBERED or (owned and after != "of" and after not in _CLASSES["MONTH"])
 
 
 def _is_other_sense(words: Sequence[str], place: int) -> bool:
@@ -144,6 +156,7 @@ def _numeral_tags(word: str, value: float, ordinal: bool) -> dict[str, Any]:
         "FIVES": value in (5, 10, 20, 25),
         "YEAR": 1900 <= value < 2200,
         "HUNDRED": word in ("hundred", "thousand"),
+        "ONE": word == "one" and value == 1,
         "TWENTY": word == "twenty" and value == 20,
     }
     tags: dict[str, Any] = {name: value for name, fits in fitting.items() if fits}

@@ -140,9 +140,17 @@ RULES: Rules = {
         "NUMBER|A hour|hours and a half": lambda s, hours: 60 * hours + 30,
         "NUMBER and a half hours": lambda s, hours: 60 * hours + 30,
     },
+    # To "move" a thing forward or back means either way.
+    "SHIFT": {
+        "push|put it|that|things? back|off": lambda s: 1,
+        "delay|postpone it|that|things?": lambda s: 1,
+        "bring it|that|things? forward": lambda s: -1,
+        "back|forward|forwards|ahead|off|up|by": None,
+    },
     # Phrases that are a time only where one is expected, and those that name no single time.
     "LOOSE_TIME": {
         "DURATION LATER": _moved,
+        "SHIFT by? DURATION": lambda s, sign, minutes: _moved(s, minutes, sign),
         "in DURATION": None,
         "DURATION AFTER TIME|FIGURE|WORD": None,
         "NUMBER MERIDIEM": None,
