@@ -69,7 +69,19 @@ def test_nothing_but_a_plain_yes_runs_it(calls, answer):
 
 
 @pytest.mark.parametrize(
-    "answer", ["👍", "👍🏽", "Yes!", "ok, thanks", "that's right, go ahead", "sounds good to me"]
+    "answer",
+    [
+        "👍",
+        "👍🏽",
+        "Yes!",
+        "ok, thanks",
+        "that's right, go ahead",
+        "sounds good to me",
+        "yes that is fine, no changes",
+        "no worries, go ahead",
+        "Yes. Thank you. Bye",
+        "great, see you then",
+    ],
 )
 def test_a_message_that_is_wholly_a_yes_runs_it(calls, answer):
     chat, _ = read_back(lambda **a: calls.append(a))
@@ -87,6 +99,16 @@ def test_a_message_that_is_wholly_a_yes_runs_it(calls, answer):
         "change my booking to 8 pm",
         "can we come on friday instead?",
         "actually make it 6 people",
+        "is it confirmed?",
+        "is it done?",
+        "which day was that?",
+        "how many did I say?",
+        "so we're good for tomorrow?",
+        "thanks, so that's tomorrow at 7 pm for 4?",
+        "we can't make it",
+        "my wife can't come",
+        "can you book 8 pm rather than 7",
+        "reserve it for 5, not 4",
         "8 pm please",
         "book it",
     ],
@@ -106,6 +128,16 @@ def test_a_second_booking_is_read_back_as_one(calls):
     assert "in addition" in chat.say("book a table for 2 at 9 pm").text
     chat.say("yes")
     assert [(call["people"], call["time"].hour) for call in calls] == [(4, 19), (2, 21)]
+
+
+def test_a_time_that_has_passed_today_is_refused(calls, monkeypatch):
+    now = datetime.datetime.combine(datetime.date.today(), datetime.time(14, 45))
+    monkeypatch.setattr("mossfw.dialog.actions.time_now", lambda: now)
+    chat, _ = read_back(lambda **a: calls.append(a), "book a table for 4 today at 3 pm")
+    assert "in the past" in chat.say("make it 10 am").text
+    chat.say("yes")
+    assert not calls
+    assert "10:00?" in chat.say("tomorrow").text
 
 
 def test_a_correction_is_read_back_again(calls):

@@ -77,7 +77,63 @@ def talk(bot, dialog, knowledge=None):
         (f"{READ_BACK}|change it from 7 pm to 8 pm", "at 20:00"),
         (f"{READ_BACK}|one more person", "for 3,"),
         (f"{READ_BACK}|wrong restaurant", "Which restaurant"),
+        (f"{READ_BACK}|push it back 30 minutes", "Heron, for 2, on Sunday 3 January, at 19:30"),
+        (f"{READ_BACK}|bring it forward 15 minutes", "Heron, for 2, on Sunday 3 January, at 18:45"),
+        (f"{READ_BACK}|put it off by 2 days", "Heron, for 2, on Tuesday 5 January, at 19:00"),
+        (f"{READ_BACK}|move it back an hour", "What time"),
+        (f"{READ_BACK}|plus one", "Heron, for 3,"),
+        *(
+            (f"{READ_BACK}|{change}|4", "Heron, for 4, on Sunday 3 January, at 19:00")
+            for change in (
+                "another two are joining",
+                "one of us can't come",
+                "one person dropped out",
+                "one has cancelled",
+                "my wife is coming too",
+                "double that",
+                "my brother and his 2 kids are also in town",
+            )
+        ),
+        *(
+            (
+                f"{READ_BACK}|{remark}{then}",
+                f"{said}Jade Heron, for 2, on Sunday 3 January, at 19:00",
+            )
+            for then, said in (("", "table: "), ("|yes|is it done?", "did book a table: "))
+            for remark in (
+                "3 of them are vegetarian",
+                "one of us is in a wheelchair",
+                "one sec",
+                "give me 5 minutes",
+                "hold on, I need to check with 3 friends",
+                "we need 1 high chair",
+                "yes, and 3 high chairs",
+                "it's my 40th birthday",
+                "my son is 5",
+                "table 12 please",
+                "yes, my number is 07700 900123",
+                "no problem",
+                "no changes",
+                "not sure",
+                "no no that's great",
+            )
+        ),
+        ("book Jade Heron tomorrow at 7, we need 1 high chair", "how many"),
+        ("book Jade Heron tomorrow at 7|give me 5 minutes", "how many"),
+        ("book Jade Heron for my daughter's 18th, 6 people at 7 pm", "which day"),
+        (f"{BOOK} on Friday at midnight", "Saturday 9 January, at 00:00"),
+        (f"{BOOK} on Friday at midnight|half an hour later", "Saturday 9 January, at 00:30"),
+        (f"don't {READ_BACK}", "I won't"),
+        (f"don't forget to {READ_BACK}", "Shall I"),
+        (f"{READ_BACK}|we can't make it", "I won't"),
+        (f"{READ_BACK}|ok bye", "I did not book a table"),
+        (f"{BOOK}|thanks, goodbye", "I did not book a table"),
+        *(
+            (f"{READ_BACK}|yes|{message}", "19:00. That still stands. I can't undo it.")
+            for message in ("I don't want the table any more", "scrap that", "cancel it")
+        ),
         (f"{READ_BACK}|no", "I won't"),
+        (f"{READ_BACK}|no, don't do it", "I won't"),
         (f"{READ_BACK}|i changed my mind", "I won't"),
     ],
 )

@@ -1,5 +1,6 @@
 """The action rule: gathers the slots, reads them back, and runs the action once after a yes."""
 
+import datetime
 import json
 import logging
 import threading
@@ -9,23 +10,28 @@ from typing import Any
 from mossfw.dialog.arguments import (
     after_midnight,
     argument,
+    day_and_time,
     forget,
     hear,
     is_called,
     is_read,
+    refuses_a_value,
     show_argument,
+    time_now,
     today_of,
 )
 from mossfw.dialog.compose import listing, phrase, put
-from mossfw.dialog.consent import gives_up, objects, says_yes, slots_named
+from mossfw.dialog.consent import denies, forbids, gives_up, objects, says_yes, slots_named
 from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
+from mossfw.dialog.remarks import is_plain, reads_clauses, row_kept, speaks_of_table
 from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
 from mossfw.text.tokens import tokenize
 
 TIMED_OUT = "timed out"
+_CANNOT_CHANGE: Act = [{"intent": "cannot_change"}]
 
 
 def advance_action(frame: Frame) -> Output:
@@ -38,6 +44,8 @@ def advance_action(frame: Frame) -> Output:
     agreed = pending is not None and "read_back" in task and says_yes(frame)
     spec = pending if agreed else _current(frame, pending)
     task = task if spec is pending else None
+    if spec and task and (kept := row_kept(frame, agreed)):
+        frame.found, frame.memory["focus"] = kept
     heard = _listen(frame, spec, task)
     if not pending and (told := _about_done(frame, spec)):
         return Output(None, proposal=told)
@@ -45,6 +53,8 @@ def advance_action(frame: Frame) -> Output:
         if not pending and not frame.requests and knowledge.has_cue("cancel", frame.words):
             return Output(None, proposal=Proposal([{"intent": "cannot_cancel"}]))
         return Output(None)
+    if forbids(frame, spec):
+        return _step(spec, [{"intent": "cancelled"}], None)
     if task and not agreed and not heard and (halt := _interruption(frame, spec, task)):
         return halt
     # What no table holds, such as a booking's reference, is the action's to tell.
@@ -136,8 +146,12 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
             return _step(spec, [{"intent": "request", "slot": asked}], {"asked": asked})
         if objects(frame) and "read_back" in task:
             return _step(spec, [{"intent": "amend"}], {"amending": True})
-    if not edited and (gives_up(frame) or ("deny" in intents and not (found and found.specific))):
+    if not edited and (gives_up(frame) or (denies(frame) and not (found and found.specific))):
         return _step(spec, [{"intent": "cancelled"}], None)
+    if frame.knowledge.has_cue("farewell", frame.words) or (
+        "bye" in intents and "affirm" not in intents and not edited and spec.name not in intents
+    ):
+        return _step(spec, [{"intent": "not_done"}, {"intent": "bye"}], None)
     if edited or spec.name in intents:
         return None
     if intents & {"unclear", "help", "greet"}:
@@ -145,8 +159,7 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
         return _step(spec, None, {"asked": task["asked"]} if "asked" in task else {})
     # The user may have moved on to a search that the action has no part in.
     moved_on = found and found.changed and not any(slot.table for slot in slots)
-    leaves = moved_on or "human" in intents or ("bye" in intents and "affirm" not in intents)
-    return _step(spec, None, None) if leaves else None
+    return _step(spec, None, None) if moved_on or "human" in intents else None
 
 
 def _arguments(frame: Frame, spec: ActionSpec) -> tuple[dict[str, Any], Act]:
@@ -165,7 +178,14 @@ def _arguments(frame: Frame, spec: ActionSpec) -> tuple[dict[str, Any], Act]:
         if past and spec.confirm and not is_called(slot, ("bygone",), frame.knowledge):
             return arguments, [{"intent": "past", "slot": slot.name}, request]
         arguments[slot.column] = value
-    after_midnight(arguments, slots, frame)
+    if pair := day_and_time(slots):
+        day, time = pair
+        after_midnight(arguments, day, time, frame)
+        moment = datetime.datetime.combine(arguments[day.column], arguments[time.column])
+        # A replay has no clock, so that its result does not depend on the hour.
+        live = frame.perform and not frame.today and spec.confirm
+        if live and moment < time_now() and not is_called(day, ("bygone",), frame.knowledge):
+            return arguments, [{"intent": i, "slot": time.name} for i in ("past", "request")]
     return arguments, []
 
 
@@ -183,40 +203,73 @@ def _run(
 
 
 def _about_done(frame: Frame, spec: ActionSpec | None) -> Proposal | None:
-    """The reply to a message that asks after the action that ran, or would change it.
+    """The reply to a message that asks after the action that ran, or would change or undo it.
 
-    Either would otherwise start the action anew, and a yes would run it a second time.
+    It would otherwise start the action anew, and a yes would run it a second time.
     """
     done, knowledge, words = frame.memory.get("done"), frame.knowledge, frame.words
     ran = next((a for a in knowledge.domain.actions if done and a.name == done["name"]), None)
-    if done is None or ran is None or spec not in (None, ran) or "restart" in frame.intents:
+    if done is None or ran is None or spec not in (None, ran):
         return None
+    if "restart" in frame.intents and not knowledge.has_cue("withdraw", words):
+        return None
+    if spec is None and _just_told(frame) and says_yes(frame):
+        return Proposal([{"intent": "reqmore"}])
+    cues = knowledge.cues_in(("status", "again", "cancel", "withdraw"), words)
     # "Add" changes nothing that was done if the action is to add something.
     own = tokenize(" ".join((ran.label, *ran.phrasings)))
-    cues = knowledge.cues_in(("status", "again", "cancel"), words)
     amends = knowledge.has_cue("amend", words) and not knowledge.has_cue("amend", own)
-    changes = amends
-    if spec is None:
-        if _just_told(frame) and says_yes(frame):
-            return Proposal([{"intent": "reqmore"}])
-        gives = amends and any(p.kind != "number" for p in knowledge.phrases.find(words))
-        if "cancel" in cues or _asks_of_row(frame) or not ("status" in cues or gives):
-            return None
-    elif not amends:
-        now = _as_json(_arguments(frame, ran)[0])
-        differing = [
-            slot
-            for slot in _slots(ran, frame)
-            if now.get(slot.column) != done["arguments"].get(slot.column)
-        ]
-        anew = differing if ran.name in frame.intents else [s for s in differing if s.table]
-        inquires = "status" in cues and knowledge.has_cue("inquiry", words[:2])
-        if ("again" in cues and not inquires) or (anew and "status" not in cues):
-            return None
-        changes = bool(differing) or "status" not in cues
+    amends |= "again" not in cues and refuses_a_value(frame)
+    if "cancel" in cues or forbids(frame, ran) or ("withdraw" in cues and _on_topic(frame)):
+        ending: Act | None = [{"intent": "cannot_undo"}]
+    elif spec is None:
+        ending = _after_remark(frame, cues, amends)
+    else:
+        ending = _CANNOT_CHANGE if amends else _after_request(frame, ran, done, cues)
+    if ending is None:
+        return None
     outcome, *result = done["report"]
     stands = _about("stands", ran) if outcome["intent"] == "done" else [outcome]
-    return Proposal([*stands, *result, *[{"intent": "cannot_change"}] * changes], done["fillers"])
+    return Proposal([*stands, *result, *ending], done["fillers"])
+
+
+def _after_remark(frame: Frame, cues: list[str], amends: bool) -> Act | None:
+    """What to add to "it stands" for a message that asks for no action. None if it is off topic."""
+    knowledge, words = frame.knowledge, frame.words
+    if _asks_of_row(frame) and (
+        not reads_clauses(frame) or speaks_of_table(frame) or knowledge.has_cue("pointing", words)
+    ):
+        return None
+    valued = any(phrase.kind != "number" for phrase in knowledge.phrases.find(words))
+    if (amends and valued) or (knowledge.has_cue("party_change", words) and _on_topic(frame)):
+        return _CANNOT_CHANGE
+    if "status" in cues:
+        return _CANNOT_CHANGE if amends else []
+    # "So that's Tuesday?" is about what was done, unlike "are they open on Tuesday?".
+    if valued and _on_topic(frame) and is_plain(range(len(words)), words, frame):
+        return [] if "?" in words else _CANNOT_CHANGE
+    return None
+
+
+def _after_request(
+    frame: Frame, ran: ActionSpec, done: dict[str, Any], cues: list[str]
+) -> Act | None:
+    """As `_after_remark`, for a message that names the action or a slot. None for a new request."""
+    now = _as_json(_arguments(frame, ran)[0])
+    slots = _slots(ran, frame)
+    differing = [s for s in slots if now.get(s.column) != done["arguments"].get(s.column)]
+    anew = differing if ran.name in frame.intents else [s for s in differing if s.table]
+    inquires = "status" in cues and frame.knowledge.has_cue("inquiry", frame.words[:2])
+    if ("again" in cues and not inquires) or (anew and "status" not in cues):
+        return None
+    return _CANNOT_CHANGE if differing or "status" not in cues else []
+
+
+def _on_topic(frame: Frame) -> bool:
+    """Whether neither the last reply nor this message turns to a search."""
+    said = {item["intent"] for item in frame.previous.values.get("system_act", ())}
+    searched = said & {"offer", "nooffer", "count", "request", "restart"}
+    return reads_clauses(frame) and not searched and not speaks_of_table(frame)
 
 
 def _just_told(frame: Frame) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.filling import show
+from mossfw.dialog.remarks import Stage, reads_clauses, weigh
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import DONTCARE
@@ -26,6 +27,10 @@ _NIGHT_ENDS = datetime.time(5)
 
 def today_of(frame: Frame) -> datetime.date:
     return frame.today or datetime.date.today()
+
+
+def time_now() -> datetime.datetime:
+    return datetime.datetime.now().replace(second=0, microsecond=0)
 
 
 def is_read(slot: Slot) -> bool:
@@ -75,20 +80,29 @@ def argument(slot: Slot, frame: Frame, default: Any = None) -> tuple[bool, Any]:
     return said is not None, parse_argument(said, slot, frame.knowledge, today_of(frame), part)
 
 
-def after_midnight(arguments: dict[str, Any], slots: Sequence[Slot], frame: Frame) -> None:
-    """Move the date on by a day for "tonight at 12" and "Friday night at 1"."""
+def day_and_time(slots: Sequence[Slot]) -> tuple[Slot, Slot] | None:
+    """The two slots that name one moment, if there is one date and one time."""
     days, times = ([s for s in slots if is_read(s) and s.kind == k] for k in ("date", "time"))
-    if len(days) == len(times) == 1 and arguments[times[0].column] < _NIGHT_ENDS:
-        entry = frame.memory.get("heard", {}).get(days[0].name, {})
-        if entry.get("night") and arguments[days[0].column] < datetime.date.max:
-            arguments[days[0].column] += datetime.timedelta(1)
+    return (days[0], times[0]) if len(days) == len(times) == 1 else None
+
+
+def after_midnight(arguments: dict[str, Any], day: Slot, time: Slot, frame: Frame) -> None:
+    """Move the date on by a day for "Friday night at 1" and "Friday at midnight"."""
+    heard = frame.memory.get("heard", {})
+    night = any(heard.get(slot.name, {}).get("night") for slot in (day, time))
+    if night and arguments[time.column] < _NIGHT_ENDS and arguments[day.column] < datetime.date.max:
+        arguments[day.column] += datetime.timedelta(1)
 
 
 def forget(slot: Slot, frame: Frame) -> None:
     """Have the slot asked for again. Its value stays as what "the day after" counts from."""
-    entry = {"state": frame.state.get(slot.name), "said": "", "value": None}
-    entry["earlier"] = _as_json(argument(slot, frame)[1])
+    entry = _forgotten(slot, argument(slot, frame)[1], frame)
     frame.memory["heard"] = frame.memory.get("heard", {}) | {slot.name: entry}
+
+
+def _forgotten(slot: Slot, earlier: Any, frame: Frame) -> dict[str, Any]:
+    stated = frame.state.get(slot.name)
+    return {"state": stated, "said": "", "value": None, "earlier": _as_json(earlier)}
 
 
 def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager: bool) -> bool:
@@ -112,15 +126,20 @@ def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager
     elif eager or changed:
         said = _assign(words, slots, changed, (task or {}).get("asked"), frame)
     wanted = slots if eager else changed
+    doubtful = _drop_remarks(said, wanted, words, heard, task, frame) if wanted else ()
     if not part and len({s.kind for s in wanted if s.name in said} & {"date", "time"}) == 2:
         frame.memory.pop("part_of_day", None)
     gave = False
     for slot in wanted:
         old, stated = heard.get(slot.name), state.get(slot.name)
-        if slot.name in said:
+        if slot in doubtful:
+            heard[slot.name], gave = _forgotten(slot, _earlier(slot, old, frame), frame), True
+        elif slot.name in said:
             earlier = _earlier(slot, old, frame) if task else None
             vague = old["said"] if task and old and old["value"] is None else ""
             heard[slot.name] = _entry(slot, said[slot.name], words, vague, earlier, frame)
+            if slot.kind == "time" and earlier and old and "am" not in words:  # "An hour later".
+                heard[slot.name]["night"] |= old.get("night", False)
             gave = True
         elif slot.kind == "time" and part and old and old["said"]:
             # "No, in the morning" overrules the "pm" of before, which a new date does not.
@@ -137,6 +156,31 @@ def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager
     frame.memory.pop("heard", None)
     frame.memory |= ({"heard": heard} if heard else {}) | ({"part_of_day": part} if part else {})
     return gave
+
+
+def _drop_remarks(
+    said: dict[str, list[Phrase]],
+    slots: Sequence[Slot],
+    words: list[str],
+    heard: dict[str, Any],
+    task: dict[str, Any] | None,
+    frame: Frame,
+) -> list[Slot]:
+    """Take from `said` what is only remarked on. Returns the slots that must be asked for again."""
+    knowledge, doubtful = frame.knowledge, []
+    regroups = knowledge.cues_in(("party_change", "withdraw"), words) == ["party_change"]
+    for slot in slots if reads_clauses(frame) else ():
+        party = slot.kind == "count" and is_called(slot, ("party",), knowledge)
+        asked = bool(task and task.get("asked") == slot.name)
+        known = bool(task) and _earlier(slot, heard.get(slot.name), frame) is not None
+        phrases = said.pop(slot.name, [])
+        stage: Stage = "asked" if asked else "settled" if known else "open"
+        verdicts = [weigh(phrase, slot, words, frame, stage, party) for phrase in phrases]
+        if meant := [p for p, v in zip(phrases, verdicts, strict=True) if v == "meant"]:
+            said[slot.name] = meant
+        elif "doubtful" in verdicts or (party and known and regroups):
+            doubtful.append(slot)
+    return doubtful
 
 
 def _without_names(frame: Frame) -> list[str]:
@@ -163,7 +207,10 @@ def _covers(phrase: Phrase, places: Sequence[range]) -> bool:
 def _is_stray(stated: Any, words: list[str], old: dict[str, Any] | None, frame: Frame) -> bool:
     """Whether the network copied a value out of another slot's phrase, a name or the last reply."""
     if places := _places(stated, words):
-        return any(_covers(phrase, places) for phrase in frame.knowledge.phrases.find(words))
+        phrases = frame.knowledge.phrases.find(words)
+        # The grammar has passed over the number in "her 18th".
+        skipped = reads_clauses(frame) and words[places[0].start].isdigit()
+        return skipped or any(_covers(phrase, places) for phrase in phrases)
     return old is not None or bool(_places(stated, frame.words))
 
 
@@ -249,6 +296,7 @@ def _entry(
     if vague and slot.kind == "date":
         value = read(" ".join([vague, *texts])) or value
     night = any(part_of_day(words[p.end - 1 : p.end + 1]) == "night" for p in meant)
+    night |= slot.kind == "time" and knowledge.has_cue("midnight", " ".join(texts).split())
     return {
         "state": frame.state.get(slot.name),
         "said": texts[-1] if texts else "",
@@ -260,11 +308,17 @@ def _entry(
 
 def _is_refused(phrase: Phrase, words: list[str], last: bool, knowledge: Knowledge) -> bool:
     """Whether it stands as Friday does in "not on Friday" and "from Friday to Sunday"."""
-    before = words[max(0, phrase.start - 3) : phrase.start]
+    before = words[max(0, phrase.start - 4) : phrase.start]
     if knowledge.has_cue("preposition", before[-1:]):
         before.pop()
     cues = ("refused",) if last else ("refused", "replaced")
-    return any(knowledge.is_cue(cue, before[-size:]) for cue in cues for size in (1, 2))
+    return any(knowledge.is_cue(cue, before[-size:]) for cue in cues for size in (1, 2, 3))
+
+
+def refuses_a_value(frame: Frame) -> bool:
+    """Whether the message sets one value against another, as in "for 4, not 3"."""
+    phrases = frame.knowledge.phrases.find(frame.words)
+    return any(_is_refused(phrase, frame.words, True, frame.knowledge) for phrase in phrases)
 
 
 def _earlier(slot: Slot, entry: dict[str, Any] | None, frame: Frame) -> Any:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from mossfw.dialog.remarks import reads_clauses
 from mossfw.pipeline.frame import Frame
-from mossfw.schema.domain import Slot
+from mossfw.schema.domain import ActionSpec, Slot
 from mossfw.text.tokens import tokenize
 
 _YES_SIGNS = ("👍", "👌", "✅", "✔", "🆗")
@@ -19,8 +20,11 @@ def says_yes(frame: Frame) -> bool:
     cues = knowledge.language.get("cues", {})
     if _Assent not in knowledge.memo:
         own = knowledge.domain.phrasings.get("affirm", ())
-        knowledge.memo[_Assent] = _Assent([*cues.get("yes", ()), *own], cues.get("courtesy", ()))
+        courtesy = [*cues.get("courtesy", ()), *cues.get("farewell", ())]
+        knowledge.memo[_Assent] = _Assent([*cues.get("yes", ()), *own], courtesy)
     words = [word for word in frame.words if word not in _SILENT]
+    if knowledge.cues_in(("farewell", "firm_yes"), words) == ["farewell"]:
+        return False  # "OK, bye" only takes leave.
     return knowledge.memo[_Assent].covers(words) and not knowledge.has_cue("irony", frame.words)
 
 
@@ -48,8 +52,29 @@ def gives_up(frame: Frame) -> bool:
     """Whether the words call the action off, whatever the network heard."""
     knowledge = frame.knowledge
     words = [word for word in frame.words if word not in _SILENT]
-    return knowledge.is_cue("plain_no", words) or (
-        knowledge.has_cue("give_up", words[:4]) and not knowledge.has_cue("refused", words[:2])
+    return (
+        knowledge.is_cue("plain_no", words)
+        or (knowledge.has_cue("give_up", words[:4]) and not knowledge.has_cue("refused", words[:2]))
+        or (knowledge.has_cue("withdraw", words) and not knowledge.phrases.find(frame.words))
+    )
+
+
+def denies(frame: Frame) -> bool:
+    """Whether the network heard a no that the words bear out, as "no problem" does not."""
+    cues = frame.knowledge.cues_in(("no", "harmless", "yes", "forbid"), frame.words)
+    refuses = cues == ["no"] or ("forbid" in cues and "harmless" not in cues)
+    return "deny" in frame.intents and (refuses or not reads_clauses(frame))
+
+
+def forbids(frame: Frame, spec: ActionSpec) -> bool:
+    """Whether the action's verb is said only as in "don't book", and with no correction."""
+    knowledge, words = frame.knowledge, frame.words
+    if not knowledge.has_cue("forbid", words) or knowledge.has_cue("amend", words):
+        return False
+    verbs = {*tokenize(spec.label)[:1], *(text for text in spec.phrasings if " " not in text)}
+    leads = [words[:place] for place, word in enumerate(words) if word in verbs]
+    return bool(leads) and all(
+        any(knowledge.is_cue("forbid", lead[-size:]) for size in range(1, 5)) for lead in leads
     )
 
 

@@ -77,6 +77,7 @@ RULES: Rules = {
         "TOTAL|GROUP|LIST plus|+ AMOUNT $": _sum,
         "TOTAL|GROUP|LIST|AMOUNT minus AMOUNT $": lambda s, count, fewer: count - fewer,
         "plus AMOUNT $": lambda s, count: _more(s, count, 1),
+        "minus ONE $": lambda s, count: _more(s, count, -1),
         "for - TOTAL|GROUP|AMOUNT": None,
         "minus TOTAL|GROUP": None,
         "just|only me|myself": lambda s: 1,
