@@ -1,7 +1,7 @@
 """Validates a domain folder beyond what loading it needs: its language, labels and synonyms."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 
@@ -109,12 +109,19 @@ def _reply_warnings(
 
 
 def _placeholder_warnings(folder: Folder, language: Language) -> Iterator[str]:
-    valid = [*folder.domain.slot_by_token, *FILLED, *(f"{{{mark}}}" for mark in MARKS)]
+    """A reply may also hold whatever the built-in English one of its act does."""
+
+    def holders(wordings: str | Sequence[str]) -> list[str]:
+        return _PLACEHOLDER.findall(wordings if isinstance(wordings, str) else " ".join(wordings))
+
+    english = load_language("en")["replies"]
+    general = [*folder.domain.slot_by_token, *FILLED, *(f"{{{mark}}}" for mark in MARKS)]
     replies = [(("language",), *reply) for reply in language.get("replies", {}).items()]
     replies += [(("replies", name), name, text) for name, text in folder.domain.replies.items()]
     for keys, name, wordings in replies:
-        text = wordings if isinstance(wordings, str) else " ".join(wordings)
-        for holder in dict.fromkeys(_PLACEHOLDER.findall(text)):
+        own = holders(english.get(name) or english.get(name.partition(".")[0], ""))
+        valid = list(dict.fromkeys([*general, *own]))
+        for holder in dict.fromkeys(holders(wordings)):
             if holder not in valid:
                 message = f"{holder} is no placeholder, so the reply {name!r} would say it. Use: "
                 yield str(folder.document.error(keys, message + f"{choices(valid)}."))
