@@ -2,7 +2,7 @@
 
     python benchmarks/results.py DATA_FOLDER
 
-It takes about 40 minutes on two cores, and resumes from `experiments/` if stopped.
+It takes about 50 minutes on two cores, and resumes from `experiments/` if stopped.
 """
 
 import csv
@@ -30,6 +30,15 @@ from mossfw.files import write_text
 HERE = Path(__file__).parent
 DOCS, CACHE = HERE.parent / "docs", HERE.parent / "experiments"
 SHIPPED = study("headline", seeds=1)["Default recipe"][0]
+TRICKS = ("nothing", "value swaps", "word dropout", "act noise", "recombined turns", "Muon")
+ABLATED = {row: study("ablations")[row][0] for row in TRICKS}
+BRIEF = [
+    evolve(c, settings=(*c.settings, "epochs=3")) for c in (ABLATED["nothing"], ABLATED["Muon"])
+]
+MORE_CELLS = {
+    "woz": [*ABLATED.values(), *BRIEF],
+    "flodial": [ABLATED["nothing"], ABLATED["act noise"]],
+}
 
 
 def from_table(camrest: mossfw.Corpus, zipped: Path, with_logs: bool) -> mossfw.Corpus:
@@ -77,6 +86,9 @@ def main(data: Path) -> None:
         )
         for name, (corpus, studies) in plans.items()
     }
+    for name, cells in MORE_CELLS.items():
+        grids[name][1].extend(cells)
+    unseen = Memory(CACHE, verbose=0).cache(unseen_cuisines)
     with parallel_config(n_jobs=-1):
         results = run_grid(grids, CACHE, progress=print)
     for name, figure in (("camrest", "figure2"), ("flodial", "figure3")):
@@ -96,7 +108,12 @@ def main(data: Path) -> None:
         runs=runs,
         shipped={name: results[name][SHIPPED] for name in plans},
         keywords={split: keyword_scores(camrest, split) for split in ("dev", "test")},
-        unseen=Memory(CACHE, verbose=0).cache(unseen_cuisines)(camrest, "test"),
+        unseen=unseen(camrest, "test"),
+        ablated={row: unseen(camrest, "dev", *cell.settings) for row, cell in ABLATED.items()},
+        more={
+            name: [results[name][cell]["joint_goal_accuracy"] for cell in cells]
+            for name, cells in MORE_CELLS.items()
+        },
         removed=REMOVED,
         summary=summary,
         verdict=verdict,

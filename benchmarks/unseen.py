@@ -23,6 +23,7 @@ def unseen_cuisines(corpus: mossfw.Corpus, split: str, *settings: str) -> dict[s
     """Trains with no trace of the cuisines in the dialogs, the table or the ontology.
 
     Scores the turns that first name one: with the table that lacks them, and with the whole table.
+    The joint goal is that of all turns, with the whole table.
     """
     assert corpus.domain is not None
     ((table, rows),) = corpus.tables.items()
@@ -43,7 +44,8 @@ def unseen_cuisines(corpus: mossfw.Corpus, split: str, *settings: str) -> dict[s
         scores = {}
         for name, source in (("not in the table", None), ("in the table", whole)):
             marks = []
-            for replay in evaluate(mossfw.load(run, table=source), dialogs).replays:
+            evaluation = evaluate(mossfw.load(run, table=source), dialogs)
+            for replay in evaluation.replays:
                 foods = [turn.gold["state"].get("food") for turn in replay.turns]
                 marks += [
                     turn.predicted["state"].get("food") == food
@@ -51,4 +53,4 @@ def unseen_cuisines(corpus: mossfw.Corpus, split: str, *settings: str) -> dict[s
                     if food in REMOVED and food != before and food in turn.user.lower()
                 ]
             scores |= {name: sum(marks) / len(marks), "turns": len(marks)}
-    return scores
+    return scores | {"joint goal": evaluation.to_dict()["joint_goal_accuracy"]}

@@ -156,7 +156,7 @@ class Consensus:
         return _Pool(candidates, groups) if candidates else None
 
     def _fit_length(self, turns: Sequence[Labelled]) -> None:
-        """Price a token so that the chosen replies are as long as the recorded ones."""
+        """Set a token's cost so that the chosen replies are as long as the recorded ones."""
         for step in (0.5, 0.25, 0.12, 0.06, 0.03, 0.015):
             excess = sum(
                 len(completed(template, item.frame)[0].tokens) - len(item.frame.values["response"])
@@ -194,7 +194,7 @@ def _closes(template: Template, knowledge: Knowledge) -> bool:
 
 
 def _serves(template: Template, frame: Frame) -> bool:
-    """It answers every request, tells no ask-only column unasked, and asks nothing idle."""
+    """Whether it answers every request, gives no detail unasked, and asks nothing needless."""
     if not frame.found:
         return True
     told = {slot.name for slot in template.told}

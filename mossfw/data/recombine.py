@@ -45,7 +45,7 @@ def _parts(recorded: Sequence[LabelledDialog]) -> Iterator[_Part]:
 
 
 def recombine(recorded: Sequence[LabelledDialog], turns: int, seed: int) -> list[Dialog]:
-    """Turns from any dialogs follow one another, and some are joined into one message."""
+    """New dialogs of turns from any others, some of them joined into one message."""
     parts, rng = list(_parts(recorded)), random.Random(seed)
     if len(parts) < _FEWEST_PARTS:
         return []

@@ -10,7 +10,7 @@ from onnx import GraphProto, ModelProto, NodeProto
 
 from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
 from mossfw.export.graphs import STEP_INPUTS, STEP_OUTPUTS
-from mossfw.export.guesses import Guesses
+from mossfw.export.speculation import Guesses
 from mossfw.inference.vocabulary import END_ID
 
 _SIGNATURE = """decoder (

@@ -8,10 +8,10 @@ from pathlib import Path
 from attrs import evolve
 
 from mossfw.export.graphs import export_encoder, export_pass
-from mossfw.export.guesses import Recorder, learn_guesses
 from mossfw.export.joined import joined_graphs
 from mossfw.export.loop import with_loop
 from mossfw.export.parity import check_parity
+from mossfw.export.speculation import Recorder, learn_guesses
 from mossfw.inference.drafts import DRAFTS, Drafts
 from mossfw.inference.executor import NetworkExecutor
 from mossfw.inference.stages import is_drafted

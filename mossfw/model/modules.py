@@ -23,7 +23,7 @@ class Sizes:
 
 
 class Dropout(nn.Module):
-    """Cuts its masks from one long random strip, since drawing them costs more than a GRU step."""
+    """Dropout with masks cut from one random strip: drawing each costs more than a GRU step."""
 
     _STRIP = 1 << 20
 
@@ -62,7 +62,7 @@ class EncoderNetwork(nn.Module):
         self.dropout = Dropout(sizes.dropout)
 
     def forward(self, features: Tensor, mask: Tensor | None = None) -> Tensor:
-        """features [S, 4] (word, two marks, segment) and mask [S] give [S, H]."""
+        """features [S, 4] (word, two match features, segment) and mask [S] give [S, H]."""
         embedded = self.dropout(self.embed(features).sum(-2))
         states = self.gru(embedded, mask=mask)
         return self.norm(self.mix(torch.cat([states, embedded], -1)))

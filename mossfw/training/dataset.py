@@ -49,7 +49,8 @@ class Dataset:
     seed: int
     dialogs: dict[str, list[Dialog]]
     """By the names in RECORDED and PLAYED. `patch` holds those that are new to a patched run."""
-    base: Stored | None = None
+    featurizer_files: dict[str, bytes]
+    base: Stored | None
     """The run that is patched."""
     labelled: dict[str, list[LabelledDialog]] = field(factory=dict)
     privacy: Privacy | None = None
@@ -281,7 +282,8 @@ def prepare(data: Dataset) -> Stored:
         requires=sorted({*plan.requires, *packages.values()}),
         action_packages=packages,
     )
-    return Stored(manifest, domain, data.knowledge.language, data.vocabulary, rows)
+    language = data.knowledge.language
+    return Stored(manifest, domain, language, data.vocabulary, rows, data.featurizer_files)
 
 
 def _digest(value: Any) -> str:

@@ -31,11 +31,7 @@ def fit(
     # One thread is as quick at these sizes, and gives the same weights on any core count.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    encoder = data.reader.plan.encoder_declaration()
-    own = data.base.featurizer_files if data.base else {}
-    if encoder and not data.base:
-        own = dict(encoder.files(data.knowledge.domain))
-    stored = evolve(prepare(data), featurizer_files=own)
+    stored, encoder = prepare(data), data.reader.plan.encoder_declaration()
     torch.manual_seed(data.seed)
     network = run.new_network(stored)
     with torch.no_grad():
@@ -45,7 +41,7 @@ def fit(
                 fresh[name][tuple(map(slice, old.shape))] = old
         elif encoder and encoder.pretrained:
             encoder.pretrained(network.encoder)
-    trainer = Trainer(network.to(place), data, stored.featurizer_files)
+    trainer = Trainer(network.to(place), data)
     counts = stored.manifest.data["dialogs"].items()
     dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
     progress(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")

@@ -45,31 +45,13 @@ class Recipe:
 
 
 PRESETS = {
-    "default": Recipe(),
-    "paper": Recipe(
-        embedding=50,
-        encoder=50,
-        hidden=50,
-        heads=1,
-        vocabulary=800,
-        dropout=0.5,
-        learning_rate=0.003,
-        matrix_rate=0.0,
-        batch_size=32,
-        halve_after=10,
-        weight_decay=0.0,
-        epochs=11,
-        marks=False,
-        edits=False,
-        constrain=False,
-        value_swap=0.0,
-        word_dropout=0.0,
-        act_noise=0.0,
-        recombine=False,
-        consensus=False,
-        self_play=False,
-        derive_states=False,
-    ),
+    "default": "",
+    "paper": """
+        embedding=50 encoder=50 hidden=50 heads=1 vocabulary=800 dropout=0.5
+        learning_rate=0.003 matrix_rate=0 halve_after=10 weight_decay=0 batch_size=32 epochs=11
+        marks=false edits=false constrain=false value_swap=0 word_dropout=0 act_noise=0
+        recombine=false consensus=false self_play=false derive_states=false
+    """,
 }
 _SHARES = ("dropout", "value_swap", "word_dropout", "act_noise")
 _POSITIVE = ("embedding", "encoder", "heads", "vocabulary", "learning_rate", "batch_size")
@@ -78,11 +60,11 @@ _POSITIVE = ("embedding", "encoder", "heads", "vocabulary", "learning_rate", "ba
 def preset(name: str) -> Recipe:
     if name not in PRESETS:
         raise DataError(f"Unknown preset {name!r}. Choose: {choices(PRESETS)}.")
-    return PRESETS[name]
+    return with_settings(Recipe(), PRESETS[name].split())
 
 
 def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
-    """Apply `name=value` settings."""
+    """The recipe with `name=value` settings applied."""
     for setting in (s for s in settings if s.lower() != "averaging=false"):
         name, _, text = setting.partition("=")
         if name == "averaging":

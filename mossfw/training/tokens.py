@@ -31,10 +31,9 @@ def build_vocabulary(
     base: Vocabulary | None,
     privacy: Privacy | None,
 ) -> Vocabulary:
-    """With `base`, its ids keep their places and new tokens follow them."""
+    """The tokens and each decoder's outputs. The ids of `base` keep their places."""
     plan, domain = reader.plan, knowledge.domain
     fields = [step.writes for step in plan.decoders] + plan.encoded_rules
-    ruled = set(plan.encoded_rules)
     written: dict[str, Counter[str]] = {name: Counter() for name in fields}
     conditions: dict[str, dict[str, None]] = {step.name: {} for step in plan.decoders}
     longest = dict.fromkeys(fields, 0)
@@ -52,7 +51,7 @@ def build_vocabulary(
             for name in fields:
                 tokens = field_tokens(item, name, reader)
                 needed.update(token for token in tokens if token not in heard)
-                if name in item.targets or name in ruled:
+                if name in item.targets or name in reader.rules:
                     seen[name] |= dict.fromkeys(tokens)
                     longest[name] = max(longest[name], len(tokens))
                     if name == "response":
@@ -84,9 +83,10 @@ def build_vocabulary(
     tokens += markers
     old = base.tokens if base else []
     if privacy and old:
-        old = _without_withheld(
-            old, {*tokens, *map(disguise, _patch_words(real, privacy))}, privacy
-        )
+        # A token that is withheld now leaves a blank, so that the other ids keep their places.
+        wanted = {*tokens, *map(disguise, _patch_words(real, privacy))}
+        gone = {*privacy.withheld, *map(disguise, privacy.withheld)} - wanted
+        old = [f"<withheld:{place}>" if t in gone else t for place, t in enumerate(old)]
     tokens = list(dict.fromkeys([*old, *tokens]))
     index = {token: position for position, token in enumerate(tokens)}
     outputs, limits = {}, {}
@@ -100,9 +100,7 @@ def build_vocabulary(
         outputs[step.name] = list(dict.fromkeys([*(base.outputs[step.name] if base else ()), *ids]))
         limit = min(_LONGEST_LIMIT, max(_SHORTEST_LIMIT, longest[step.writes] + 6))
         limits[step.name] = max(limit, base.limits[step.name] if base else 0)
-    kept = {
-        token: form for token, form in knowledge.forms.items() if token in index and token in uses
-    }
+    kept = {word: form for word, form in knowledge.forms.items() if word in index and word in uses}
     if privacy:  # A checksum would give a rare word away to anyone who tried a list of them.
         replies = {reply for reply in replies if all(token in index for token in reply)}
     taught = {trigram for reply in replies for trigram in trigrams(reply)}
@@ -111,7 +109,8 @@ def build_vocabulary(
 
 
 def _is_marker(token: str) -> bool:
-    return len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
+    """Whether it is such as `<inform>` or `[food]`. A value has spaces around any bracket."""
+    return len(token) > 2 and token[1] != " " and token[0] + token[-1] in ("<>", "[]")
 
 
 def _may_generate(token: str, field: str, uncopied: int, knowledge: Knowledge) -> bool:
@@ -126,12 +125,6 @@ def _may_generate(token: str, field: str, uncopied: int, knowledge: Knowledge) -
     owners = knowledge.lexicon.phrases.get(token, ("", ()))[1]
     is_name = bool(owners) and knowledge.domain.slot[owners[0]].kind == "name"
     return token in knowledge.spelling and not is_name
-
-
-def _without_withheld(old: list[str], needed: set[str], privacy: Privacy) -> list[str]:
-    """A run's tokens, with a blank for each that is withheld now, so that ids keep their places."""
-    gone = {*privacy.withheld, *map(disguise, privacy.withheld)} - needed
-    return [f"<withheld:{place}>" if token in gone else token for place, token in enumerate(old)]
 
 
 def _patch_words(patch: Sequence[LabelledDialog], privacy: Privacy | None) -> Iterator[str]:

@@ -88,7 +88,9 @@ def dataset(
     )
     real, dev = ([d for d in corpus.dialogs if d.split == s and d.turns] for s in ("train", "dev"))
     dialogs = {"real": real, "patch": [], "dev": dev, "played": [], "played_dev": []}
-    return Dataset(knowledge, Reader(plan), recipe, seed, dialogs, base)
+    encoder = plan.encoder_declaration()
+    files = base.featurizer_files if base else dict(encoder.files(domain)) if encoder else {}
+    return Dataset(knowledge, Reader(plan), recipe, seed, dialogs, files, base)
 
 
 def _train(

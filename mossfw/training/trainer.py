@@ -1,7 +1,6 @@
 """The training loop."""
 
 import copy
-from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
@@ -27,13 +26,12 @@ _CHECKS, _WARM_UP = 12, 0.04
 
 
 class Trainer:
-    def __init__(self, network: Network, data: Dataset, files: Mapping[str, bytes]) -> None:
-        """`files` are the featurizer's."""
+    def __init__(self, network: Network, data: Dataset) -> None:
         self._network, self._recipe = network, (recipe := data.recipe)
         self._rng = np.random.default_rng(data.seed)
         self._device = next(network.parameters()).device
         self._augment = Augmenter(recipe, data.knowledge, data.vocabulary)
-        featurizer = Featurizer(network.plan, data.vocabulary, files)
+        featurizer = Featurizer(network.plan, data.vocabulary, data.featurizer_files)
         real, patch, played, self._dev = (
             Loader(data.of(*groups), data, featurizer)
             for groups in (["real"], ["patch"], ["played"], ["dev", "played_dev"])
@@ -49,11 +47,8 @@ class Trainer:
         self._counts = [(loader, round(count)) for loader, count in turns if count]
         per_epoch = sum(count for _, count in turns)
         # A small corpus needs its steps more than large batches.
-        self._batch_size = (
-            -(-recipe.batch_size // 2)
-            if per_epoch < _SMALL_EPOCH and not recipe.epochs
-            else recipe.batch_size
-        )
+        is_small = per_epoch < _SMALL_EPOCH and not recipe.epochs
+        self._batch_size = -(-recipe.batch_size // 2) if is_small else recipe.batch_size
         usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
         # Beside this many real turns self-play has half of each epoch, and still needs its passes.
         if real.count > played.count / 12:

@@ -1,4 +1,4 @@
-"""The parts of a decoder's graph that guess its output. A wrong guess costs time only.
+"""Speculative decoding: the graph parts that guess an output. A wrong guess costs time only.
 
 They are learned from what the model writes on its sample dialogs. The only tokens that they hold
 are the vocabulary's, so no rare word of those dialogs is stored.
@@ -134,7 +134,7 @@ def _fit(features: np.ndarray, labels: list[int], classes: int) -> np.ndarray:
 
 
 def _follow(samples: Sequence[Sample], outputs: list[int], size: int) -> GraphProto:
-    """Goes on as did the samples that wrote the same token from the nearest hidden state."""
+    """Guesses what follows a token, from the samples that wrote it from the nearest state."""
     # Tokens that can only be copied share group 0, and end a guess.
     own = outputs[len(SPECIAL) :]
     groups = _numbered(own, size)
