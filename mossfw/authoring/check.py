@@ -116,7 +116,9 @@ def _placeholder_warnings(folder: Folder, language: Language) -> Iterator[str]:
 
     english = load_language("en")["replies"]
     general = [*folder.domain.slot_by_token, *FILLED, *(f"{{{mark}}}" for mark in MARKS)]
-    replies = [(("language",), *reply) for reply in language.get("replies", {}).items()]
+    replies: list[tuple[tuple[str, ...], str, str | Sequence[str]]] = [
+        (("language",), name, text) for name, text in language.get("replies", {}).items()
+    ]
     replies += [(("replies", name), name, text) for name, text in folder.domain.replies.items()]
     for keys, name, wordings in replies:
         own = holders(english.get(name) or english.get(name.partition(".")[0], ""))
