@@ -9,8 +9,8 @@ from mossfw.data.simulation.columns import enrich
 from mossfw.db.knowledge import Reading, index_tables
 from mossfw.evaluation.scores import score
 from mossfw.inference.executor import Executor
-from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.runtime.replay import after_recorded
@@ -23,7 +23,7 @@ def keyword_scores(corpus: mossfw.Corpus, split: str) -> dict[str, float]:
     language = load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
     knowledge = mossfw.Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
-    rules = Executor(Reader(resolve(PAPER_MODULES, domain, installed())))
+    rules = Executor(Pipeline(resolve(PAPER_MODULES, domain, installed())))
     replays = [_replay(d, knowledge, rules) for d in corpus.dialogs if d.split == split]
     return {name: result.value for name, result in score(replays, domain.name).items()}
 

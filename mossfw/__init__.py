@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     api = None if name.startswith("_") and name != "__all__" else import_module("mossfw.api")
+    if name == "__all__":
+        return [public for public in vars(api) if not public.startswith("_")]
     if api is None or not hasattr(api, name):
         raise AttributeError(f"module 'mossfw' has no attribute {name!r}")
     return getattr(api, name)

@@ -1,164 +1,91 @@
-"""The public names, which `mossfw` hands out."""
+"""The public names, which `mossfw` hands out and the docs describe. `as` marks a re-export."""
 
-from mossfw.answers.rule import answer, answer_the_rest
-from mossfw.authoring.labels import stated_values
-from mossfw.db.knowledge import Knowledge
-from mossfw.db.table import Selection, Table
-from mossfw.dialog.actions import advance_action
-from mossfw.dialog.compose import word_act
-from mossfw.dialog.grounding import ground
-from mossfw.dialog.policy import choose_act, fix_act
-from mossfw.dialog.query import look_up
-from mossfw.dialog.scoring import (
-    act_items,
-    field_is_right,
-    grounded,
-    state_is_right,
-    template_tokens,
-)
-from mossfw.errors import (
-    DataError,
-    InputError,
-    ModelError,
-    MossError,
-    PlanError,
-    PluginError,
-    UnavailableError,
-    choices,
-)
-from mossfw.linking.modules import link, track
-from mossfw.pipeline.codecs import Codec
-from mossfw.pipeline.declarations import (
-    Action,
-    Database,
-    Decoder,
-    DomainSource,
-    Encoder,
-    Field,
-    Metric,
-    Reader,
-    Rule,
-    TableSource,
-)
-from mossfw.pipeline.frame import Found, Frame, Output, Proposal, Reply
-from mossfw.pipeline.hooks import hookimpl
-from mossfw.pipeline.replayed import (
-    Replay,
-    ReplayedTurn,
-    bleu_counts,
-    bleu_score,
-    f1_counts,
-    f1_score,
-)
-from mossfw.runtime.bot import Bot, load
-from mossfw.runtime.conversation import Conversation, Turn
-from mossfw.schema.dialog import SPLITS, Act, Corpus, Dialog, DialogTurn
-from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
-from mossfw.schema.values import DONTCARE, State, Value, cell_items, is_value, normal
-from mossfw.sheets.columns import typed_rows
-from mossfw.sheets.documents import JSON_SUFFIXES, check_size, read_records
-from mossfw.sheets.grid import (
-    MAX_ROWS,
-    SHEET_SUFFIXES,
-    WORKBOOK_SUFFIXES,
-    Sheet,
-    cell_text,
-    read_sheet,
-)
-from mossfw.sheets.headers import header_words, is_verbatim, squash
-from mossfw.sheets.sources import fill_variables, is_url, passwords, replace_passwords, split_part
-from mossfw.text.tokens import key, parse_number, tokenize
-
-__all__ = [
-    "DONTCARE",
-    "JSON_SUFFIXES",
-    "MAX_ROWS",
-    "SHEET_SUFFIXES",
-    "SPLITS",
-    "WORKBOOK_SUFFIXES",
-    "Act",
-    "Action",
-    "ActionSpec",
-    "Bot",
-    "Codec",
-    "Conversation",
-    "Corpus",
-    "DataError",
-    "Database",
-    "Decoder",
-    "Dialog",
-    "DialogTurn",
-    "Domain",
-    "DomainSource",
-    "Encoder",
-    "Field",
-    "Found",
-    "Frame",
-    "InputError",
-    "Knowledge",
-    "Metric",
-    "ModelError",
-    "MossError",
-    "Output",
-    "PlanError",
-    "PluginError",
-    "Proposal",
-    "Reader",
-    "Replay",
-    "ReplayedTurn",
-    "Reply",
-    "Row",
-    "Rule",
-    "Selection",
-    "Sheet",
-    "Slot",
-    "State",
-    "Table",
-    "TableSource",
-    "TableSpec",
-    "Turn",
-    "UnavailableError",
-    "Value",
-    "act_items",
-    "advance_action",
-    "answer",
-    "answer_the_rest",
-    "bleu_counts",
-    "bleu_score",
-    "cell_items",
-    "cell_text",
-    "check_size",
-    "choices",
-    "choose_act",
-    "f1_counts",
-    "f1_score",
-    "field_is_right",
-    "fill_variables",
-    "fix_act",
-    "ground",
-    "grounded",
-    "header_words",
-    "hookimpl",
-    "is_url",
-    "is_value",
-    "is_verbatim",
-    "key",
-    "link",
-    "load",
-    "look_up",
-    "normal",
-    "parse_number",
-    "passwords",
-    "read_records",
-    "read_sheet",
-    "replace_passwords",
-    "split_part",
-    "squash",
-    "state_is_right",
-    "stated_values",
-    "template_tokens",
-    "tokenize",
-    "track",
-    "typed_rows",
-    "word_act",
-]
+from mossfw.answers.rule import answer as answer
+from mossfw.answers.rule import answer_the_rest as answer_the_rest
+from mossfw.authoring.labels import stated_values as stated_values
+from mossfw.db.knowledge import Knowledge as Knowledge
+from mossfw.db.table import Selection as Selection
+from mossfw.db.table import Table as Table
+from mossfw.dialog.actions import advance_action as advance_action
+from mossfw.dialog.compose import word_act as word_act
+from mossfw.dialog.grounding import ground as ground
+from mossfw.dialog.policy import choose_act as choose_act
+from mossfw.dialog.policy import fix_act as fix_act
+from mossfw.dialog.query import look_up as look_up
+from mossfw.dialog.scoring import act_items as act_items
+from mossfw.dialog.scoring import field_is_right as field_is_right
+from mossfw.dialog.scoring import grounded as grounded
+from mossfw.dialog.scoring import state_is_right as state_is_right
+from mossfw.dialog.scoring import template_tokens as template_tokens
+from mossfw.errors import DataError as DataError
+from mossfw.errors import InputError as InputError
+from mossfw.errors import ModelError as ModelError
+from mossfw.errors import MossError as MossError
+from mossfw.errors import PlanError as PlanError
+from mossfw.errors import PluginError as PluginError
+from mossfw.errors import UnavailableError as UnavailableError
+from mossfw.errors import choices as choices
+from mossfw.linking.modules import link as link
+from mossfw.linking.modules import track as track
+from mossfw.pipeline.codecs import Codec as Codec
+from mossfw.pipeline.declarations import Action as Action
+from mossfw.pipeline.declarations import Database as Database
+from mossfw.pipeline.declarations import Decoder as Decoder
+from mossfw.pipeline.declarations import DomainSource as DomainSource
+from mossfw.pipeline.declarations import Encoder as Encoder
+from mossfw.pipeline.declarations import Field as Field
+from mossfw.pipeline.declarations import Metric as Metric
+from mossfw.pipeline.declarations import Reader as Reader
+from mossfw.pipeline.declarations import Rule as Rule
+from mossfw.pipeline.declarations import TableSource as TableSource
+from mossfw.pipeline.frame import Found as Found
+from mossfw.pipeline.frame import Frame as Frame
+from mossfw.pipeline.frame import Output as Output
+from mossfw.pipeline.frame import Proposal as Proposal
+from mossfw.pipeline.frame import Reply as Reply
+from mossfw.pipeline.hooks import hookimpl as hookimpl
+from mossfw.pipeline.replayed import Replay as Replay
+from mossfw.pipeline.replayed import ReplayedTurn as ReplayedTurn
+from mossfw.pipeline.replayed import bleu_counts as bleu_counts
+from mossfw.pipeline.replayed import bleu_score as bleu_score
+from mossfw.pipeline.replayed import f1_counts as f1_counts
+from mossfw.pipeline.replayed import f1_score as f1_score
+from mossfw.runtime.bot import Bot as Bot
+from mossfw.runtime.bot import load as load
+from mossfw.runtime.conversation import Conversation as Conversation
+from mossfw.runtime.conversation import Turn as Turn
+from mossfw.schema.dialog import SPLITS as SPLITS
+from mossfw.schema.dialog import Act as Act
+from mossfw.schema.dialog import Corpus as Corpus
+from mossfw.schema.dialog import Dialog as Dialog
+from mossfw.schema.dialog import DialogTurn as DialogTurn
+from mossfw.schema.domain import ActionSpec as ActionSpec
+from mossfw.schema.domain import Domain as Domain
+from mossfw.schema.domain import Row as Row
+from mossfw.schema.domain import Slot as Slot
+from mossfw.schema.domain import TableSpec as TableSpec
+from mossfw.schema.values import DONTCARE as DONTCARE
+from mossfw.schema.values import State as State
+from mossfw.schema.values import Value as Value
+from mossfw.schema.values import cell_items as cell_items
+from mossfw.schema.values import is_value as is_value
+from mossfw.sheets.columns import typed_rows as typed_rows
+from mossfw.sheets.documents import JSON_SUFFIXES as JSON_SUFFIXES
+from mossfw.sheets.documents import check_size as check_size
+from mossfw.sheets.documents import read_records as read_records
+from mossfw.sheets.grid import MAX_ROWS as MAX_ROWS
+from mossfw.sheets.grid import SHEET_SUFFIXES as SHEET_SUFFIXES
+from mossfw.sheets.grid import WORKBOOK_SUFFIXES as WORKBOOK_SUFFIXES
+from mossfw.sheets.grid import Sheet as Sheet
+from mossfw.sheets.grid import cell_text as cell_text
+from mossfw.sheets.grid import read_sheet as read_sheet
+from mossfw.sheets.headers import header_words as header_words
+from mossfw.sheets.headers import squash as squash
+from mossfw.sheets.sources import fill_variables as fill_variables
+from mossfw.sheets.sources import is_url as is_url
+from mossfw.sheets.sources import passwords as passwords
+from mossfw.sheets.sources import replace_passwords as replace_passwords
+from mossfw.sheets.sources import split_part as split_part
+from mossfw.text.tokens import key as key
+from mossfw.text.tokens import parse_number as parse_number
+from mossfw.text.tokens import tokenize as tokenize

@@ -10,9 +10,9 @@ import mossfw
 from mossfw import ActionSpec, Domain, Slot
 from mossfw.db.knowledge import Knowledge, Reading
 from mossfw.inference.executor import Executor
-from mossfw.inference.reader import Reader
 from mossfw.pipeline.codecs.state import Belief
 from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.text.language import load_language
@@ -166,7 +166,7 @@ def test_a_language_stored_in_format_1_gets_the_same_readings(demo, name):
 
 
 def by_rules_alone(frame):
-    Executor(Reader(resolve(PAPER_MODULES, frame.knowledge.domain, installed()))).walk([frame])
+    Executor(Pipeline(resolve(PAPER_MODULES, frame.knowledge.domain, installed()))).walk([frame])
     return frame.outcome()
 
 

@@ -51,7 +51,7 @@ def prepared(*more, modules=("nlu", "dst", "dpl", "nlg"), **settings):
 def before_and_after(*more, **settings):
     """The vocabulary's ids, and a batch of every turn without and with augmentation."""
     data, _ = prepared(*more, **settings)
-    loader = Loader(data.of("real"), data, Featurizer(data.reader.plan, data.vocabulary, {}))
+    loader = Loader(data.of("real"), data, Featurizer(data.pipeline.plan, data.vocabulary, {}))
     before, after = (loader.batch(np.arange(loader.count)) for _ in range(2))
     Augmenter(data.recipe, data.knowledge, data.vocabulary)(after, np.random.default_rng(0))
     return data.vocabulary.index, before, after

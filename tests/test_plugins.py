@@ -156,3 +156,9 @@ def test_the_demos_action_serves_only_the_demo(install, cli, tmp_path, caplog):
     assert "no installed plugin has" not in cli("check", "demo", cwd=tmp_path).stderr
     assert mossfw.load(tmp_path / "wrong").perform("book_table", slots)["result"] == "really booked"
     assert "reference" in mossfw.load().perform("book_table", slots)["result"]
+
+
+def test_every_public_name_is_documented():
+    manual = " ".join(page.read_text() for page in GUIDE.parent.glob("*.md"))
+    assert "Rule" in mossfw.__all__
+    assert [n for n in mossfw.__all__ if not re.search(rf"`(mossfw\.|@)?{n}\b", manual)] == []

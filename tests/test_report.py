@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import mossfw
 from mossfw import Dialog, DialogTurn, Metric, Replay, ReplayedTurn
-from mossfw.evaluation.faults import confusions, judge
+from mossfw.evaluation.faults import compare_dialog, confusions
 from mossfw.evaluation.report import render_report
 from mossfw.evaluation.scores import Evaluation, Score, evaluate
 from mossfw.pipeline.plan import Step
@@ -72,12 +72,14 @@ def render(bot, replays):
     ],
 )
 def test_the_first_module_at_fault(bot, case, module):
-    fault = judge(replay(bot, turn(), case), bot.plan).first_fault
+    fault = compare_dialog(replay(bot, turn(), case), bot.plan).first_fault
     assert (fault and (fault[0], fault[1].module)) == (module and (1, module))
 
 
 def test_a_carried_mistake_is_one_confusion(bot):
-    dialog = judge(replay(bot, turn(MISHEARD), turn(MISHEARD), turn(), turn(MISHEARD)), bot.plan)
+    dialog = compare_dialog(
+        replay(bot, turn(MISHEARD), turn(MISHEARD), turn(), turn(MISHEARD)), bot.plan
+    )
     assert confusions([dialog], "dst") == {("food = Thai", "food = Greek"): 2}
 
 

@@ -165,7 +165,7 @@ def test_self_play_counts_dates_from_a_fixed_day():
     knowledge = mossfw.Knowledge(demo.domain, load_language("en"), demo.tables, demo.reading)
     read_backs = [
         turn.response
-        for dialog in self_play(knowledge, mossfw.load().reader, 3000, 0, Conventions())
+        for dialog in self_play(knowledge, mossfw.load().pipeline, 3000, 0, Conventions())
         for turn in dialog.turns
         if turn.labels["state"].get("date") == "tomorrow" and ", at " in turn.response
     ]

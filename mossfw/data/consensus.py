@@ -32,7 +32,7 @@ _DISTANCE = {
     "last": 1.0,
     "slot": 0.25,
 }
-# A situation with less than this much of a recorded turn near it is left to the simple policy.
+# A situation with less than this much of a recorded turn near it is left to the rule policy.
 _ENOUGH_EVIDENCE = 0.01
 _FACTS_IN_AN_OFFER = 2
 

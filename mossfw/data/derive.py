@@ -10,9 +10,9 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.delexicalize import Recorded
 from mossfw.dialog.templates import COUNT, Template, templates
 from mossfw.inference.executor import Executor
-from mossfw.inference.reader import Reader
 from mossfw.pipeline.declarations import CLOSING, LABELS
 from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.replay import after_recorded, opening_context
 from mossfw.schema.dialog import CORRECTED, Act, Dialog, DialogTurn
@@ -50,13 +50,13 @@ def own_labels(dialogs: Iterable[Dialog]) -> frozenset[str]:
 def label_dialog(
     dialog: Dialog,
     knowledge: Knowledge,
-    reader: Reader,
+    pipeline: Pipeline,
     derivers: Derivers | None = None,
     underived: Collection[str] = (),
 ) -> list[Labelled]:
     context = opening_context(dialog, knowledge)
     # A rule's own output is no label: it would be scored against itself.
-    rules = Executor(reader, skip=(*LABELS, *CLOSING))
+    rules = Executor(pipeline, skip=(*LABELS, *CLOSING))
     labelled: list[Labelled] = []
     for turn in dialog.turns:
         frame = _begin(turn, context, knowledge, rules, derivers, is_first=not labelled)

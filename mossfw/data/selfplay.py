@@ -12,8 +12,8 @@ from mossfw.data.derive import own_labels, with_changes
 from mossfw.data.simulation.user import Simulator
 from mossfw.db.knowledge import Knowledge
 from mossfw.inference.executor import Executor
-from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.schema.dialog import Dialog, DialogTurn
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import State
@@ -39,11 +39,11 @@ class Conventions(NamedTuple):
 
 
 def self_play(
-    knowledge: Knowledge, reader: Reader, turns: int, seed: int, conventions: Conventions
+    knowledge: Knowledge, pipeline: Pipeline, turns: int, seed: int, conventions: Conventions
 ) -> list[Dialog]:
     """Dialogs with about this many turns in all, labelled with user acts and states."""
     simulator = Simulator(knowledge.domain, knowledge.tables, knowledge.language)
-    rng, rules = random.Random(seed), Executor(reader)
+    rng, rules = random.Random(seed), Executor(pipeline)
     names = {s.name: list(knowledge.values[s.name].values()) for s in _tracked_names(knowledge)}
     dialogs: list[Dialog] = []
     while turns > 0:

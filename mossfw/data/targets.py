@@ -9,7 +9,7 @@ from mossfw.dialog.compose import compose
 from mossfw.dialog.grounding import violation
 from mossfw.dialog.policy import decide, fix_act
 from mossfw.dialog.templates import templates
-from mossfw.inference.reader import Reader
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.schema.dialog import CORRECTED, Dialog
 
 GUESSED = "guessed"
@@ -31,11 +31,11 @@ def turns_of(dialogs: Iterable[LabelledDialog]) -> Iterator[Labelled]:
     return (item for dialog in dialogs for item in dialog.turns)
 
 
-def field_tokens(item: Labelled, name: str, reader: Reader) -> list[str]:
+def field_tokens(item: Labelled, name: str, pipeline: Pipeline) -> list[str]:
     """A field's tokens in training: its target's, else its label's, else none."""
     if name in item.targets:
-        return reader.codecs[name].encode(item.targets[name], item.frame)
-    return reader.tokens(name, item.frame) if name in item.frame.values else []
+        return pipeline.codecs[name].encode(item.targets[name], item.frame)
+    return pipeline.tokens(name, item.frame) if name in item.frame.values else []
 
 
 def untarget(item: Labelled, fields: Iterable[str] = REPLY_FIELDS) -> None:

@@ -51,7 +51,7 @@ class Comparison:
 
 
 @frozen
-class JudgedTurn:
+class ComparedTurn:
     turn: ReplayedTurn
     comparisons: list[Comparison]
     culprit: Comparison | None
@@ -59,25 +59,25 @@ class JudgedTurn:
 
 
 @frozen
-class JudgedDialog:
+class ComparedDialog:
     id: str
-    turns: list[JudgedTurn]
+    turns: list[ComparedTurn]
 
     @property
     def first_fault(self) -> tuple[int, Comparison] | None:
         return next(((n, t.culprit) for n, t in enumerate(self.turns) if t.culprit), None)
 
 
-def judge(replay: Replay, plan: Plan) -> JudgedDialog:
+def compare_dialog(replay: Replay, plan: Plan) -> ComparedDialog:
     turns = []
     fields = [(step, name) for step in plan.scored for name in _written(step)]
     for turn in replay.turns:
         comparisons = [c for step, name in fields for c in _compare(step, name, turn, replay)]
-        turns.append(JudgedTurn(turn, comparisons, _culprit(turn, comparisons)))
-    return JudgedDialog(replay.id, turns)
+        turns.append(ComparedTurn(turn, comparisons, _culprit(turn, comparisons)))
+    return ComparedDialog(replay.id, turns)
 
 
-def confusions(dialogs: Iterable[JudgedDialog], module: str) -> Counter[tuple[str, str]]:
+def confusions(dialogs: Iterable[ComparedDialog], module: str) -> Counter[tuple[str, str]]:
     """A mistake that the state carries on counts once, on the turn that made it."""
     counts: Counter[tuple[str, str]] = Counter()
     for dialog in dialogs:

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mossfw.evaluation.faults import JudgedDialog, confusions, judge
+from mossfw.evaluation.faults import ComparedDialog, compare_dialog, confusions
 from mossfw.evaluation.scores import Evaluation
 from mossfw.pipeline.plan import Step
 from mossfw.runtime.bot import Bot
@@ -16,7 +16,7 @@ _CONFUSIONS_SHOWN = 8
 
 def render_report(result: Evaluation, bot: Bot) -> str:
     """One HTML page that loads nothing else and runs no script."""
-    dialogs = [judge(replay, bot.plan) for replay in result.replays]
+    dialogs = [compare_dialog(replay, bot.plan) for replay in result.replays]
     failed = [(dialog, *fault) for dialog in dialogs if (fault := dialog.first_fault)]
     blamed = Counter(culprit.module for _, _, culprit in failed)
     environment = Environment(
@@ -38,7 +38,7 @@ def render_report(result: Evaluation, bot: Bot) -> str:
     return page.encode(errors="replace").decode()
 
 
-def _module(step: Step, dialogs: Sequence[JudgedDialog], blamed: int) -> dict[str, Any]:
+def _module(step: Step, dialogs: Sequence[ComparedDialog], blamed: int) -> dict[str, Any]:
     compared = [
         comparison
         for dialog in dialogs

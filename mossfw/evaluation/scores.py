@@ -75,23 +75,23 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
     ):
         turns = []
         for frame, gold in zip(
-            frames, label_dialog(dialog, knowledge, bot.reader, underived=own), strict=True
+            frames, label_dialog(dialog, knowledge, bot.pipeline, underived=own), strict=True
         ):
-            turn = Turn(frame, bot.reader, bot.stored.manifest.calibration)
+            turn = Turn(frame, bot.pipeline, bot.stored.manifest.calibration)
             predicted = turn.to_dict()
             said, labelled = gold.turn, frozenset(gold.turn.labels)
             turns.append(
                 ReplayedTurn(said.user, said.response, predicted, gold.frame.values, labelled)
             )
             refused.append(turn.refused is not None)
-            if all(name in gold.frame.values for name in bot.reader.understanding):
+            if all(name in gold.frame.values for name in bot.pipeline.understanding):
                 confidences.append(
                     (
                         predicted["confidence"],
-                        understood(frame, gold.frame, bot.reader.understanding),
+                        understood(frame, gold.frame, bot.pipeline.understanding),
                     )
                 )
-        replays.append(Replay(dialog.id, turns, knowledge, bot.reader.fields))
+        replays.append(Replay(dialog.id, turns, knowledge, bot.pipeline.fields))
     diagnostics = {"replies_replaced": float(np.mean(refused))}
     if confidences:
         diagnostics["calibration_error"] = calibration_error(*np.array(confidences, dtype=float).T)

@@ -26,7 +26,7 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
         raise DataError("Simulated users need a table, and a language that has a phrase bank.")
     simulator = Simulator(bot.domain, knowledge.tables, language, held_out=True)
     rng = random.Random(seed)
-    fields = bot.reader.fields - {"user_act"}
+    fields = bot.pipeline.fields - {"user_act"}
     replays = []
     for number in range(count):
         user, turns = simulator.user(rng), list[ReplayedTurn]()

@@ -31,7 +31,7 @@ def export_network(source: Path, stored: Stored) -> tuple[dict[str, bytes], dict
     bot, samples = Bot(stored, backend), run.read_dialogs(source, stored, run.SAMPLES)
     network, featurizer, recorder = backend.network, bot.featurizer, Recorder(backend)
     vocabulary, decoders, size = stored.vocabulary, bot.plan.decoders, network.sizes.hidden
-    executor = NetworkExecutor(bot.reader, featurizer, recorder)
+    executor = NetworkExecutor(bot.pipeline, featurizer, recorder)
     replayed = replay(executor, bot.knowledge.latest, [*samples, *_reshuffled(samples)], live=True)
     frames = [frame for dialog in replayed for frame in dialog]
     files = {"encoder.onnx": export_encoder(network.encoder, featurizer).SerializeToString()}

@@ -36,7 +36,7 @@ def check_parity(
     compared = _Compared(reference, OnnxBackend(files))
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
-        executor = NetworkExecutor(bot.reader, bot.featurizer, compared, drafts, joined)
+        executor = NetworkExecutor(bot.pipeline, bot.featurizer, compared, drafts, joined)
         dialogs = replay(executor, knowledge, usual)
         dialogs += replay(executor, knowledge, _odd(usual), True)
         return [frame for dialog in dialogs for frame in dialog]

@@ -10,11 +10,12 @@ import numpy as np
 from mossfw.inference.backend import Backend, Request
 from mossfw.inference.drafts import Drafts
 from mossfw.inference.featurizer import Featurizer
-from mossfw.inference.reader import Reader
 from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
+from mossfw.inference.vetoes import vetted
 from mossfw.inference.vocabulary import PAD_ID, START_ID, TurnIds
 from mossfw.pipeline.declarations import CLOSING, INPUTS
 from mossfw.pipeline.frame import Frame
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import Step
 
 _ID = np.dtype(np.int64)
@@ -27,14 +28,14 @@ def _ids(ids: list[int]) -> np.ndarray:
 _NO_CONDITION, _NO_DRAFT = _ids([PAD_ID]), _ids([START_ID])
 
 
-class _Turn:
+class _Activations:
     """What the network has made of one turn so far."""
 
     __slots__ = ("arrays", "frame", "ids", "tensors")
 
-    def __init__(self, frame: Frame, reader: Reader, featurizer: Featurizer) -> None:
+    def __init__(self, frame: Frame, pipeline: Pipeline, featurizer: Featurizer) -> None:
         self.frame, self.ids = frame, TurnIds(featurizer.vocabulary)
-        segments = reader.inputs(frame)
+        segments = pipeline.inputs(frame)
         tokens, self.tensors = featurizer(segments, self.ids)
         utterance = len(tokens) - len(segments[-1][1])
         bounds = [0, utterance - len(segments[-2][1]), utterance, len(tokens)]
@@ -47,18 +48,18 @@ class _Turn:
         }
 
 
-_Job = tuple[str, Callable[[list[_Turn]], None]]
+_Job = tuple[str, Callable[[list[_Activations]], None]]
 
 
 class Executor:
     """Runs a plan's rules. That is all that a plan without decoders needs, or labelled turns."""
 
-    def __init__(self, reader: Reader, skip: Collection[str] = ()) -> None:
+    def __init__(self, pipeline: Pipeline, skip: Collection[str] = ()) -> None:
         """`skip` names the fields whose rules are left out."""
-        self.reader = reader
+        self.pipeline = pipeline
         self._rules = [
             (step, set() if step.writes in CLOSING else {*step.attends} - {*INPUTS, "user_act"})
-            for step in reader.plan.steps
+            for step in pipeline.plan.steps
             if step.is_rule and step.writes not in skip
         ]
 
@@ -68,7 +69,7 @@ class Executor:
             now = perf_counter()
             for step, needs in self._rules:
                 if frame.values.keys() >= needs:
-                    self.reader.run_rule(step.writes, frame)
+                    self.pipeline.run_rule(step.writes, frame)
                     began, now = now, perf_counter()
                     frame.seconds[step.name] = now - began
 
@@ -78,15 +79,15 @@ class NetworkExecutor(Executor):
 
     def __init__(
         self,
-        reader: Reader,
+        pipeline: Pipeline,
         featurizer: Featurizer,
         backend: Backend,
         drafts: Drafts | None = None,
         joined: Sequence[Joined] = (),
     ) -> None:
-        super().__init__(reader)
+        super().__init__(pipeline)
         self.featurizer, self.backend, self.drafts = featurizer, backend, drafts
-        plan, runs = reader.plan, stages(reader.plan)
+        plan, runs = pipeline.plan, stages(pipeline.plan)
         self._encoded_rules = plan.encoded_rules
         rules: dict[str, _Job] = {
             s.name: (s.name, partial(self._run_rule, s)) for s in plan.steps if s.is_rule
@@ -111,32 +112,32 @@ class NetworkExecutor(Executor):
         seconds, now = frames[0].seconds, perf_counter()
         turns = []
         for frame in frames:
-            turns.append(_Turn(frame, self.reader, self.featurizer))
+            turns.append(_Activations(frame, self.pipeline, self.featurizer))
             apart = apart or bool(frame.given)
         for name, run in self._apart if apart else self._together:
             run(turns)
             began, now = now, perf_counter()
             seconds[name] = now - began
 
-    def _encode(self, turns: list[_Turn]) -> None:
+    def _encode(self, turns: list[_Activations]) -> None:
         encoded = self.backend.encode([turn.tensors for turn in turns])
         for turn, hidden in zip(turns, encoded, strict=True):
             turn.arrays["encoder/hidden"] = hidden
 
-    def _run_rule(self, step: Step, turns: list[_Turn]) -> None:
+    def _run_rule(self, step: Step, turns: list[_Activations]) -> None:
         name, features = step.writes, []
         for turn in turns:
             frame = turn.frame
-            self.reader.run_rule(name, frame)
+            self.pipeline.run_rule(name, frame)
             if name in self._encoded_rules:
-                pieces = self.reader.rule_input(self.reader.tokens(name, frame))
+                pieces = self.pipeline.rule_input(self.pipeline.tokens(name, frame))
                 turn.arrays[f"{name}/tokens"], tensors = self.featurizer([(name, pieces)], turn.ids)
                 features.append(tensors)
         if features:
             for turn, hidden in zip(turns, self.backend.encode(features), strict=True):
                 turn.arrays[f"{name}/hidden"] = hidden
 
-    def _run_stage(self, stage: list[Wiring], run: Joined, turns: list[_Turn]) -> None:
+    def _run_stage(self, stage: list[Wiring], run: Joined, turns: list[_Activations]) -> None:
         for turn in turns:
             for wired in stage:
                 self._prepare(wired, turn)
@@ -144,27 +145,27 @@ class NetworkExecutor(Executor):
             for wired in stage:
                 self._accept(wired, turn)
 
-    def _run_decoder(self, wired: Wiring, turns: list[_Turn]) -> None:
+    def _run_decoder(self, wired: Wiring, turns: list[_Activations]) -> None:
         results = self.backend.decode(wired.step.name, [self._request(wired, t) for t in turns])
         for turn, decoded in zip(turns, results, strict=True):
             turn.arrays.update(zip(wired.outputs, decoded, strict=True))
             self._accept(wired, turn)
 
-    def _prepare(self, wired: Wiring, turn: _Turn) -> None:
+    def _prepare(self, wired: Wiring, turn: _Activations) -> None:
         """Add the inputs that are not another module's outputs."""
         arrays, step = turn.arrays, wired.step
         if wired.condition not in arrays:
-            condition = turn.ids.known(self.reader.condition(step, turn.frame))
+            condition = turn.ids.known(self.pipeline.condition(step, turn.frame))
             arrays[wired.condition] = _ids(condition or [PAD_ID])
         if wired.drafted:
             draft = self.drafts.guess(step, turn.frame) if self.drafts else []
             arrays[wired.draft] = self._draft(step, draft, turn)
 
-    def _draft(self, step: Step, tokens: list[str], turn: _Turn) -> np.ndarray:
+    def _draft(self, step: Step, tokens: list[str], turn: _Activations) -> np.ndarray:
         limit = self.featurizer.vocabulary.limits[step.name]
         return _ids([START_ID, *turn.ids.of(tokens[:limit])])
 
-    def _request(self, wired: Wiring, turn: _Turn) -> Request:
+    def _request(self, wired: Wiring, turn: _Activations) -> Request:
         self._prepare(wired, turn)
         arrays, step, frame = turn.arrays, wired.step, turn.frame
         memory, source = [], []
@@ -177,19 +178,21 @@ class NetworkExecutor(Executor):
             source.append(arrays[tokens])
         draft = arrays[wired.draft]
         if forced := step.writes in frame.given:
-            self.reader.take(step.writes, frame)
-            draft = self._draft(step, self.reader.tokens(step.writes, frame), turn)
+            self.pipeline.take(step.writes, frame)
+            draft = self._draft(step, self.pipeline.tokens(step.writes, frame), turn)
         start, condition = arrays[wired.start][-1], arrays[wired.condition]
         return Request(_end_to_end(memory), _end_to_end(source), start, condition, draft, forced)
 
-    def _accept(self, wired: Wiring, turn: _Turn) -> None:
+    def _accept(self, wired: Wiring, turn: _Activations) -> None:
         frame, name, (tokens, _, probabilities) = turn.frame, wired.step.writes, wired.outputs
         if name in frame.given:
             frame.scores[name] = 1.0
             return
         frame.scores[name] = math.prod(turn.arrays[probabilities].tolist())
         frame.tokens[name] = written = turn.ids.tokens(turn.arrays[tokens].tolist()[1:])
-        frame.values[name] = self.reader.codecs[name].decode(written, frame)
+        frame.values[name] = self.pipeline.codecs[name].decode(written, frame)
+        if name == "state" and wired.step.codec in ("state", "span"):
+            frame.values |= vetted(frame, written)
 
 
 def _end_to_end(parts: list[np.ndarray]) -> np.ndarray:

@@ -26,7 +26,7 @@ KINDS: dict[str, Any] = {
 
 
 @frozen
-class Entry:
+class Declared:
     kind: str
     package: str
     declaration: Any
@@ -40,7 +40,7 @@ class Entry:
 
 class Registry:
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[Declared] = []
         self.failures: list[str] = []
         """One message for each plugin that could not be loaded."""
 
@@ -57,7 +57,7 @@ class Registry:
                 for declaration in declared:
                     if not isinstance(declaration, expected):
                         raise PluginError(f"mossfw_{kind}s returned {declaration!r}, not a {kind}")
-                    found.append(Entry(kind, package, declaration))
+                    found.append(Declared(kind, package, declaration))
         self.entries += found
 
     def load(self, points: Iterable[metadata.EntryPoint], package: str | None = None) -> None:
@@ -71,7 +71,7 @@ class Registry:
                     f"{type(error).__name__}: {error}"
                 )
 
-    def entry(self, kind: str, name: str) -> Entry:
+    def entry(self, kind: str, name: str) -> Declared:
         found = [entry for entry in self.entries if entry.kind == kind and entry.name == name]
         if len(found) > 1:
             packages = " and ".join(entry.package for entry in found)

@@ -8,7 +8,7 @@ from mossfw.errors import PlanError, choices
 from mossfw.pipeline.codecs import CODECS
 from mossfw.pipeline.declarations import CLOSING, INPUTS, Decoder, Encoder, Rule
 from mossfw.pipeline.plan import Plan, Step
-from mossfw.pipeline.registry import Entry, Registry
+from mossfw.pipeline.registry import Declared, Registry
 from mossfw.schema.dialog import CORRECTED, Dialog
 from mossfw.schema.domain import Domain
 
@@ -62,8 +62,8 @@ def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: b
     return Plan(_ordered(steps), encoder, any(e.declaration.featurizer for e in encoders))
 
 
-def _writers(entries: list[Entry]) -> dict[str, Entry]:
-    writers: dict[str, Entry] = {}
+def _writers(entries: list[Declared]) -> dict[str, Declared]:
+    writers: dict[str, Declared] = {}
     owners: dict[str, str] = {}
     for entry in entries:
         field, is_decoder = entry.declaration.writes, isinstance(entry.declaration, Decoder)
@@ -88,7 +88,7 @@ def _writers(entries: list[Entry]) -> dict[str, Entry]:
     return writers
 
 
-def _step(entry: Entry, writers: dict[str, Entry], registry: Registry, edits: bool) -> Step:
+def _step(entry: Declared, writers: dict[str, Declared], registry: Registry, edits: bool) -> Step:
     module: Decoder | Rule = entry.declaration
 
     def inputs(wanted: Sequence[str], given: Sequence[str] = INPUTS) -> list[str]:

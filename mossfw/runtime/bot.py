@@ -14,10 +14,10 @@ from mossfw.inference.backend import Backend
 from mossfw.inference.drafts import DRAFTS, Drafts
 from mossfw.inference.executor import Executor, NetworkExecutor
 from mossfw.inference.featurizer import Featurizer
-from mossfw.inference.reader import Reader
 from mossfw.inference.stages import Joined, stage_files
 from mossfw.pipeline.binding import usable_packages
 from mossfw.pipeline.frame import Perform
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.conversation import Conversation
 from mossfw.runtime.live import LiveKnowledge
@@ -40,11 +40,11 @@ class Bot:
         table: str | Mapping[str, str] | None = None,
     ) -> None:
         self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
-        self.reader = Reader(self.plan)
+        self.pipeline = Pipeline(self.plan)
         self.featurizer = Featurizer(self.plan, stored.vocabulary, stored.featurizer_files)
-        self.executor = Executor(self.reader)
+        self.executor = Executor(self.pipeline)
         if backend and self.plan.decoders:
-            self.executor = NetworkExecutor(self.reader, self.featurizer, backend, drafts, joined)
+            self.executor = NetworkExecutor(self.pipeline, self.featurizer, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
 

@@ -8,8 +8,8 @@ from typing import Any
 from mossfw.dialog.templates import templates
 from mossfw.errors import InputError, choices
 from mossfw.inference.executor import Executor
-from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context, Frame, Perform
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.payloads import payload_frame
 from mossfw.runtime.saved import restore_context, save_context
@@ -37,9 +37,9 @@ _BUILT_IN = frozenset([*BLANK_TURN, "response", "fixed_act", "answer"])
 class Turn:
     """One reply. Each key of `to_dict()` is also an attribute."""
 
-    def __init__(self, frame: Frame, reader: Reader, calibration: tuple[float, float]) -> None:
+    def __init__(self, frame: Frame, pipeline: Pipeline, calibration: tuple[float, float]) -> None:
         assert frame.reply is not None
-        self._frame, self._reader, self._calibration = frame, reader, calibration
+        self._frame, self._pipeline, self._calibration = frame, pipeline, calibration
         self._outcome = frame.outcome()
         self.text = frame.reply.text
         self.seconds = frame.seconds
@@ -51,11 +51,11 @@ class Turn:
 
     def to_dict(self) -> dict[str, Any]:
         values, (slope, offset) = self._outcome.values, self._calibration
-        own = {name: None for name in self._reader.codecs if name not in _BUILT_IN}
+        own = {name: None for name in self._pipeline.codecs if name not in _BUILT_IN}
         record = {
             name: _copy(values.get(name, blank)) for name, blank in (BLANK_TURN | own).items()
         }
-        odds = slope * self._reader.log_odds(self._frame) + offset
+        odds = slope * self._pipeline.log_odds(self._frame) + offset
         record["confidence"] = round(1 / (1 + math.exp(-odds)), 4)
         return record
 
@@ -67,7 +67,7 @@ class Turn:
             name: {key: written.get(key) for key in (name, *codec.companions)}
             if codec.companions
             else written.get(name)
-            for name, codec in self._reader.codecs.items()
+            for name, codec in self._pipeline.codecs.items()
         }
         if isinstance(tokens := outputs["response"], list):
             outputs["response"] = templates(self._frame.knowledge).of_tokens(tuple(tokens)).text
@@ -100,10 +100,10 @@ class Conversation:
         trace: bool,
     ) -> None:
         self._stored, self._executor, self._knowledge = stored, executor, knowledge
-        self._reader, self._perform, self._trace = executor.reader, perform, trace
+        self._pipeline, self._perform, self._trace = executor.pipeline, perform, trace
         self._context = Context()
         if saved is not None:
-            self._context = restore_context(saved, self._reader, knowledge.latest)
+            self._context = restore_context(saved, self._pipeline, knowledge.latest)
 
     def say(self, text: str) -> Turn:
         """Answer a message. If this raises, the conversation is as it was."""
@@ -132,10 +132,10 @@ class Conversation:
         if corrections:
             frame.given = {**frame.given, **self._checked(corrections, frame)}
         self._executor.walk([frame], self._trace)
-        return Turn(frame, self._reader, self._stored.manifest.calibration)
+        return Turn(frame, self._pipeline, self._stored.manifest.calibration)
 
     def _checked(self, corrections: Mapping[str, Any], frame: Frame) -> dict[str, Any]:
-        codecs, slots = self._reader.codecs, self._stored.domain.slot
+        codecs, slots = self._pipeline.codecs, self._stored.domain.slot
         given = dict(corrections)
         if isinstance(text := given.get("response"), str):
             given["response"] = list(templates(frame.knowledge).of_text(text).tokens)
@@ -168,7 +168,7 @@ class Conversation:
 
     def to_dict(self) -> dict[str, Any]:
         """What the next turn needs, which does not grow with the conversation."""
-        return _copy(save_context(self._context, self._reader))
+        return _copy(save_context(self._context, self._pipeline))
 
     def to_json(self) -> str:
-        return json.dumps(save_context(self._context, self._reader))
+        return json.dumps(save_context(self._context, self._pipeline))

@@ -7,17 +7,17 @@ from typing import Any
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import Table
 from mossfw.errors import InputError
-from mossfw.inference.reader import Reader
 from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.loaded import Pipeline
 
 FORMAT = 2
 
 
-def save_context(context: Context, reader: Reader) -> dict[str, Any]:
+def save_context(context: Context, pipeline: Pipeline) -> dict[str, Any]:
     values = context.values
     return {
         "format": FORMAT,
-        "values": {name: values[name] for name in reader.carried if name in values},
+        "values": {name: values[name] for name in pipeline.carried if name in values},
         "reply": context.reply,
         "text": context.text,
         "memory": context.memory,
@@ -25,7 +25,7 @@ def save_context(context: Context, reader: Reader) -> dict[str, Any]:
 
 
 def restore_context(
-    saved: str | Mapping[str, Any], reader: Reader, knowledge: Knowledge
+    saved: str | Mapping[str, Any], pipeline: Pipeline, knowledge: Knowledge
 ) -> Context:
     """Fields and slots that this model does not have are left out."""
     try:
@@ -36,7 +36,9 @@ def restore_context(
                 f"{FORMAT}. Upgrade mossfw."
             )
         slots = knowledge.domain.slot
-        values = {name: value for name, value in record["values"].items() if name in reader.carried}
+        values = {
+            name: value for name, value in record["values"].items() if name in pipeline.carried
+        }
         if "state" in values:
             values["state"] = {s: value for s, value in values["state"].items() if s in slots}
         reply = [(token, word, first, second) for token, word, first, second in record["reply"]]
@@ -48,7 +50,7 @@ def restore_context(
         context = Context(values, reply, str(record["text"]), memory)
         frame = Frame(knowledge, "", context)
         for name, value in values.items():
-            if value is not None and not reader.codecs[name].accepts(value, frame):
+            if value is not None and not pipeline.codecs[name].accepts(value, frame):
                 raise ValueError(f"its {name} is malformed")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         problem = f"it has no {error}" if isinstance(error, KeyError) else error

@@ -8,7 +8,7 @@ from string import Template
 from mossfw.errors import PlanError, PluginError, choices
 from mossfw.files import staged_folder
 from mossfw.pipeline.declarations import Decoder, Field
-from mossfw.pipeline.registry import Entry, Registry, installed
+from mossfw.pipeline.registry import Declared, Registry, installed
 from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.schema.domain import Domain
 
@@ -63,7 +63,7 @@ def _check_free(name: str, kind: str, parts: dict[str, str]) -> None:
     if kind == "module":
         # The module's field takes its name, and some fields are reserved or written already.
         trial = Registry()
-        module = Entry(kind, parts["package"], Decoder(name, Field(parts["identifier"])))
+        module = Declared(kind, parts["package"], Decoder(name, Field(parts["identifier"])))
         trial.entries = [*(e for e in installed().entries if e.package == "mossfw"), module]
         written = {e.declaration.writes.name for e in trial.entries[:-1] if e.kind == kind}
         try:

@@ -11,7 +11,7 @@ from mossfw.pipeline.codecs import CODECS, Codec
 from mossfw.pipeline.declarations import Decoder, Encoder, Field, Module, Rule
 from mossfw.pipeline.frame import UNKNOWN, Frame, Output
 from mossfw.pipeline.plan import Plan
-from mossfw.pipeline.registry import Entry, Registry, installed
+from mossfw.pipeline.registry import Declared, Registry, installed
 from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.schema.dialog import Corpus
 from mossfw.testing.promises import ConformanceError, expect, expect_json, never_raises
@@ -60,7 +60,7 @@ def _resolved(module: Module, beside: Sequence[str], corpus: Corpus) -> tuple[Pl
     assert corpus.domain is not None
     registry = Registry()
     others = [e for e in installed().entries if e.kind == "module" and e.name != module.name]
-    registry.entries = [*others, Entry("module", "the package under test", module)]
+    registry.entries = [*others, Declared("module", "the package under test", module)]
     try:
         kept = [
             name for name in beside if not _roles(registry.get("module", name)) & _roles(module)
@@ -129,10 +129,8 @@ def _check_codec(module: Decoder | Rule, codec: Codec, value: Any, frame: Frame)
             return
         other = _fork(frame)
         decoded = codec.decode(list(tokens), other)
-        # After gibberish the state stays as it was, whatever its tokens say.
         expect(
-            frame.intents == {"unclear"}
-            or (decoded is not None and codec.encode(decoded, other) == tokens),
+            decoded is not None and codec.encode(decoded, other) == tokens,
             f"{name} turns {value!r} into {tokens!r}, and that into {decoded!r}.",
         )
     # An untrained decoder writes anything.

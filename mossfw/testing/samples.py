@@ -7,7 +7,7 @@ from mossfw.data.selfplay import Conventions, self_play
 from mossfw.data.simulation.columns import enrich, has_phrases
 from mossfw.db.knowledge import Knowledge, Reading, index_tables
 from mossfw.dialog.templates import templates
-from mossfw.inference.reader import Reader
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.registry import from_package
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.pipeline.resolver import PAPER_MODULES, resolve
@@ -28,11 +28,11 @@ def sample_dialogs(corpus: Corpus) -> list[list[Labelled]]:
     language = load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
     knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
-    reader = Reader(resolve(PAPER_MODULES, domain, from_package("mossfw")))
+    pipeline = Pipeline(resolve(PAPER_MODULES, domain, from_package("mossfw")))
     dialogs = list(corpus.dialogs[:_RECORDED_DIALOGS])
     if not dialogs and has_phrases(language) and (domain.tables or domain.actions):
-        dialogs = self_play(knowledge, reader, _PLAYED_TURNS, 0, Conventions())
-    return [label_dialog(dialog, knowledge, reader) for dialog in dialogs if dialog.turns]
+        dialogs = self_play(knowledge, pipeline, _PLAYED_TURNS, 0, Conventions())
+    return [label_dialog(dialog, knowledge, pipeline) for dialog in dialogs if dialog.turns]
 
 
 def sample_replays(corpus: Corpus | None = None) -> list[Replay]:

@@ -39,7 +39,7 @@ def _unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
         labels = item.turn.labels
         stated = ["state"] if "state" in labels and GUESSED not in labels else []
         wanted = labels.get(CORRECTED, ()) if held.is_correction else stated
-        for name in bot.reader.fields.intersection(wanted):
+        for name in bot.pipeline.fields.intersection(wanted):
             if normal(frame.values[name]) != normal(item.frame.values.get(name)):
                 missed[id(held)] = held.dialog.id
     return list(missed.values())
@@ -48,9 +48,9 @@ def _unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
 def calibrate(bot: Bot, dev: _Dialogs) -> tuple[tuple[float, float], dict[str, Any]]:
     """The slope and offset that make `confidence` a probability (Platt scaling), and their fit."""
     pairs = [
-        (bot.reader.log_odds(frame), understood(frame, item.frame, bot.reader.understanding))
+        (bot.pipeline.log_odds(frame), understood(frame, item.frame, bot.pipeline.understanding))
         for _, item, frame in _replayed(bot, dev[:_MOST_DIALOGS])
-        if all(name in item.frame.values for name in bot.reader.understanding)
+        if all(name in item.frame.values for name in bot.pipeline.understanding)
     ]
     if len(pairs) < _FEWEST_TURNS:
         return (1.0, 0.0), {}

@@ -23,9 +23,9 @@ from mossfw.data.words import count_words, learnable_words, overrule_synonyms, s
 from mossfw.db.knowledge import Knowledge
 from mossfw.errors import DataError
 from mossfw.inference.executor import Executor
-from mossfw.inference.reader import Reader
 from mossfw.inference.vocabulary import SPECIAL, Vocabulary
 from mossfw.pipeline.binding import action_packages
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.runtime.replay import replay
 from mossfw.runtime.stored import Manifest, Stored
 from mossfw.schema.dialog import Corpus, Dialog, DialogTurn, assign_splits
@@ -44,7 +44,7 @@ _PLAYED_DEV_TURNS, _ENOUGH_DEV_DIALOGS = 600, 20
 @define
 class Dataset:
     knowledge: Knowledge
-    reader: Reader
+    pipeline: Pipeline
     recipe: Recipe
     seed: int
     dialogs: dict[str, list[Dialog]]
@@ -58,7 +58,7 @@ class Dataset:
     vocabulary: Vocabulary = field(factory=lambda: Vocabulary(list(SPECIAL), [], {}, {}))
 
     def learns(self, *fields: str) -> bool:
-        return any(step.writes in fields for step in self.reader.plan.decoders)
+        return any(step.writes in fields for step in self.pipeline.plan.decoders)
 
     def of(self, *groups: str) -> list[LabelledDialog]:
         return [dialog for group in groups for dialog in self.labelled[group]]
@@ -86,7 +86,7 @@ def _overrule_synonyms(data: Dataset) -> bool:
 def _teach_the_linker(data: Dataset) -> bool:
     knowledge, real = data.knowledge, data.dialogs["real"]
     labelled = [d for d in real if not is_unlabelled(d)] + data.dialogs["patch"]
-    if not (real or labelled) or all(step.name != "linker" for step in data.reader.plan.steps):
+    if not (real or labelled) or all(step.name != "linker" for step in data.pipeline.plan.steps):
         return False
     domain, language = with_lead_words(real, knowledge), with_corrections(labelled, knowledge)
     data.knowledge = Knowledge(domain, language, knowledge.tables, knowledge.reading)
@@ -103,7 +103,7 @@ def _self_play(data: Dataset) -> bool:
         fewest = min(max(_PLAYED_A_SLOT * slots, _FEWEST_PLAYED[0]), _FEWEST_PLAYED[1])
         turns = data.recipe.self_play_turns or max(shortfall, fewest)
         tuned = min(turns, _PLAYED_DEV_TURNS) if len(dialogs["dev"]) < _ENOUGH_DEV_DIALOGS else 0
-        play = partial(self_play, knowledge, data.reader, conventions=Conventions.of(real))
+        play = partial(self_play, knowledge, data.pipeline, conventions=Conventions.of(real))
         dialogs |= {"played": play(turns, seed), "played_dev": play(tuned, seed + 1_000_003)}
     if not (real or dialogs["played"] or dialogs["patch"]):
         raise DataError(
@@ -113,9 +113,9 @@ def _self_play(data: Dataset) -> bool:
     return bool(dialogs["played"])
 
 
-def _ruled(dialog: Dialog, knowledge: Knowledge, reader: Reader) -> Dialog:
+def _ruled(dialog: Dialog, knowledge: Knowledge, pipeline: Pipeline) -> Dialog:
     """The dialog, labelled with what the plan's rules understand of it."""
-    (frames,) = replay(Executor(reader), knowledge, [dialog])
+    (frames,) = replay(Executor(pipeline), knowledge, [dialog])
     said = ({n: f.values[n] for n in _UNDERSTANDING if n in f.values} for f in frames)
     turns = (evolve(turn, labels=labels) for turn, labels in zip(dialog.turns, said, strict=True))
     return evolve(dialog, turns=tuple(turns))
@@ -124,13 +124,13 @@ def _ruled(dialog: Dialog, knowledge: Knowledge, reader: Reader) -> Dialog:
 def _guess_states(data: Dataset) -> bool:
     """States for unlabelled logs, by keyword. Where a rule tracks the state, it gives them."""
     recorded = [dialog for group in RECORDED for dialog in data.dialogs[group]]
-    is_ruled = "state" in data.reader.rules
+    is_ruled = "state" in data.pipeline.rules
     wanted = is_ruled or (data.recipe.derive_states and data.knowledge.tables)
     if not (wanted and any(map(is_unlabelled, recorded))):
         return False
     words = learnable_words([], data.dialogs["played"], data.knowledge, data.recipe.vocabulary)
     knowledge = data.knowledge.with_words(dict.fromkeys(words))
-    ruled = (_ruled(d, knowledge, data.reader) if is_unlabelled(d) else d for d in recorded)
+    ruled = (_ruled(d, knowledge, data.pipeline) if is_unlabelled(d) else d for d in recorded)
     tracked = ruled if is_ruled else iter(with_states(recorded, knowledge))
     data.dialogs |= {group: [next(tracked) for _ in data.dialogs[group]] for group in RECORDED}
     return True
@@ -154,11 +154,11 @@ def _learn_words(data: Dataset) -> bool:
 
 def _labelled(data: Dataset, dialogs: list[Dialog], recorded: bool) -> list[LabelledDialog]:
     """The dialogs with every label that can be derived. Each label starts as its field's target."""
-    decoders = data.reader.plan.decoders
+    decoders = data.pipeline.plan.decoders
     derivers = {step.writes: derive for step in decoders if (derive := step.declaration().derive)}
     own = own_labels(data.dialogs["real"]) if recorded else ()
     labelled = [
-        LabelledDialog(dialog, label_dialog(dialog, data.knowledge, data.reader, derivers, own))
+        LabelledDialog(dialog, label_dialog(dialog, data.knowledge, data.pipeline, derivers, own))
         for dialog in dialogs
     ]
     fields = {"response", *(step.writes for step in decoders)}
@@ -234,7 +234,7 @@ def _recombine(data: Dataset) -> bool:
 def _build_vocabulary(data: Dataset) -> bool:
     base = data.base.vocabulary if data.base else None
     groups = (data.labelled["real"], data.labelled["patch"], data.labelled["played"])
-    data.vocabulary = build_vocabulary(*groups, data.knowledge, data.reader, base, data.privacy)
+    data.vocabulary = build_vocabulary(*groups, data.knowledge, data.pipeline, base, data.privacy)
     return True
 
 
@@ -257,7 +257,7 @@ STEPS: dict[str, Callable[[Dataset], bool]] = {
 
 def prepare(data: Dataset) -> Stored:
     """Run the steps, and return the model but for its weights. With no decoder, two steps run."""
-    plan, recorded = data.reader.plan, [d for group in RECORDED for d in data.dialogs[group]]
+    plan, recorded = data.pipeline.plan, [d for group in RECORDED for d in data.dialogs[group]]
     steps = [name for name in list(STEPS)[: None if plan.decoders else 2] if STEPS[name](data)]
     domain, tables, recipe = data.knowledge.domain, data.knowledge.tables, data.recipe
     raw = sum(RAW in dialog.turns[0].labels for dialog in recorded)

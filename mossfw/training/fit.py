@@ -31,7 +31,7 @@ def fit(
     # One thread is as quick at these sizes, and gives the same weights on any core count.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    stored, encoder = prepare(data), data.reader.plan.encoder_declaration()
+    stored, encoder = prepare(data), data.pipeline.plan.encoder_declaration()
     torch.manual_seed(data.seed)
     network = run.new_network(stored)
     with torch.no_grad():

@@ -47,7 +47,7 @@ class Loader:
     def __init__(
         self, dialogs: Sequence[LabelledDialog], data: Dataset, featurizer: Featurizer
     ) -> None:
-        self._data, self._plan, self._featurizer = data, data.reader.plan, featurizer
+        self._data, self._plan, self._featurizer = data, data.pipeline.plan, featurizer
         self._words = dict(data.vocabulary.index)
         """Ids for the words that a plugin's featurizer reads: the vocabulary's, then any others."""
         self._spelled: list[str] = []
@@ -76,11 +76,11 @@ class Loader:
 
     def _example(self, item: Labelled) -> Batch[np.ndarray]:
         """One turn, without the batch dimension."""
-        reader, vocabulary = self._data.reader, self._data.vocabulary
+        pipeline, vocabulary = self._data.pipeline, self._data.vocabulary
         ids, example = TurnIds(vocabulary), Batch[np.ndarray]({}, {}, {})
-        read = {"encoder": reader.inputs(item.frame)}
+        read = {"encoder": pipeline.inputs(item.frame)}
         for name in self._plan.encoded_rules:
-            read[name] = [(name, reader.rule_input(field_tokens(item, name, reader)))]
+            read[name] = [(name, pipeline.rule_input(field_tokens(item, name, pipeline)))]
         for name, whole in read.items():
             segments = [(segment, pieces[-_LONGEST_SEGMENT:]) for segment, pieces in whole]
             tokens, features = ids.read(segments)
@@ -91,9 +91,9 @@ class Loader:
                 arrays["words"] = [known.setdefault(w, len(known)) for w in words_of(segments)]
             example.inputs.update({f"{name}/{key}": _ids(array) for key, array in arrays.items()})
         for step in self._plan.decoders:
-            given = [t for name in step.conditioned_on for t in field_tokens(item, name, reader)]
+            given = [t for name in step.conditioned_on for t in field_tokens(item, name, pipeline)]
             example.inputs[f"{step.name}/condition"] = _ids(ids.known(given) or [PAD_ID])
-            written = field_tokens(item, step.writes, reader)[: vocabulary.limits[step.name]]
+            written = field_tokens(item, step.writes, pipeline)[: vocabulary.limits[step.name]]
             example.targets[step.name] = _ids(ids.of(written))
             example.loss_mask[step.name] = _ids([step.writes in item.targets])
         return example
@@ -108,7 +108,7 @@ class Loader:
             return
         data = self._data
         backend = TorchBackend(network, data.vocabulary.limits)
-        executor = NetworkExecutor(data.reader, self._featurizer, backend)
+        executor = NetworkExecutor(data.pipeline, self._featurizer, backend)
         given = [[item.frame.values | item.targets for item in d.turns] for d in self._partial]
         replayed = replay(executor, data.knowledge, [d.dialog for d in self._partial], given=given)
         frames = (frame for dialog in replayed for frame in dialog)

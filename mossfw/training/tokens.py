@@ -8,11 +8,11 @@ from mossfw.data.privacy import Privacy
 from mossfw.data.targets import LabelledDialog, field_tokens
 from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.templates import trigrams
-from mossfw.inference.reader import Reader
 from mossfw.inference.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import DIGITS, NEAR, PAD, Frame, value_mark, word_mark
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.schema.dialog import DIALOGS_PER_WORD
 from mossfw.schema.values import strings
 from mossfw.text.tokens import key, tokenize
@@ -27,12 +27,12 @@ def build_vocabulary(
     patch: Sequence[LabelledDialog],
     simulated: Sequence[LabelledDialog],
     knowledge: Knowledge,
-    reader: Reader,
+    pipeline: Pipeline,
     base: Vocabulary | None,
     privacy: Privacy | None,
 ) -> Vocabulary:
     """The tokens and each decoder's outputs. The ids of `base` keep their places."""
-    plan, domain = reader.plan, knowledge.domain
+    plan, domain = pipeline.plan, knowledge.domain
     fields = [step.writes for step in plan.decoders] + plan.encoded_rules
     written: dict[str, Counter[str]] = {name: Counter() for name in fields}
     conditions: dict[str, dict[str, None]] = {step.name: {} for step in plan.decoders}
@@ -45,13 +45,13 @@ def build_vocabulary(
         needed: set[str] = set()
         seen: dict[str, dict[str, None]] = {name: {} for name in fields}
         for item in dialog.turns:
-            pieces = [piece for _, pieces in reader.inputs(item.frame) for piece in pieces]
+            pieces = [piece for _, pieces in pipeline.inputs(item.frame) for piece in pieces]
             heard = {piece[0] for piece in pieces}
             markers |= {piece[1]: None for piece in pieces if _is_marker(piece[1])}
             for name in fields:
-                tokens = field_tokens(item, name, reader)
+                tokens = field_tokens(item, name, pipeline)
                 needed.update(token for token in tokens if token not in heard)
-                if name in item.targets or name in reader.rules:
+                if name in item.targets or name in pipeline.rules:
                     seen[name] |= dict.fromkeys(tokens)
                     longest[name] = max(longest[name], len(tokens))
                     if name == "response":
@@ -59,12 +59,12 @@ def build_vocabulary(
                         free.update(tokens if item.vetted else ())
             for step in plan.decoders:
                 for name in step.conditioned_on:
-                    conditions[step.name] |= dict.fromkeys(field_tokens(item, name, reader))
+                    conditions[step.name] |= dict.fromkeys(field_tokens(item, name, pipeline))
         uncopied.update(needed)
         for name in fields:
             written[name].update(seen[name].keys())
     uses = sum(written.values(), Counter[str]())
-    tokens = [*SPECIAL, NEAR, DIGITS, *(segment(name) for name in (*INPUTS, *reader.codecs))]
+    tokens = [*SPECIAL, NEAR, DIGITS, *(segment(name) for name in (*INPUTS, *pipeline.codecs))]
     tokens += [f"<count:{degree}>" for degree in range(MATCH_DEGREES)]
     for slot in domain.slots:
         tokens += [slot.token, value_mark(slot.name), word_mark(slot.name)]

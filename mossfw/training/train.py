@@ -12,7 +12,7 @@ from mossfw.data.simulation.columns import enrich
 from mossfw.data.targets import LabelledDialog
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError
-from mossfw.inference.reader import Reader
+from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import default_modules, resolve
@@ -90,7 +90,7 @@ def dataset(
     dialogs = {"real": real, "patch": [], "dev": dev, "played": [], "played_dev": []}
     encoder = plan.encoder_declaration()
     files = base.featurizer_files if base else dict(encoder.files(domain)) if encoder else {}
-    return Dataset(knowledge, Reader(plan), recipe, seed, dialogs, files, base)
+    return Dataset(knowledge, Pipeline(plan), recipe, seed, dialogs, files, base)
 
 
 def _train(
@@ -100,7 +100,7 @@ def _train(
     # As they came: the steps add labels and dialogs.
     files = {run.DIALOGS: run.as_lines(d for group in data.dialogs.values() for d in group)}
     began = perf_counter()
-    if data.reader.plan.decoders:
+    if data.pipeline.plan.decoders:
         from mossfw.training.fit import fit  # It imports torch, which rules alone do not need.
 
         stored, learned = fit(data, device, progress, weights)
@@ -109,7 +109,7 @@ def _train(
         if data.base:
             bot, new = Bot(stored), data.dialogs["patch"]
             labelled = [
-                LabelledDialog(d, label_dialog(d, data.knowledge, data.reader)) for d in new
+                LabelledDialog(d, label_dialog(d, data.knowledge, data.pipeline)) for d in new
             ]
             warn_of_unlearned(bot, labelled, progress)
     report = stored.manifest.report | {"seconds": round(perf_counter() - began, 1)}

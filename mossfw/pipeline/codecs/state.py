@@ -3,12 +3,11 @@
 from typing import Any
 
 from mossfw.pipeline.codecs.acts import Acts
-from mossfw.pipeline.codecs.indifference import is_shrug
 from mossfw.pipeline.codecs.simple import Codec
 from mossfw.pipeline.codecs.values import read_value, write_value
 from mossfw.pipeline.frame import PAD, Frame, Piece, plain
 from mossfw.schema.domain import Domain, Slot
-from mossfw.schema.values import DONTCARE, State, Value, is_value, merge, normal, strings
+from mossfw.schema.values import State, Value, is_value, merge, normal, strings
 from mossfw.text.tokens import key
 
 REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"
@@ -62,8 +61,6 @@ class Belief(Codec):
         requests: list[str] = []
         frame.values["requests"] = requests
         frame.values.pop("unapplied", None)  # Only a bound for the state counts, not an act's.
-        if frame.is_unclear:
-            return frame.previous_state
         knowledge = frame.knowledge
         keeps = knowledge.reading.edits and CLEAR not in tokens
         state = dict(frame.previous_state) if keeps else {}
@@ -141,8 +138,7 @@ def _edit(state: State, slot: Slot, words: list[str], frame: Frame) -> None:
         state.pop(slot.name, None)
         words = [word for word in words if word != UNSET]
     value = read_value(words, slot, frame) if slot.searchable else None
-    drops = value == DONTCARE and state.get(slot.name, DONTCARE) != DONTCARE
-    if value is not None and not (drops and is_shrug(slot.name, frame)):
+    if value is not None:
         merged = merge(state.get(slot.name), value)
         if isinstance(value, dict) and "pick" in value:
             state.pop(slot.name, None)  # The last superlative in the state counts.

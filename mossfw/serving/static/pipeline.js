@@ -100,6 +100,7 @@ export function showPipeline(model, conversation, number, record) {
       el("div", { input: stale, click: (event) => event.target.type === "button" && stale() },
         editor.controls),
       el("div", { class: "buttons" }, el("button", { class: "primary" }, "Rerun"), save, close),
+      step.is_rule && quiet("This module is a rule: a saved correction teaches only a decoder."),
       outcome, problem, saved);
     [editing, rerun] = [{ step, form }, null];
     draw();

@@ -1,4 +1,4 @@
-"""A Plan with its code loaded: each field's codec, each rule, and a turn as the network sees it."""
+"""A Plan with its code loaded: its codecs and rules, and a turn as the network sees it."""
 
 import math
 
@@ -11,7 +11,7 @@ from mossfw.text.tokens import tokenize
 _END = plain([END])
 
 
-class Reader:
+class Pipeline:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.codecs = {step.writes: step.load_codec() for step in plan.steps}
