@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from attrs import frozen
@@ -59,6 +59,8 @@ class Knowledge:
         self.spelling = {k: text for known in self.values.values() for k, text in known.items()}
         self.number_words: dict[str, int] = language.get("numbers", {})
         self.phrases = PhraseReader(language)
+        # Several rules look for cues in the same message.
+        self._cues_of = lru_cache(maxsize=256)(self._find_cues)
         self._learn(common, forms)
 
     def with_words(self, common: Collection[str], forms: Mapping[str, str] = {}) -> "Knowledge":
@@ -159,17 +161,17 @@ class Knowledge:
                 by_first_word.setdefault(phrase.partition(" ")[0], []).append((f" {phrase} ", cue))
         return by_first_word
 
+    def _find_cues(self, tokens: tuple[str, ...]) -> set[str]:
+        text, starts = f" {' '.join(tokens)} ", self._cues.keys() & tokens
+        return {cue for word in starts for phrase, cue in self._cues[word] if phrase in text}
+
     def cues_in(self, cues: Sequence[str], tokens: Sequence[str]) -> list[str]:
         """Those of the cues, such as "none", for which the tokens hold a phrase."""
-        if not (starts := self._cues.keys() & tokens):
-            return []
-        text = f" {' '.join(tokens)} "
-        phrases = (pair for word in starts for pair in self._cues[word])
-        held = {cue for phrase, cue in phrases if cue in cues and phrase in text}
+        held = self._cues_of(tuple(tokens))
         return [cue for cue in cues if cue in held]
 
     def has_cue(self, cue: str, tokens: Sequence[str]) -> bool:
-        return bool(self.cues_in((cue,), tokens))
+        return cue in self._cues_of(tuple(tokens))
 
     def is_cue(self, cue: str, tokens: Sequence[str]) -> bool:
         """Whether the tokens are one of the cue's phrases, and no more."""
