@@ -39,7 +39,15 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
     ):
         act.append({"intent": "found" if found.count > 1 else "found_one"})
     asked = [item for item in answers(frame) if not name or item["slot"] != name.name]
-    if found.changed or found.named or not found.told or len(asked) < len(frame.requests):
+    gives_name = len(asked) < len(frame.requests)
+    # Of several columns that a question may mean, the empty ones need no mention.
+    if (
+        len(asked) > 1
+        and asked[0]["intent"] == "inform"
+        and not linker(frame.knowledge).profile.lists["pairs"].intersection(frame.words)
+    ):
+        asked = [item for item in asked if item["intent"] == "inform"]
+    if found.changed or found.named or not found.told or gives_name:
         act.append({"intent": "offer", "slot": name.name} if name else {"intent": "offer"})
     most = (
         _ALL_DETAILS

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from mossfw.text.terms import Phrase, Terms, holds
+from mossfw.text.terms import Phrase, Terms, holds, kept
 from mossfw.text.tokens import tokenize
 
 
@@ -39,7 +39,7 @@ class WordIndex:
                         self._postings[term].append(len(self.cells))
                     elif term:
                         self._postings[term], self.spelling[term] = [len(self.cells)], token
-                self.cells.append(Cell(slot, text, tuple(filter(None, each)), positions))
+                self.cells.append(Cell(slot, text, kept(each, tokens), positions))
 
     def __contains__(self, term: str) -> bool:
         return term in self._postings

@@ -6,6 +6,7 @@ from mossfw.linking.message import Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
 from mossfw.linking.profile import Column
 from mossfw.linking.questions import asked_columns, superlative
+from mossfw.linking.tagger import ROLES
 from mossfw.linking.wishes import WishReader, findable
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import DONTCARE, clauses
@@ -130,6 +131,14 @@ class _Task:
             asked = columns or (names if not message.having("ask") else [])
             return act + [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]
         act += [{"intent": "request", "slot": column.slot.name} for column in columns]
+        if "yesno" in intents and not any(item["intent"] in ("verify", "request") for item in act):
+            left = [
+                p
+                for p in message.having(*ROLES)
+                if not (message.listed(p, "grammar") or p in message.nouns)
+            ]
+            if left and not wishes:  # Showing the row would pass for a yes.
+                message.ignore(left)
         describes = "ask" in intents and not message.having("ask")
         return act or ([{"intent": "describe"}] if describes else [])
 

@@ -160,11 +160,7 @@ class BoundReader:
             return False
         role = message.roles[place]
         counted = role in ("col", "it", "do") or (role == "w" and not message.links[place])
-        return (
-            counted
-            and message.words[place].isalpha()
-            and message.terms[place] not in self._profile.soft
-        )
+        return counted and message.words[place].isalpha() and not message.is_soft(place)
 
     def _is_of_another_column(self, amount: Amount) -> bool:
         """Whether a word that names no column stands where a column's name would."""
@@ -217,9 +213,11 @@ class BoundReader:
         measures = {unit.kind for unit in amount.units}
         if not measures and self._message.says("sums", amount.start, amount.end):
             measures = {"money"}
+        if "percent" in measures and column.range and column.range.highest <= 1:
+            return 2
         # One letter may be anything, and a count may be "of nights".
         loose = len(self._message.words[amount.stop - 1]) == 1 and not amount.is_money
-        if column.measure in measures:
+        if column.measures & measures:
             return 2 + 0.5 * (column.unit in amount.units) - 2 * (loose and not column.unit)
         if measures:
             return (

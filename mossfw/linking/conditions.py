@@ -56,10 +56,15 @@ class Conditions:
     def number(self, column: Column, known: Range, amount: Amount) -> float:
         """The amount in the column's unit or, where that is not stated, in the one that fits."""
         number, others = amount.number / column.scale, []
-        unit = next((unit for unit in amount.units if unit.kind == column.measure), None)
+        unit = next((unit for unit in amount.units if unit.kind in column.measures), None)
         if unit and column.unit:
             number *= unit.size / column.unit.size
-        if column.measure == "money" and number > 30 * known.high:
+        percent = "percent" in (column.measure, *(unit.kind for unit in amount.units))
+        if percent and known.highest <= 1:
+            others = [number / 100]
+        elif column.measure == "money" and self._message.words[amount.end : amount.stop] == ["m"]:
+            number *= self._profile.units.multiplier("mn") or 1
+        elif column.measure == "money" and number > 30 * known.high:
             others = [amount.number / amount.multiplier] * (amount.multiplier > 1e3)
             others += [
                 number / scale for scale in _UNSTATED_SCALES if known.high < 100 < 1e4 < number
@@ -67,7 +72,12 @@ class Conditions:
         elif column.scale > 1 and amount.multiplier == 1:
             others = [amount.number]
         elif unit and not column.unit and not unit.is_money:
-            usual = (u for word in column.attribute.units for u in self._profile.units.named(word))
+            usual = (
+                u
+                for a in (column.attribute, *column.others)
+                for word in a.units
+                for u in self._profile.units.named(word)
+            )
             others = [number * unit.size / u.size for u in usual if u.measure == unit.measure]
         return tidy(max([number, *others], key=lambda n: nearness(known, n) + 0.45 * (n == number)))
 

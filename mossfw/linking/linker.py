@@ -52,7 +52,7 @@ class Linker:
         )
         act = read_act(message, intents, action, setting)
         act = free_answer(message, setting, intents, act) or act
-        return act, confidence(message, intents, act)
+        return act, confidence(message, act)
 
 
 def _chosen(message: Message, readings: Act) -> dict[str, Any] | None:

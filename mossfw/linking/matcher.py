@@ -17,6 +17,7 @@ WHOLE, TOGETHER, APART, PROSE = 1.0, 0.8, 0.7, 0.5
 """How strongly words match a cell."""
 _REPHRASED, _REPAIRED = 0.95, 0.9
 _LONGEST_VALUE, _ROOT = 12, 6
+_FEW_VALUES = 40
 _CACHED = 20_000
 
 
@@ -52,12 +53,14 @@ class Matcher:
         self._kin: dict[str, list[str]] = {}
         for term in self._short:
             self._kin.setdefault(term[:_ROOT], []).append(term)
-        self._kinds = [
-            cell.phrase[0]
-            for index in self._indexes
-            for cell in index.cells
-            if len(cell.phrase) == 1 and profile.columns[cell.slot].attribute.name == "category"
-        ]
+        self._kinds = {
+            term
+            for slot, values in profile.knowledge.values.items()
+            if profile.columns[slot].slot.kind == "choice" and len(values) <= _FEW_VALUES
+            for value in values
+            for term in self._terms.phrase(value)[-1:]
+        }
+        """The last words of the values that sort the rows into a few kinds."""
         self.matches = lru_cache(_CACHED)(self._matches)
         self.link = lru_cache(_CACHED)(self._link)
         self.repaired = lru_cache(_CACHED)(self._repaired)
@@ -168,7 +171,7 @@ class Matcher:
                     yield (*phrase[:place], kin, *phrase[place + 1 :]), _REPHRASED
         if len(phrase) == 1 and len(phrase[0]) > 3 and phrase[0] not in self._short:
             # People say "boards" for snowboards.
-            yield from (((t,), _REPHRASED) for t in self._kinds if t.endswith(phrase[0]))
+            yield from (((t,), _REPHRASED) for t in sorted(self._kinds) if t.endswith(phrase[0]))
         if len(words) == 2 and len(joined := self._terms.term("".join(words))) > len(words[0]) + 1:
             yield (joined,), _REPHRASED
         repaired = tuple(

@@ -153,9 +153,13 @@ class Message:
         named = [place for place, role in enumerate(self.roles) if role in ("col", "ask")]
         return [end for end in ("min", "max") if any(self.listed(p, end) for p in named)]
 
+    def is_soft(self, place: int) -> bool:
+        word, soft = self.words[place], self.profile.lists["soft"]
+        return word in soft or word.removesuffix("s") in soft
+
     def is_padding(self, place: int) -> bool:
         """Whether a word is the table's own noun, or one such as "nice"."""
-        return place in self.nouns or self.terms[place] in self.profile.soft
+        return place in self.nouns or self.is_soft(place)
 
     def is_telling(self, place: int) -> bool:
         """Whether a word could narrow a search: it is no padding, grammar or column's name."""

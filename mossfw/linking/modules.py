@@ -7,6 +7,9 @@ from mossfw.linking.linker import linker
 from mossfw.linking.message import Setting
 from mossfw.linking.tracker import apply_act
 from mossfw.pipeline.frame import Frame, Output
+from mossfw.schema.values import State
+
+_BY_COUNT = {0: 0.85, 1: 0.9}
 
 
 def link(frame: Frame) -> Output:
@@ -40,4 +43,11 @@ def track(frame: Frame) -> Output:
     state = apply_act(act, frame.previous_state, frame.words, profile)
     asked = (item.get("slot") for item in act if item["intent"] == "request")
     requests = [slot for slot in dict.fromkeys(asked) if slot in profile.columns]
-    return Output(state, companions={"requests": requests})
+    return Output(state, _plausibility(state, frame), companions={"requests": requests})
+
+
+def _plausibility(state: State, frame: Frame) -> float:
+    """A new search that leaves one row or none has often read a wish into the background."""
+    tables, old = frame.knowledge.tables.values(), frame.previous_state
+    searched = (t for t in tables if t.constraints(state) != t.constraints(old))
+    return min((_BY_COUNT.get(table.filter(state).count(), 1) for table in searched), default=1)

@@ -24,6 +24,8 @@ class Named(NamedTuple):
     exact: bool
     """Whether the words hold the whole name."""
     score: float
+    missing: set[str]
+    """The terms of the words that the row does not have."""
 
 
 def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Named]:
@@ -31,21 +33,31 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
     about_rows, rows = not intents.isdisjoint((*QUESTIONS, "do")), []
     for run in _runs(message, intents, setting):
         named = _best_row(message, run, setting.shown)
+        if (
+            named is None
+            and (parts := list(message.runs(run, message.profile.lists["in_names"])))[1:]
+        ):
+            named = _best_row(message, run := parts[0], setting.shown)
         stated = any(message.roles[place] == "name" for place in run)
         valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
         if named is None:
             if stated and about_rows and not valued:
                 message.ignore(run)
             continue
-        asks = "compare" in intents or message.having(
-            "ask", "col", "w", "eq", "lt", "le", "gt", "ge"
+        # A brand's name may be in a product's, and still means all of the brand.
+        choices = (m for m in message.matches(run) if m.kind >= TOGETHER and m.rows > 1)
+        valued |= not named.exact and any(
+            message.profile.columns[m.slot].slot.kind == "choice" for m in choices
         )
-        one = not named.rivals or (
-            about_rows and (bool(asks) or named.rivals < 3 or "do" in intents)
-        )
-        if one and (not valued or (about_rows and (stated or named.exact))):
+        asks = intents & {"compare", "do", "yesno"} or message.having("ask", "col")
+        one = not named.rivals or (about_rows and (asks or named.exact))
+        if one and (not valued or (about_rows and asks and (stated or named.exact))):
             rows.append(named)
-            message.used.update(run)
+            message.used.update(
+                p
+                for p in run
+                if message.terms[p] not in named.missing or message.roles[p] == "name"
+            )
             message.doubts.append((0.95 if named.exact else 0.85) * (0.7 if named.rivals else 1))
     return rows
 
@@ -74,7 +86,11 @@ def _describing(
     wished = message.having("w") if "compare" in intents or "best" not in message.roles else []
     if "yesno" in intents and (named or setting.shown):
         # The test comes last, and what stands before it or against the name describes the row.
-        wished = [p for p in wished[:-1] if named and (p < named[-1] or p - 1 in named)]
+        wished = [
+            p
+            for p in wished[:-1]
+            if named and (p < named[-1] or p - 1 in named) and not message.senses[p]
+        ]
     places = [*named, *wished]
     others = [p for p in message.having("ask", "other", "col", "it") if message.is_telling(p)]
     if not places and not setting.shown and "find" not in intents:
@@ -147,5 +163,8 @@ def _in_table(
         else []
     )
     score, row, exact, cell = max(known or near)
+    missing = {term for term in wanted if -row not in rows_with[term]}
     rivals = sum(entry[0] > top - _CLOSE for entry in near) - 1
-    return Named(slot, cell.text, table.cells.words.key_of(-row), max(0, rivals), exact, score)
+    return Named(
+        slot, cell.text, table.cells.words.key_of(-row), max(0, rivals), exact, score, missing
+    )

@@ -37,6 +37,8 @@ class Column:
     unit: Unit | None = None
     scale: float = 1
     """What a cell is multiplied by, for a header such as "Revenue (millions)"."""
+    others: list[Attribute] = field(factory=list)
+    """What else its header may as well mean."""
     end: str = ""
     """`min` or `max`, for a column that is one end of a range."""
     partner: "Column | None" = field(default=None, repr=False)
@@ -45,6 +47,10 @@ class Column:
     @property
     def measure(self) -> str:
         return self.unit.kind if self.unit else self.attribute.measure
+
+    @property
+    def measures(self) -> set[str]:
+        return {self.measure, *(attribute.measure for attribute in self.others)}
 
     @property
     def holds_years(self) -> bool:
@@ -66,6 +72,11 @@ class Sense(NamedTuple):
     weight: float
     direction: int = 0
     """1 if it means a high value, as "heavy" does, and -1 if a low one."""
+
+
+def _initials(header: list[str]) -> list[str]:
+    """ "bpm" for "Beats per minute"."""
+    return ["".join(word[0] for word in header)] if len(header) > 2 and "per" in header else []
 
 
 class Profile:
@@ -98,6 +109,7 @@ class Profile:
             phrase: spec.name
             for spec in reversed(knowledge.domain.tables)
             for phrase in self.thesaurus.nouns_like(spec.noun)
+            | {(t,) for t in self.terms.phrase(" ".join(header_words(spec.name)))}
         }
         """The table whose rows each phrase names."""
         self.noun_terms = {term for phrase in self.nouns for term in phrase}
@@ -121,11 +133,15 @@ class Profile:
         return domain.name_slot.get(table or "") or domain.columns(table)[0]
 
     def _senses_of(self, word: str) -> dict[str, Sense]:
-        """The columns whose headers have the word cut short, as `sat_fat` does, or put right."""
+        """The columns whose headers have the word cut short, in a longer one, or put right."""
         found: dict[str, Sense] = {}
         for other, slots in self._headers.items():
             short = other.removesuffix("s")
-            if len(short) > 2 and word != other and word.startswith(short) and not is_common(other):
+            cut = len(short) > 2 and word.startswith(short) and not is_common(other)
+            part = len(stem := word.removesuffix("s")) > 4 and (
+                short.startswith(stem) or short.endswith(stem)
+            )
+            if (cut or part) and stem != short:
                 found |= dict.fromkeys(slots, Sense(0.65))
         if not found and len(word) > 5 and word not in self.forms and not is_known(word):
             from rapidfuzz import process  # Imported at the first slip, to start sooner.
@@ -153,9 +169,11 @@ class Profile:
         for slot in self.knowledge.domain.slots:
             numeric = slot.kind in _NUMERIC
             names = [header_words(name) for name in (slot.column, *slot.words)]
+            names += [[initials] for initials in _initials(names[0])]
             # In a table of courses, `course_level` is a level.
             nouns = [spec.noun for spec in self.knowledge.domain.tables if spec.name == slot.table]
             names = [name[1:] if name[1:] and name[0] in nouns else name for name in names]
+            names = [[w for w in name if not self.units.named(w)] or name for name in names]
             found = [fit for name in names for fit in self.thesaurus.attributes_of(name, numeric)]
             if slot.kind == "number":  # A time of day is no plain number.
                 found = [fit for fit in found if fit[0].measure or "when" not in fit[0].asks]
@@ -187,11 +205,13 @@ class Profile:
             self._measure(column, header)
         for name in names:
             self._add_header(slot, name.split())
-        self._add(slot, slot.questions, 1.0)
+        self._add(slot, [*slot.questions, *_initials(header)], 1.0)
         for phrasing in slot.phrasings:
             lead, _, tail = (tokenize(part) for part in phrasing.partition("{value}"))
             self._add(slot, [word for word in (*lead[:-1], *tail) if len(word) > 3], 0.8)
             self._announce(slot, lead[-1:])
+        if not column.unit:  # A length with no unit may be in minutes.
+            column.others = [a for a, fit in fits[1:] if fit > fits[0][1] - _TIED and a.measure]
         for attribute, fit in fits:
             self._add_attribute(column, attribute, fit if fit > fits[0][1] - _TIED else 0.6 * fit)
         return column

@@ -38,7 +38,16 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         meant.sort(key=lambda pair: -pair[1])
         if (best := meant[0][1]) < CLEAR and found:
             break
-        tied = [column for column, score in meant[:_MOST_TIED] if score > best - _TIED]
+        rank = meant[0][0].rank
+        tied = [c for c, score in meant[:_MOST_TIED] if score > best - _TIED and c.rank > rank - 2]
+        # A product whose variants differ in price has a highest one too.
+        tied += [
+            c
+            for c, _ in meant
+            if c.end == "max"
+            and c.attribute.name == "price" == tied[0].attribute.name
+            and c not in tied
+        ]
         found += tied
         message.doubts.append(min(1, 0.55 + 0.45 * best) * 0.95 ** (len(tied) - 1))
         known = [p for p in known if not any(c.slot.name in message.senses[p] for c in tied)]
@@ -86,7 +95,7 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
     }
     graded = {place: sense.direction for place, sense in senses.items() if sense.direction}
     direction = next(iter(graded.values()), 1)
-    if any(message.listed(place, "least") for place in marked if place not in graded):
+    if any(message.listed(p, "least", "smallest") for p in marked if p not in graded):
         direction = -direction
     if (
         not graded

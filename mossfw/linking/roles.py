@@ -1,11 +1,13 @@
 """Settles the words' roles and the message's intents, where the table or the language knows more
 than the tagger."""
 
+from mossfw.linking.matcher import WHOLE
 from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.tagger import (
     BOUNDS,
     IN_NAME,
     IN_PROSE,
+    IN_VALUE,
     IS_NAME,
     IS_VALUE,
     ROLES,
@@ -19,7 +21,7 @@ _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
 _SURE = 0.85
 _RARE = 0.15
-_OVERRIDING = ("human", "help", "out", "restart")
+_OVERRIDING = ("human", "help", "out")
 
 
 def settle_roles(message: Message) -> None:
@@ -41,12 +43,16 @@ def settle_roles(message: Message) -> None:
             message.roles[place] = role if message.links[place] == IS_VALUE else "other"
         elif asks and role in ("w", "name") and _names_a_column(message, place):
             message.roles[place] = "ask"
-        elif (
-            role == "ask"
-            and _is_only_a_value(message, place)
-            and max(odds["values"], odds["find"]) > 0.5
-        ):
+        elif role == "ask" and _is_only_a_value(message, place):
             message.roles[place] = "w"
+        elif role == "w" and _qualifies_a_wish(message, place):
+            message.roles[place] = "col"
+        elif (
+            role == "it"
+            and message.links[place] in (IN_VALUE, IS_VALUE)
+            and message.is_telling(place)
+        ):
+            _give(message, place, "w")  # In a shop of many things, "plants" are some of its rows.
         elif role == "best" and _is_only_a_column(message, place):
             _give(message, place, "col")
         elif role == "top" and _counts_a_column(message, place):
@@ -82,8 +88,31 @@ def _names_a_column(message: Message, place: int) -> bool:
     return clear and link < IS_NAME and not in_a_name
 
 
+def _qualifies_a_wish(message: Message, place: int) -> bool:
+    """Whether a word names the column of the wish beside it, as in "blue eyes" or "size 9"."""
+    senses, columns = message.senses[place].items(), message.profile.columns
+    named = {
+        slot
+        for slot, s in senses
+        if s.weight > CLEAR and not s.direction and columns[slot].slot.kind == "choice"
+    }
+    beside = [
+        p
+        for p in (place - 1, place + 1)
+        if p in message.content and message.roles[p] in ("w", "not", "eq")
+    ]
+    if not named or message.links[place] == IS_VALUE:
+        return False
+    whole = any(m.kind == WHOLE for p in beside for m in message.matches(sorted((p, place))))
+    return not whole and any(m.slot in named for p in beside for m in message.matches([p]))
+
+
 def _is_only_a_value(message: Message, place: int) -> bool:
-    return message.links[place] == IS_VALUE and not message.senses[place]
+    """Whether a word that seems asked for is a value, in a message that is about no one row."""
+    odds, link = message.intent_odds, message.links[place]
+    of_a_row = "name" in message.roles or message.says("pronouns")
+    searches = not of_a_row or (max(odds["values"], odds["find"]) > 0.5 and link == IS_VALUE)
+    return searches and link in (IN_VALUE, IS_VALUE) and message.is_telling(place)
 
 
 def _is_only_a_column(message: Message, place: int) -> bool:
@@ -110,9 +139,10 @@ def chosen_intents(message: Message) -> set[str]:
     odds = message.intent_odds
     best = max(odds, key=odds.__getitem__)
     intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
-    for rivals in (("find", "yesno"), ("ask", "count")):
-        if intents.issuperset(rivals):
-            intents.remove(min(rivals, key=odds.__getitem__))
+    if {"find", "yesno"} <= intents:
+        intents.remove(min(("find", "yesno"), key=odds.__getitem__))
+    if {"ask", "count"} <= intents:
+        intents.remove("ask")
     if "count" in intents and _counts_within_a_row(message):
         intents = intents - {"count"} | {"ask"}
     if (

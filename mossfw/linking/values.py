@@ -10,6 +10,7 @@ from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.tagger import WISHES
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value
+from mossfw.sheets.headers import header_words
 
 _NAMES_IT = 0.5
 """The weight from which a word is taken to name a column."""
@@ -150,21 +151,22 @@ class ValueReader:
             if match.kind == WHOLE and (role == "name" or match.rows > 1):
                 return slot, texts
             return slot, {"has" if hinted or role == "name" else "about": words}
-        in_names = sum(m.rows for m in span.matches if self._profile.is_name(m.slot))
-        if (
-            in_names > 3 * match.rows > 0
-            and not hinted
-            and len(self._profile.knowledge.values[slot.name]) > _FREE_LIST / 2
-        ):
-            return self._profile.keyword_slot(slot.table), {
-                "about": words
-            }  # Few rows have it as a value.
+        if not hinted and self._is_rather_a_keyword(span, match):
+            return self._profile.keyword_slot(slot.table), {"about": words}
         if match.kind == WHOLE and slot.searchable:
             one_of_many = self._is_one_of_many(match)
             return slot, {"has": words} if one_of_many else texts if texts[1:] else texts[0]
         if hinted or (match.kind > PROSE and all(match.rows >= m.rows for m in span.matches)):
             return slot, texts[0] if slot.searchable and not texts[1:] else {"has": words}
         return self._profile.keyword_slot(slot.table), {"about": words}
+
+    def _is_rather_a_keyword(self, span: Span, match: Match) -> bool:
+        """Whether far more rows have the words in their names than as a tag or a rare value."""
+        in_names = sum(m.rows for m in span.matches if self._profile.is_name(m.slot))
+        if self._columns[match.slot].attribute.name == "tags":
+            return in_names > match.rows
+        rare = len(self._profile.knowledge.values[match.slot]) > _FREE_LIST / 2
+        return rare and in_names > 3 * match.rows > 0
 
     def _is_one_of_many(self, match: Match) -> bool:
         """Among ingredients, "chicken" also means "chicken thighs"."""
@@ -215,18 +217,17 @@ class ValueReader:
         direction = next((sense.direction for sense in senses if sense.direction), 0)
         if max(sense.weight for sense in senses) < _NAMES_IT:
             return None
+        lacking = self._message.says("lacking", places[0] - 2, places[-1] + 1)
         if column.slot.kind == "flag":
-            return "no" if negated != (direction < 0) else "yes"
+            # "In stock" is a no to a column called "out of stock".
+            named = self._profile.lists["lacking"].intersection(header_words(column.slot.column))
+            return "no" if negated ^ (lacking != bool(named)) ^ (direction < 0) else "yes"
         if column.range and direction:
             return {"pick": "highest" if negated != (direction > 0) else "lowest"}
         counted = any(0 <= places[0] - amount.stop < 2 for amount in self._message.amounts)
-        if (
-            column.slot.kind == "number"
-            and column.range
-            and column.range.lowest <= 0
-            and not counted
-        ):
-            return {"max": 0} if negated else {"min": 0, "not": ["0"]}
+        may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
+        if column.slot.kind == "number" and may_lack and not counted:
+            return {"max": 0} if negated ^ lacking else {"min": 0, "not": ["0"]}
         return None
 
     def _announced(self, unknown: list[int]) -> list[Wish]:

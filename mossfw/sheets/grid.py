@@ -79,7 +79,7 @@ def read_sheet(path: Path, name: str = "", sections: bool = True) -> Sheet:
     if len(lines) - start - 1 > MAX_ROWS:
         raise DataError(f"{path} is over the limit of {MAX_ROWS:,} rows. Split it.")
     banners = _fill_merged(page, columns, lines, start) if page else set()
-    names = _names(path, lines[start])
+    names = _names(path, lines[start], lines[start + 1 : start + 2])
     below = [line for line in lines[start + 1 :] if line[1] != lines[start][1]]
     body = without_footer(below)
     if _is_named_by_index(names, body):
@@ -222,9 +222,12 @@ def _header_position(sample: list[Line]) -> int:
     return 0
 
 
-def _names(path: Path, line: Line) -> list[str]:
+def _names(path: Path, line: Line, below: list[Line]) -> list[str]:
     number, cells = line
     names = [" ".join(cell_text(cell).split()) for cell in cells]
+    figures = [cell for _, row in below for cell in row[1:] if _FIGURE.fullmatch(cell_text(cell))]
+    if names[0] == "0" and figures:
+        names[0] = ""  # A data frame's index, above whose numbers the other cells are names.
     counts = Counter(name.lower() for name in names if name)
     for name in filter(None, names):
         if _FIGURE.fullmatch(name):

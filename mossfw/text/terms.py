@@ -47,7 +47,15 @@ class Terms:
         return terms
 
     def phrase(self, text: str) -> Phrase:
-        return tuple(filter(None, self.each(tokenize(text), text)))
+        tokens = tokenize(text)
+        return kept(self.each(tokens, text), tokens)
+
+
+def kept(terms: Sequence[str], tokens: Sequence[str]) -> Phrase:
+    """The terms that are not empty. A text of one filler, such as the state "IN", keeps it."""
+    return tuple(filter(None, terms)) or tuple(
+        t for t in tokens if len(tokens) == 1 and t.isalpha()
+    )
 
 
 def unaccented(word: str) -> str:
