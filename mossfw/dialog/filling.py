@@ -116,7 +116,8 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
         if not flag or (len(cell) > 3 and not cell.isalpha()):
             return cell  # "free" and "Yes (local only)" say more than a yes or a no.
         return phrase(knowledge, f"value.{flag}") or flag
-    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    # Rounding drops the noise of a binary fraction.
+    text = str(round(value, 12)).removesuffix(".0") if isinstance(value, float) else str(value)
     if (
         (slot.title_case or slot.kind == "name")
         and text[:1].islower()

@@ -29,7 +29,7 @@ def ignore_leftovers(message: Message, intents: set[str], answered: bool) -> Non
         role = message.roles[run[0]]
         if role == "ask":
             unmet = "ask" in intents and not answered
-            told = unmet or not all(message.listed(place, "asking") for place in run)
+            told = unmet or any(map(message.is_telling, run))
         elif role == "do":
             told = "find" not in intents or not message.used
         elif role == "best":

@@ -37,7 +37,7 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
     # A question about an unknown row must not be answered for another.
     if rows or not (message.ignored and intents & QUESTIONS):
         act += rows + _Task(message, intents, setting, len(rows)).read()
-        ignore_leftovers(message, intents, any(item["intent"] == "request" for item in act))
+        ignore_leftovers(message, intents, any(i["intent"] in ("request", "describe") for i in act))
     if message.ignored and all(
         item["intent"] in _NEED_A_SUBJECT
         or ("best" not in message.roles and clauses(item.get("value", "")) == {"pick"})
@@ -139,7 +139,8 @@ class _Task:
             ]
             if left and not wishes:  # Showing the row would pass for a yes.
                 message.ignore(left)
-        describes = "ask" in intents and not message.having("ask")
+        vague = all(message.listed(place, "details") for place in message.having("ask"))
+        describes = "ask" in intents and vague
         return act or ([{"intent": "describe"}] if describes else [])
 
     def _listing(self) -> Act:
@@ -157,6 +158,17 @@ class _Task:
         message, intents = self._message, self._intents
         if intents & _ASKING or message.having("ask") or not (wishes or lists):
             places = message.having("ask", "col") if intents.isdisjoint(_SOCIAL) else []
+            others = message.having("other", "w", "it") if "ask" in intents else []
+            places = sorted(
+                places
+                + [
+                    p
+                    for p in others
+                    if message.profile.is_header_word(message.words[p])
+                    and message.senses[p]
+                    and not (message.is_padding(p) or message.listed(p, "grammar"))
+                ]
+            )
             if not places and intents & _ASKING and "best" not in message.roles:
                 places = [p for p in message.having("other", "w", "it") if message.senses[p]]
         elif message.words[-1] == "?" and "find" in intents:

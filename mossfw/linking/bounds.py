@@ -53,7 +53,18 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     elif role not in (*BOUNDS, "w", "not") and not sure and stated < (0.15 if marked else 0.4):
         return None
     plain = stated < 0.3 and (sure or role in ("w", "not"))
-    return Bound(amount, "eq" if plain else message.role_of(places, BOUNDS)[0])
+    operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
+    return Bound(amount, _trailing_operator(message, amount) or operator)
+
+
+def _trailing_operator(message: Message, amount: Amount) -> str | None:
+    """The direction of "21 or younger" and "4 and up", unless another amount follows."""
+    after = amount.stop
+    if not message.says("pairs", after, after + 1) or any(
+        0 < a.begin - after < 4 for a in message.amounts
+    ):
+        return None
+    return next((o for o in ("le", "ge") if message.says(f"or_{o}", after + 1, after + 2)), None)
 
 
 def _pair(message: Message, first: Bound, second: Bound) -> list[Bound] | None:

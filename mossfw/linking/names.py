@@ -68,6 +68,9 @@ def _runs(message: Message, intents: set[str], setting: Setting) -> list[list[in
     if intents & QUESTIONS:
         places = sorted({*places, *_describing(message, places, intents, setting)})
     runs = list(message.runs(places, message.profile.lists["in_names"]))
+    runs = [
+        run for run in runs if not runs[1:] or not all(message.listed(p, "grammar") for p in run)
+    ]
     for index in range(len(runs) - 1, 0, -1):  # "Pride and Prejudice" is not two names.
         left, right = runs[index - 1], runs[index]
         span = [place for place in message.content if left[0] <= place <= right[-1]]

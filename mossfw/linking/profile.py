@@ -19,7 +19,7 @@ from mossfw.text.units import Unit, Units
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS = 9
 _NUMERIC = ("number", "count", "date", "time")
-_TIED, _PLAIN_FIT = 0.08, 0.65
+_TIED, _PLAIN_FIT, _WHOLE_FIT = 0.08, 0.65, 0.85
 _UNKNOWN = Attribute("", ())
 
 
@@ -173,8 +173,16 @@ class Profile:
             # In a table of courses, `course_level` is a level.
             nouns = [spec.noun for spec in self.knowledge.domain.tables if spec.name == slot.table]
             names = [name[1:] if name[1:] and name[0] in nouns else name for name in names]
-            names = [[w for w in name if not self.units.named(w)] or name for name in names]
             found = [fit for name in names for fit in self.thesaurus.attributes_of(name, numeric)]
+            # A unit says little by itself: `height_inches` is a height, and no screen.
+            plain = (
+                [word for word in name if not self.units.named(word)] or name for name in names
+            )
+            found = [fit for fit in found if fit[1] > _WHOLE_FIT]
+            found += [fit for name in plain for fit in self.thesaurus.attributes_of(name, numeric)]
+            found = list(
+                {fit[0].name: fit for fit in sorted(found, key=lambda fit: fit[1])}.values()
+            )
             if slot.kind == "number":  # A time of day is no plain number.
                 found = [fit for fit in found if fit[0].measure or "when" not in fit[0].asks]
             fits[slot.name] = sorted(found, key=lambda fit: -fit[1])
@@ -234,7 +242,7 @@ class Profile:
 
     def _add_header(self, slot: Slot, words: list[str]) -> None:
         telling = [word for word in words if word not in self.lists["idle"]] or words
-        self._add(slot, [" ".join(words), " ".join(telling), "".join(words)], 1.0)
+        self._add(slot, [" ".join(telling), "".join(words)], 1.0)
         self._add(slot, telling, 0.5 + 0.4 / max(1, len(telling)))
         for word in words:
             self._headers.setdefault(word, set()).add(slot.name)

@@ -145,10 +145,10 @@ def chosen_intents(message: Message) -> set[str]:
         intents.remove("ask")
     if "count" in intents and _counts_within_a_row(message):
         intents = intents - {"count"} | {"ask"}
-    if (
-        "yesno" in intents
-        and odds["find"] > 0.2
-        and not ("name" in message.roles or message.says("pronouns"))
+    of_a_row = "name" in message.roles or message.says("pronouns")
+    doubted = odds["find"] > 0.2 and not of_a_row
+    if "yesno" in intents and (
+        doubted or not (message.says("auxiliaries") or (of_a_row and "?" in message.words))
     ):
         intents = intents - {"yesno"} | {"find"}
     asks_something = (

@@ -96,7 +96,8 @@ class ValueReader:
         for column, score in message.meant(span.places)[:1]:
             senses = [message.senses[place].get(column.slot.name) for place in span.places]
             graded = column.range and any(sense and sense.direction for sense in senses)
-            if all(senses) and score > _NAMES_IT * len(senses):
+            a_value = match.kind == WHOLE and match.slot == column.slot.name
+            if all(senses) and score > _NAMES_IT * len(senses) and not a_value:
                 return bool(graded) or role == "drop" or column.slot.kind in ("flag", "number")
         return False
 
