@@ -17,13 +17,16 @@ _ALIKE = [
 ]
 
 
-def ignore_leftovers(message: Message, intents: set[str], answered: bool) -> None:
+def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
     """Note the words that look like a wish, a question or a request, and were not used."""
+    answered = any(item["intent"] in ("request", "describe") for item in act)
+    # With nothing else understood, a doubtful wish is the likeliest thing that was meant.
+    least = SURELY_WISHED if any("slot" in item for item in act) else 0.4
     left = [
         place
         for place in message.having("w", "name", "not", "ask", "best", "do")
         if not message.listed(place, "grammar")
-        and (message.roles[place] not in WISHES or message.wished[place] > SURELY_WISHED)
+        and (message.roles[place] not in WISHES or message.wished[place] > least)
     ]
     for run in message.runs(left, message.profile.lists["in_names"]):
         role = message.roles[run[0]]

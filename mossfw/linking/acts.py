@@ -37,7 +37,13 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
     # A question about an unknown row must not be answered for another.
     if rows or not (message.ignored and intents & QUESTIONS):
         act += rows + _Task(message, intents, setting, len(rows)).read()
-        ignore_leftovers(message, intents, any(i["intent"] in ("request", "describe") for i in act))
+        ignore_leftovers(message, intents, act)
+    if (
+        message.intent_odds["out"] > 0.4
+        and act
+        and all(clauses(item.get("value", "")) == {"about"} for item in act)
+    ):
+        return [{"intent": "unclear"}]  # A word of some description does not make it on topic.
     if message.ignored and all(
         item["intent"] in _NEED_A_SUBJECT
         or ("best" not in message.roles and clauses(item.get("value", "")) == {"pick"})
@@ -54,7 +60,11 @@ def _without_content(message: Message, intents: set[str], setting: Setting) -> A
         return act or [{"intent": "acknowledge"}]
     if social := [{"intent": _SOCIAL[intent]} for intent in _SOCIAL if intent in intents]:
         return social
-    searches = "find" in intents and (message.nouns or message.used or "it" in message.roles)
+    searches = (
+        "find" in intents
+        and (message.nouns or message.used or "it" in message.roles)
+        and not any(message.senses[p] and not message.is_padding(p) for p in message.having("col"))
+    )
     return [{"intent": "find" if searches else "unclear"}]
 
 
@@ -156,7 +166,11 @@ class _Task:
     def _columns(self, wishes: list[Wish], lists: bool) -> list[Column]:
         """The columns that are asked for."""
         message, intents = self._message, self._intents
-        if intents & _ASKING or message.having("ask") or not (wishes or lists):
+        if (
+            intents & _ASKING
+            or message.having("ask")
+            or (not (wishes or lists) and (self._rows or self._setting.shown))
+        ):
             places = message.having("ask", "col") if intents.isdisjoint(_SOCIAL) else []
             others = message.having("other", "w", "it") if "ask" in intents else []
             places = sorted(

@@ -77,7 +77,9 @@ class Message:
         for start in range(len(terms)):
             for end in range(start + 1, min(start + _LONGEST_PHRASE, len(terms)) + 1):
                 phrase, places = terms[start:end], self.content[start:end]
-                if senses := profile.senses.get(phrase):
+                if (senses := profile.senses.get(phrase)) and not (
+                    len(phrase[0]) == 1 == len(phrase)
+                ):
                     for place in places:
                         self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
                 if phrase in profile.nouns:

@@ -141,7 +141,15 @@ def _ordering(
     ):
         return None, []  # "Most comfortable" is of no column.
     places = specific or near
-    columns = [column for column, _ in message.meant(places)]
+    # "The most ratings" is about how many there are, and "the most rated" may not be.
+    counts = any(
+        message.words[p][-1] == "s" and p - 1 in marked and message.listed(p - 1, "most", "least")
+        for p in places
+    )
+    ranked = sorted(
+        message.meant(places), key=lambda p: -p[1] - 0.4 * (counts and p[0].measure == "count")
+    )
+    columns = [column for column, _ in ranked]
     if (
         not places
         and all(message.listed(p, "most", "least") for p in marked)

@@ -45,6 +45,16 @@ def settle_roles(message: Message) -> None:
             message.roles[place] = "ask"
         elif role == "ask" and _is_only_a_value(message, place):
             message.roles[place] = "w"
+        elif role in ("other", "col") and _is_any(message, place):
+            _give(message, place, "drop")
+        elif (
+            role in BOUNDS
+            and place not in counted
+            and message.links[place] > IN_NAME
+            and not message.listed(place, "articles")
+            and not any(0 < place - p < 3 for p in counted)
+        ):
+            _give(message, place, "w")
         elif role == "w" and _qualifies_a_wish(message, place):
             message.roles[place] = "col"
         elif (
@@ -86,6 +96,22 @@ def _names_a_column(message: Message, place: int) -> bool:
     in_a_name = message.roles[place] == "name" and (beside.count("name") > 1 or link == IN_NAME)
     clear = any(sense.weight > CLEAR for sense in message.senses[place].values())
     return clear and link < IS_NAME and not in_a_name
+
+
+def _is_any(message: Message, place: int) -> bool:
+    """Whether a column's name follows "any", as in "from any year"."""
+    named = any(
+        sense.weight > CLEAR and not sense.direction for sense in message.senses[place].values()
+    )
+    last = (
+        place == message.content[-1] and place not in message.nouns and not message.is_flag(place)
+    )
+    return (
+        named
+        and last
+        and message.says("any", place - 1, place)
+        and message.intent_odds["yesno"] + message.intent_odds["ask"] < 0.5
+    )
 
 
 def _qualifies_a_wish(message: Message, place: int) -> bool:

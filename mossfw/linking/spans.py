@@ -33,7 +33,15 @@ def best_spans(message: Message, wished: Collection[int]) -> list[Span]:
                 break
             if strays < len(places) and (matches := _matches(message, places, wished)):
                 strength = max(_strength(message, match, places) for match in matches)
-                worth = best[start][0] + strength * (len(places) - 0.6 * strays) ** 1.2
+                worth = (
+                    best[start][0]
+                    + strength
+                    * sum(
+                        1 if p in wished else 0.7 if message.roles[p] == "col" else 0.4
+                        for p in places
+                    )
+                    ** 1.2
+                )
                 if worth > best[end][0]:
                     best[end] = (worth, [*best[start][1], Span(places, matches)])
     return best[-1][1]

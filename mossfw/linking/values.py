@@ -11,6 +11,7 @@ from mossfw.linking.tagger import WISHES
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value
 from mossfw.sheets.headers import header_words
+from mossfw.text.terms import holds
 
 _NAMES_IT = 0.5
 """The weight from which a word is taken to name a column."""
@@ -149,7 +150,9 @@ class ValueReader:
         words = [message.typed(first, last) if as_said else message.matcher.spelled(match.phrase)]
         hinted = message.hints(first, last).get(slot.name, 0) > _NAMES_IT
         if slot.kind == "name":
-            if match.kind == WHOLE and (role == "name" or match.rows > 1):
+            # "Project manager" is also in "Senior Project Manager", but a Swift is no Swift Sport.
+            within = role != "name" and match.phrase[1:] and self._rows_holding(match) > match.rows
+            if match.kind == WHOLE and (role == "name" or match.rows > 1) and not within:
                 return slot, texts
             return slot, {"has" if hinted or role == "name" else "about": words}
         if not hinted and self._is_rather_a_keyword(span, match):
@@ -163,7 +166,7 @@ class ValueReader:
 
     def _is_rather_a_keyword(self, span: Span, match: Match) -> bool:
         """Whether far more rows have the words in their names than as a tag or a rare value."""
-        in_names = sum(m.rows for m in span.matches if self._profile.is_name(m.slot))
+        in_names = sum(self._rows_holding(m) for m in span.matches if self._profile.is_name(m.slot))
         if self._columns[match.slot].attribute.name == "tags":
             return in_names > match.rows
         rare = len(self._profile.knowledge.values[match.slot]) > _FREE_LIST / 2
@@ -173,16 +176,18 @@ class ValueReader:
         """Among ingredients, "chicken" also means "chicken thighs"."""
         knowledge = self._profile.knowledge
         table = knowledge.tables.get(self._columns[match.slot].slot.table or "")
-        if (
-            not table
-            or len(knowledge.values[match.slot]) < _FREE_LIST
-            or not table.cells.has_lists(match.slot)
-        ):
+        if not table or not all(len(term) > 2 and term.isalpha() for term in match.phrase):
             return False
-        cells = [
-            cell for cell in table.cells.words.holding(match.phrase) if cell.slot == match.slot
-        ]
-        return len(cells) > len(match.cells) and len(word := match.phrase[0]) > 2 and word.isalpha()
+        count, lists = len(knowledge.values[match.slot]), table.cells.has_lists(match.slot)
+        if not lists or count < (_FREE_LIST / 10 if match.phrase[1:] else _FREE_LIST):
+            return False
+        return self._rows_holding(match) > match.rows
+
+    def _rows_holding(self, match: Match) -> int:
+        """How many rows have the words in the column, by themselves or among others."""
+        table = self._profile.knowledge.tables[self._columns[match.slot].slot.table or ""]
+        cells = (c for c in table.cells.words.holding(match.phrase) if c.slot == match.slot)
+        return sum(len(cell.rows) for cell in cells if holds(cell.phrase, match.phrase))
 
     def _are_twins(self, one: Match, other: Match) -> bool:
         """Whether two columns share their values and seldom agree, as origin and destination do."""
