@@ -33,13 +33,17 @@ _RESERVED = frozenset(
 def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...]:
     """The modules to use when none are named.
 
-    With no recorded replies, `dpl` and `nlg` could only learn to imitate the rules. The replies in
-    a corrected dialog are the bot's own.
+    The linker needs an English table, and gives way where labels can teach `nlu` and `dst`. With
+    no recorded replies, `dpl` and `nlg` could only learn to imitate the rules. The labels and
+    replies in a corrected dialog are the bot's own.
     """
     recorded = (d for d in dialogs if not any(CORRECTED in turn.labels for turn in d.turns))
-    if any(turn.response for dialog in recorded for turn in dialog.turns):
-        return PAPER_MODULES
-    return ("nlu", "dst", "rule-policy", "templates")
+    turns = [turn for dialog in recorded for turn in dialog.turns]
+    replies = any(turn.response for turn in turns)
+    wording = PAPER_MODULES[2:] if replies else ("rule-policy", "templates")
+    if domain.tables and domain.language == "en" and not any(turn.labels for turn in turns):
+        return ("linker", "tracker", "other-answers" if replies else "answers", *wording)
+    return (*PAPER_MODULES[:2], *wording)
 
 
 def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: bool = True) -> Plan:
