@@ -37,7 +37,8 @@ def answer_the_rest(frame: Frame) -> Output:
 
 def _first(frame: Frame, kinds: Sequence[Answer]) -> Output:
     found = frame.found
-    if found and frame.proposal.act is None and not frame.is_unclear:
+    corrected = not frame.given.keys().isdisjoint(("system_act", "response"))
+    if found and frame.proposal.act is None and not (corrected or frame.is_unclear):
         for kind in kinds:
             if proposal := kind(frame, found):
                 # A list is of the search before, once another row has been offered.

@@ -24,7 +24,7 @@ from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.consent import denies, forbids, gives_up, objects, says_yes, slots_named
 from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
-from mossfw.dialog.remarks import is_plain, reads_clauses, row_kept, speaks_of_table
+from mossfw.dialog.remarks import is_aside, is_plain, reads_clauses, row_kept, speaks_of_table
 from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
@@ -154,7 +154,7 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
         return _step(spec, [{"intent": "not_done"}, {"intent": "bye"}], None)
     if edited or spec.name in intents:
         return None
-    if intents & {"unclear", "help", "greet"}:
+    if intents & {"help", "greet"} or ("unclear" in intents and not is_aside(frame)):
         # A yes counts only as the direct answer to the read-back.
         return _step(spec, None, {"asked": task["asked"]} if "asked" in task else {})
     # The user may have moved on to a search that the action has no part in.

@@ -117,9 +117,19 @@ def speaks_of_table(frame: Frame) -> bool:
     return bool(nouns.intersection(words) or knowledge.cues_in(("min", "max", "other_row"), words))
 
 
+def is_aside(frame: Frame) -> bool:
+    """Whether a number or a cue such as "one moment" explains a message during an action."""
+    knowledge, words = frame.knowledge, frame.words
+    # In "a cheaper one" the number is a pronoun.
+    valued = any(
+        words[p.start : p.end] != ["one"] or not p.start for p in knowledge.phrases.find(words)
+    )
+    return valued or bool(knowledge.cues_in(("wait", "party_change", "harmless"), words))
+
+
 def row_kept(frame: Frame, agreed: bool) -> tuple[Found, dict[str, object]] | None:
     """The last turn's row and a focus pinned on it, if a search that no word asked for lost it."""
-    found, knowledge, words = frame.found, frame.knowledge, frame.words
+    found = frame.found
     focus = frame.previous.memory.get("focus", {})
     if not (found and found.table.name in focus and reads_clauses(frame)):
         return None
@@ -127,12 +137,7 @@ def row_kept(frame: Frame, agreed: bool) -> tuple[Found, dict[str, object]] | No
     held = table.follow(old)
     if held is None or (found.key == held and found.told and not found.exhausted):
         return None
-    # In "a cheaper one" the number is a pronoun.
-    valued = any(
-        words[p.start : p.end] != ["one"] or not p.start for p in knowledge.phrases.find(words)
-    )
-    explained = valued or knowledge.cues_in(("wait", "party_change", "harmless"), words)
-    if not agreed and (not explained or speaks_of_table(frame)):
+    if not agreed and (not is_aside(frame) or speaks_of_table(frame)):
         return None
     kept = Found(table, found.constraints, table.filter().only([held]), 1, held, table.get(held))
     kept.told = True

@@ -228,6 +228,8 @@ class ValueReader:
             # "In stock" is a no to a column called "out of stock".
             named = self._profile.lists["lacking"].intersection(header_words(column.slot.column))
             return "no" if negated ^ (lacking != bool(named)) ^ (direction < 0) else "yes"
+        if column.measure == "score" and all(map(self._message.is_soft, places)):
+            return None  # "A good one" is no request for the very best.
         if column.range and direction:
             return {"pick": "highest" if negated != (direction > 0) else "lowest"}
         counted = any(0 <= places[0] - amount.stop < 2 for amount in self._message.amounts)
