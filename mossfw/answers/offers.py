@@ -43,6 +43,7 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
     # Of several columns that a question may mean, the empty ones need no mention.
     if (
         len(asked) > 1
+        and "request" in frame.intents
         and asked[0]["intent"] == "inform"
         and not linker(frame.knowledge).profile.lists["pairs"].intersection(frame.words)
     ):

@@ -16,7 +16,10 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
         column = profile.columns.get(item.get("slot", ""))
         if column and item["intent"] == "drop":
             for own in filter(None, (column, column.partner)):
-                _drop(state, own.slot.name, item.get("value"), own.slot.kind == "choice")
+                _drop(state, own.slot.name, item.get("value"))
+                indifferent = "value" not in item and profile.lists["clears"].isdisjoint(words)
+                if indifferent and own.slot.kind == "choice":
+                    state[own.slot.name] = DONTCARE  # So that the bot does not ask for it.
         elif column and item["intent"] in ("inform", "change") and "value" in item:
             if "row" not in item and not (
                 column.slot.kind == "name" and isinstance(item["value"], str)
@@ -51,12 +54,10 @@ def _without(state: State, name: str, clause: str) -> None:
         state[name] = rest
 
 
-def _drop(state: State, name: str, value: Value | None, remember: bool) -> None:
+def _drop(state: State, name: str, value: Value | None) -> None:
     """Forget a slot, or the one value of it that is named."""
     held = state.pop(name, None)
-    if held is None and remember and value is None:
-        state[name] = DONTCARE  # So that the bot does not ask for it.
-    elif value is not None and held is not None and not _is_bound(held):
+    if value is not None and held is not None and not _is_bound(held):
         gone = set(map(normal, strings(value)))
         parts = held if isinstance(held, dict) else {"": strings(held)}
         left = {
