@@ -97,9 +97,10 @@ class Lexicon:
 
     def find_patterns(self, tokens: Sequence[str]) -> dict[int, Mention]:
         """Dates, times and the like, by where they start."""
-        phrases = self._reader.find(tokens) if self._reader and self._kinds else ()
+        if not (self._reader and self._kinds):
+            return {}
+        found = (p for p in self._reader.find(tokens) if p.certain and p.kind in self._kinds)
         return {
             start: Mention(start, end, " ".join(tokens[start:end]), self._kinds[kind], True)
-            for start, end, kind, certain in phrases
-            if certain and kind in self._kinds
+            for start, end, kind, _ in (self._reader.bare(tokens, phrase) for phrase in found)
         }

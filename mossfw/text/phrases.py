@@ -42,6 +42,7 @@ _ANCHOR_TAGS = (
     "both just only twins"
 )
 _ANCHORS = frozenset(_ANCHOR_TAGS.split())
+_ARTICLES = (("the",), ("a",), ("in", "the"))
 
 
 class Phrase(NamedTuple):
@@ -78,6 +79,16 @@ class PhraseReader:
     def find(self, words: Sequence[str]) -> tuple[Phrase, ...]:
         """The whole phrases among `tokenize`d words, from left to right. None overlap."""
         return self._find(tuple(words))
+
+    def bare(self, words: Sequence[str], phrase: Phrase) -> Phrase:
+        """A certain phrase without the article that it can do without, as corpora label it."""
+        start, end, kind, _ = phrase
+        for lead in _ARTICLES if self._english else ():
+            if tuple(words[start : start + len(lead)]) == lead:
+                rest = words[start + len(lead) : end]
+                if self.find(rest) == (Phrase(0, len(rest), kind, True),):
+                    return Phrase(start + len(lead), end, kind, True)
+        return phrase
 
     def date(
         self,
