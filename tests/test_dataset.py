@@ -13,6 +13,7 @@ from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.vocabulary import PAD_ID, UNKNOWN_ID
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import resolve
+from mossfw.text.tokens import key, tokenize
 from mossfw.training.augment import Augmenter
 from mossfw.training.dataset import prepare
 from mossfw.training.loader import Loader
@@ -112,6 +113,32 @@ def test_consensus_replaces_an_agents_slip(consensus):
     data, _ = prepared(dialog("thai", "north", slip=True), consensus=consensus)
     taught = data.of("real")[-1].turns[1].targets["response"]
     assert ("[name]" in taught, "none" in taught) == (consensus, not consensus)
+
+
+def test_a_reply_may_list_the_values_of_another_table():
+    slots = (mossfw.Slot("hats.colour", table="hats"), mossfw.Slot("shoes.make", table="shoes"))
+    rows = {"hats": [{"colour": "red"}], "shoes": [{"make": "clogs"}, {"make": "boots"}]}
+    domain = mossfw.Domain("shop", slots, tuple(map(mossfw.TableSpec, rows)), public=True)
+    turn = mossfw.DialogTurn("a red hat", "Clogs or boots?", {"state": {"hats.colour": "red"}})
+    corpus = mossfw.Corpus((mossfw.Dialog("hat", (turn,), "train"),), domain, rows)
+    data = dataset(corpus, resolve(["dst", "nlg"], domain, installed()), OFF, 0)
+    prepare(data)
+    assert "[shoes.make]" not in data.of("real")[0].turns[0].targets["response"]
+
+
+@pytest.mark.parametrize(
+    ("said", "label"),
+    [
+        ("on the 4th of March", "4th of March"),
+        ("on the 14th", "the 14th"),
+        ("at a quarter past 6 in the evening", "quarter past 6 in the evening"),
+        ("a week from today", "a week from today"),
+    ],
+)
+def test_a_date_or_time_can_be_copied_as_corpora_label_it(said, label):
+    knowledge = mossfw.load().knowledge.latest
+    words = tokenize(f"book it {said} please")
+    assert key(label) in [mention.value for mention in knowledge.lexicon.find(words, words)]
 
 
 def test_muon_moves_a_matrix_about_equally_in_every_direction():

@@ -25,8 +25,9 @@ _WORD_START = re.compile(r"(?<![\w'’])\w")
 
 
 def options(found: Found, slot: str, count: int) -> list[str]:
-    """Up to `count` different values that the matching rows have."""
-    return list(map(str, found.rows.limit(_ROWS_FOR_OPTIONS).distinct(slot)[:count]))
+    """Up to `count` different values that the matching rows have: none, of another table's slot."""
+    own = found.rows.limit(_ROWS_FOR_OPTIONS).distinct(slot) if slot in found.table.slots else []
+    return list(map(str, own[:count]))
 
 
 def fill(template: Template, frame: Frame, own: Mapping[str, str]) -> tuple[str, str, list[Piece]]:
