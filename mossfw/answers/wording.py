@@ -12,7 +12,7 @@ from mossfw.pipeline.frame import Found, Frame
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items, clauses
 
-_LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS = 280, 60, 4
+_LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 4
 
 
 def cell_text(row: Row, slot: Slot, frame: Frame) -> str:
@@ -24,6 +24,8 @@ def cell_text(row: Row, slot: Slot, frame: Frame) -> str:
     ):
         cell = f"{cell:.2f}" if round(cell, 1) == cell != int(cell) and cell < 1e4 else cell
     text = show(cell, slot, frame.knowledge)
+    if slot.kind == "text" and len(text.split()) > _MOST_WORDS:
+        text = text.removesuffix(".")  # The reply ends its own sentences.
     return shorten(text, _LONGEST_CELL, placeholder="…") if len(text) > _LONGEST_CELL else text
 
 
@@ -68,7 +70,7 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int) -> list[Slot]:
             return False
         short = len(items) <= _MOST_ITEMS and sum(map(len, map(str, items))) <= _LONGEST_DETAIL
         general = slot.searchable and slot.kind != "flag" and column.rank > 0 and not column.minor
-        return short and (general or held is not None)
+        return short and not column.prose and (general or held is not None)
 
     columns = filter(is_worth_telling, linker(frame.knowledge).profile.of_table(found.table.name))
     return [column.slot for column in sorted(columns, key=order)[:most]]

@@ -1,5 +1,6 @@
 """Words an act with the language's and the domain's fixed replies."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from random import Random
@@ -8,7 +9,7 @@ from typing import Any
 from mossfw.db.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.dialog import Act
-from mossfw.schema.domain import Domain, Slot, TableSpec
+from mossfw.schema.domain import Slot, TableSpec
 from mossfw.text.tokens import join
 
 MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "told")
@@ -49,11 +50,11 @@ def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
     """A template for the act: items of one intent share a sentence."""
     if frame.proposal.template and act == frame.proposal.act:
         return frame.proposal.template
-    knowledge, domain = frame.knowledge, frame.knowledge.domain
+    knowledge = frame.knowledge
     table = frame.found.table.name if frame.found else None
     task = frame.proposal.fillers.get("task", "")
     sentences = []
-    for intent, slots in _sentences(act, domain):
+    for intent, slots in _sentences(act, knowledge):
         clauses = [_clause(knowledge, intent, slot, frame, rng) for slot in slots]
         subject = phrase(knowledge, "subject")
         for place in range(len(clauses) - 1, 0, -1):
@@ -77,14 +78,20 @@ def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
     return join(sentences)
 
 
-def _sentences(act: Act, domain: Domain) -> Iterator[tuple[str, list[Slot]]]:
+def _sentences(act: Act, knowledge: Knowledge) -> Iterator[tuple[str, list[Slot]]]:
+    domain = knowledge.domain
     for intent, items in groupby(act, key=lambda item: item["intent"]):
         slots = [domain.slot[item["slot"]] for item in items if item.get("slot") in domain.slot]
         # "Delivery: yes" does not read as a clause.
-        apart = [slot for slot in slots if slot.kind == "flag" and intent == "inform"]
+        apart = [slot for slot in slots if intent == "inform" and _stands_apart(slot, knowledge)]
         if len(apart) < len(slots) or not slots:
             yield intent, [slot for slot in slots if slot not in apart]
         yield from ((intent, [slot]) for slot in apart)
+
+
+def _stands_apart(slot: Slot, knowledge: Knowledge) -> bool:
+    worded = phrase(knowledge, *(f"inform.{name}" for name in _names([slot])))
+    return slot.kind == "flag" or (not worded and _label_form(slot, knowledge) == "verb")
 
 
 def _names(slots: list[Slot]) -> list[str]:
@@ -96,9 +103,19 @@ def _clause(knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: Ra
     kind = "argument" if intent in _OF_ARGUMENTS else "inform" if intent == "inform" else "wish"
     # "Serves [food] food" does not suit a condition such as "not Chinese".
     simple = kind == "inform" or isinstance(frame.state.get(slot.name, ""), str)
-    names = [*(_names([slot]) if simple else ()), slot.kind, "slot"]
+    names = [*(_names([slot]) if simple else ()), slot.kind, _label_form(slot, knowledge), "slot"]
     text = phrase(knowledge, *(f"{kind}.{name}" for name in names), rng=rng)
     return put(text, label=slot.label, value=slot.token)
+
+
+def _label_form(slot: Slot, knowledge: Knowledge) -> str:
+    """Whether a label is a plural, a plural that the cell counts, a verb, or a plain noun."""
+    rules = knowledge.language.get("spelling", {})
+    if "plural_label" in rules and re.search(rules["plural_label"], slot.label):
+        return "counted" if slot.kind == "number" and slot.display == "{value}" else "plural"
+    return (
+        "verb" if "verb_label" in rules and re.search(rules["verb_label"], slot.label) else "slot"
+    )
 
 
 def _about_domain(knowledge: Knowledge, table: str | None, task: str) -> dict[str, str]:

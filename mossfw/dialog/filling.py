@@ -103,7 +103,8 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
                 )
                 continue
             said = part if name == "pick" else show(part, slot, knowledge, of_row=name == "all")
-            parts.append(put(phrase(knowledge, f"value.{name}", f"value.{part}"), value=said))
+            names = (f"value.{name}.{slot.kind}", f"value.{name}", f"value.{part}")
+            parts.append(put(phrase(knowledge, *names), value=said))
         return listing(knowledge, parts)
     if isinstance(value, list):
         items = [show(item, slot, knowledge) for item in value[:_LISTED_ITEMS]]

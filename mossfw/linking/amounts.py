@@ -49,10 +49,11 @@ class AmountReader:
         while place < len(words):
             last = amounts[-1] if amounts else None
             per = last and last.stop == place and words[place] in self._articles  # "$90 a night"
-            amount = None if per else self._amount(words, place, phrases.get(place))
+            first = last.stop if last else 0
+            amount = None if per else self._amount(words, place, phrases.get(place), place > first)
             if amount and last and _is_scale(last, amount, words, self._out_of):
                 amounts[-1] = last._replace(stop=amount.stop)
-            elif amount and last and (joined := _joined(last, amount)):
+            elif amount and last and (joined := _joined(last, amount, words[last.stop : place])):
                 amounts[-1] = joined
             elif amount:
                 amounts.append(amount)
@@ -72,8 +73,11 @@ class AmountReader:
             found += [p._replace(start=skip + p.start, end=skip + p.end) for p in inner] or [phrase]
         return {phrase.start: phrase for phrase in found}
 
-    def _amount(self, words: Sequence[str], start: int, phrase: Phrase | None) -> Amount | None:
-        number = self._number(words, start)
+    def _amount(
+        self, words: Sequence[str], start: int, phrase: Phrase | None, led: bool
+    ) -> Amount | None:
+        """`led` says that a word stands before it which belongs to no other amount."""
+        number = self._number(words, start, led)
         if phrase is None:
             return number
         if phrase.certain or (phrase.kind == "date" and not number):
@@ -85,7 +89,7 @@ class AmountReader:
         end = number.end if number and number.number == count else phrase.end
         return Amount(start, start, end, phrase.end, number=count, people=True)
 
-    def _number(self, words: Sequence[str], start: int) -> Amount | None:
+    def _number(self, words: Sequence[str], start: int, led: bool) -> Amount | None:
         word, units = words[start], self._units
         if word in self._decades:
             decade = 1920 + 10 * self._decades.index(word)
@@ -106,7 +110,7 @@ class AmountReader:
         if following in ("s", "'s") and word.isdigit() and len(word) in (2, 4) and number % 10 == 0:
             number += 0 if number > 99 else 1900 if number > 20 else 2000
             return Amount(start, start, end + 1, end + 1, number=number, years=10)
-        before = [unit for unit in units.named(words[start - 1]) if unit.is_money] if start else []
+        before = [unit for unit in units.named(words[start - 1]) if unit.is_money] if led else []
         multiplier = units.multiplier(following) or (1e6 if before and following == "m" else 1)
         end += multiplier > 1
         hyphen = list(words[end : end + 1]) == ["-"]
@@ -139,11 +143,16 @@ def _is_scale(score: Amount, top: Amount, words: Sequence[str], out_of: Sequence
     return between in out_of and top.number in (5, 10, 100) and score.number <= top.number
 
 
-def _joined(first: Amount, second: Amount) -> Amount | None:
+def _joined(first: Amount, second: Amount, between: Sequence[str]) -> Amount | None:
     """One amount in two units: "19 dollars 50 cents", "1 hour 30 minutes"."""
-    for large in first.units if second.begin - first.stop < 1 else ():
+    for large in first.units if list(between) in ([], ["and"]) else ():
         for small in second.units:
-            if small.measure == large.measure and small.size < large.size:
+            fraction = second.number * small.size < large.size
+            if (
+                small.measure == large.measure
+                and small.size < large.size
+                and (fraction or not between)
+            ):
                 number = first.number + second.number * small.size / large.size
                 return first._replace(stop=second.stop, number=number, units=[large])
     return None

@@ -72,6 +72,8 @@ def settle_roles(message: Message) -> None:
 def _says_in_sentence(message: Message, place: int, *lists: str) -> bool:
     ends = [at for at, word in enumerate(message.words) if word in SENTENCE_ENDS]
     start = max((at for at in ends if at < place), default=0)
+    # In "needs wifi but no parking" the "no" does not reach back.
+    ends += [at for at in range(place, len(message.words)) if message.listed(at, "contrast")]
     end = min((at for at in ends if at > place), default=None)
     return any(message.says(name, start, end) for name in lists)
 

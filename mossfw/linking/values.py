@@ -125,7 +125,10 @@ class ValueReader:
         role, share = message.role_of(span.places, WISHES)
         slot, value = self._value(span, match, role)
         negated = message.says("negations", first - 4, first)
-        if role == "drop" and not self._setting.state.keys() & {slot.name, match.slot}:
+        cues = [p for p in range(max(0, first - 4), first) if message.listed(p, "negations")]
+        if cues and all(slot.name in self._profile.before.get(message.words[p], ()) for p in cues):
+            role = "w"  # "Out of Leeds" says where a train leaves from.
+        elif role == "drop" and not self._setting.state.keys() & {slot.name, match.slot}:
             role, share = "not" if negated else "w", 0.3  # There is nothing to drop.
         elif role == "w" and negated and any(message.roles[p] == "not" for p in span.places):
             role = "not"

@@ -1,0 +1,112 @@
+"""Bots made from small model-written tables, with `init` unedited and the default modules."""
+
+from functools import cache
+
+import pytest
+
+import mossfw
+from mossfw.authoring.create import create_folder
+from mossfw.authoring.sources import find_corpus
+from mossfw.export.bundle import export_bundle
+from mossfw.training.train import train
+
+TABLES = {
+    "products": """\
+Handle,Title,Body (HTML),Vendor,Type,Tags,Published,Option1 Name,Option1 Value,Variant Grams,\
+Variant Price
+a,Maverick Jacket,<p>A shell with taped seams for storms.</p>,Norrfjell,Jackets,mens,true,Color,Red,\
+1361,249.00
+a,,,,,,,,Black,1361,249.00
+b,Juniper Jacket,<p>Light down fill that packs into its pocket.</p>,Tarnwick,Jackets,womens,true,\
+Color,Blue,410,179.00
+c,Harbour Jacket,<p>Waxed cotton with a corduroy collar.</p>,Tarnwick,Jackets,mens,true,Color,Green,\
+980,205.00
+d,Red Fox Beanie,<p>Soft merino that never itches.</p>,Norrfjell,Beanies,"mens, womens",true,Color,\
+Orange,90,19.25
+e,Cairn Beanie,<p>A chunky knit with a bobble on top.</p>,Ullsby,Beanies,kids,true,Color,Red,70,19.75
+f,Glacier Glove,<p>Waterproof and warm on the coldest lift.</p>,Ullsby,Gloves,mens,true,Color,Black,\
+220,64.00
+g,Summit Gore-Tex Glove,<p>A long cuff and a leather palm.</p>,Norrfjell,Gloves,womens,true,Color,\
+Black,260,95.00
+h,Liner Glove,<p>Thin fleece that works with a touch screen.</p>,Tarnwick,Gloves,kids,true,Color,\
+Blue,40,15.00
+i,Drift Ski,<p>Wide and playful in deep powder.</p>,Ullsby,Skis,mens,true,Color,Green,3800,599.00
+j,Arrow Ski,<p>Holds its edge on hard morning pistes.</p>,Norrfjell,Skis,womens,true,Color,Red,3400,\
+549.00
+""",
+    "cars": """\
+name,year,selling_price,km_driven,fuel,transmission,mileage,seats
+Toyota Innova 2.5 VX,2014,950000,88000,Diesel,Manual,12.9 kmpl,7
+Toyota Innova Crysta 2.7,2018,1650000,35000,Petrol,Automatic,11.2 kmpl,8
+Toyota Etios GD,2015,420000,61000,Diesel,Manual,23.6 kmpl,5
+Honda City VX,2017,780000,32000,Petrol,Automatic,17.8 kmpl,5
+Honda Jazz SV,2016,510000,47000,Petrol,Manual,18.7 kmpl,5
+Honda Amaze S,2013,330000,102000,Diesel,Manual,25.8 kmpl,5
+Maruti Swift VXI,2019,560000,18000,Petrol,Manual,21.2 kmpl,5
+Maruti Ertiga ZDI,2016,740000,73000,Diesel,Manual,24.5 kmpl,7
+""",
+    "trains": """\
+train id,departure,destination,day,leaves at,arrives by,price
+TR101,Leeds,Paris,Monday,08:10,14:05,120
+TR102,Paris,Leeds,Monday,09:40,15:30,115
+TR103,Cambridge,Leeds,Friday,07:15,10:02,48
+TR104,Leeds,Cambridge,Friday,18:20,21:10,52
+TR105,Cambridge,Paris,Monday,11:00,15:12,99
+TR106,Paris,Cambridge,Friday,09:15,13:35,104
+TR107,Leeds,Paris,Friday,13:30,19:20,132
+""",
+    "hotels": """\
+name,type,area,stars,wifi,parking,price per night,phone
+Alder House,guesthouse,north,3,yes,no,70,01632 960101
+The Quayside,hotel,south,4,yes,yes,140,01632 960102
+Birch Lodge,guesthouse,south,2,no,yes,55,01632 960103
+Hotel Meridian,hotel,north,5,yes,no,210,01632 960104
+Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
+Fallow Inn,hotel,east,3,no,no,80,01632 960106
+""",
+    "books": """\
+title,author,genre,pages,published,isbn,price
+The Salt Orchard,Imre Valko,Fiction,312,1997-02-18 00:00:00.000,9780000000019,$14.50
+Maps of Rain,Odile Marchetti,Travel,248,2011-06-01 00:00:00.000,9780000000026,$4.40
+A Winter Ledger,Imre Valko,Crime,402,2004-11-23 00:00:00.000,9780000000033,$9.99
+Small Engines,Tamsin Okoro,Fiction,190,2019-03-07 00:00:00.000,9780000000040,$12.00
+The Ferry Murders,Tamsin Okoro,Crime,355,2021-09-14 00:00:00.000,9780000000057,$16.25
+Walking the Ridge,Odile Marchetti,Travel,276,1988-05-30 00:00:00.000,9780000000064,$7.80
+""",
+}
+
+
+@pytest.fixture(scope="session")
+def folder_of(tmp_path_factory):
+    def make(name, dialogs=None):
+        path = tmp_path_factory.mktemp(name) / f"{name}.csv"
+        path.write_text(TABLES[name], encoding="utf-8")
+        create_folder(path.parent / "domain", str(path), dialogs)
+        return path.parent / "domain"
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def bot_of(folder_of):
+    @cache
+    def make(name):
+        if name == "demo":
+            return mossfw.load()
+        folder = folder_of(name)
+        train(find_corpus(str(folder), None), folder.parent / "run")
+        export_bundle(folder.parent / "run", folder.parent / "bundle")
+        return mossfw.load(folder.parent / "bundle")
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def say(bot_of):
+    """The last turn of a conversation whose messages are separated by bars."""
+
+    def run(name, messages):
+        conversation = bot_of(name).conversation()
+        return [conversation.say(text) for text in messages.split(" | ")][-1]
+
+    return run
