@@ -2,6 +2,7 @@
 
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
+from mossfw.dialog.query import pointed_at
 from mossfw.pipeline.frame import Found, Frame, Proposal
 
 
@@ -23,3 +24,12 @@ def ask_which(frame: Frame, found: Found) -> Proposal | None:
     ]
     fillers = {"<readings>": listing(knowledge, readings, "or")}
     return Proposal([{"intent": "clarify_which"}], fillers, memory={"ambiguous": items})
+
+
+def ask_which_row(frame: Frame, found: Found) -> Proposal | None:
+    """Where "the third one" or a comparison points at more rows than the user has seen."""
+    intents = [item["intent"] for item in frame.values["user_act"]]
+    name = frame.knowledge.domain.name_slot.get(found.table.name)
+    keys = pointed_at(frame, found.table)
+    lost = len(keys) < intents.count("nth") or ("compare" in intents and len(keys) == 1)
+    return Proposal([{"intent": "request", "slot": name.name}]) if lost and name else None

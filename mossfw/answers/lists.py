@@ -5,7 +5,7 @@ from collections import Counter
 from mossfw.answers.wording import main_slots, row_text, search_text
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
-from mossfw.dialog.query import best_first
+from mossfw.dialog.query import best_first, pointed_at
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import cell_items
@@ -23,14 +23,16 @@ def count(frame: Frame, found: Found) -> Proposal | None:
 def list_rows(frame: Frame, found: Found) -> Proposal | None:
     """A page of the rows. "More" goes on from the last page, for as long as the search holds."""
     items = [item for item in frame.values["user_act"] if item["intent"] in ("list", "more")]
-    if not items or not found.count or found.named:
-        return None
     last = frame.memory.get("listed", {})
+    returns = "back" in frame.intents and last and not pointed_at(frame, found.table)
+    if not (items or returns) or not found.count or found.named:
+        return None
     goes_on = "more" in frame.intents and last.get("search") == found.constraints
     start = last["start"] + len(last["keys"]) if goes_on else 0
     if start >= found.count:
         return Proposal([{"intent": "exhausted"}])
     asked = next((i["value"] for i in items if str(i.get("value", "")).isdecimal()), None)
+    asked = len(last["keys"]) if returns else asked
     # A few more than a page are not worth another turn.
     size = int(asked or (found.count if found.count - start <= 2 * _PAGE else _PAGE))
     rows = best_first(found.rows, found.constraints).limit(start + min(max(size, 1), _LONGEST_PAGE))

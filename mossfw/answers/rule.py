@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 
 from mossfw.answers import checks, comparisons, doubts, lists, offers
 from mossfw.pipeline.frame import Found, Frame, Output, Proposal
-from mossfw.schema.values import clauses
+from mossfw.schema.values import State, clauses
 
 Answer = Callable[[Frame, Found], Proposal | None]
 
 _BEFORE_OFFERS: tuple[Answer, ...] = (
     doubts.ask_which,
+    doubts.ask_which_row,
     comparisons.compare,
     lists.values,
     lists.count,
@@ -41,12 +42,22 @@ def _first(frame: Frame, kinds: Sequence[Answer]) -> Output:
     if found and frame.proposal.act is None and not (corrected or frame.is_unclear):
         for kind in kinds:
             if proposal := kind(frame, found):
-                # A list is of the search before, once another row has been offered.
-                stale = (
-                    {"listed": None}
-                    if found.changed and not found.named and "listed" not in proposal.memory
-                    else {}
-                )
-                memory = {"ambiguous": None, **stale}
+                memory = {"ambiguous": None} | ({"listed": None} if _is_stale(frame, found) else {})
+                memory = {k: v for k, v in memory.items() if k not in proposal.memory}
                 return Output(kind.__name__, memory=memory, proposal=proposal)
     return Output(None, memory={"ambiguous": None})
+
+
+def _is_stale(frame: Frame, found: Found) -> bool:
+    """Whether the last list was of another search. To ask for its cheapest row keeps it."""
+    listed = frame.memory.get("listed", {}).get("search")
+    same = listed is not None and _unordered(listed) == _unordered(found.constraints)
+    return found.changed and not found.named and (not same or "alternative" in frame.intents)
+
+
+def _unordered(constraints: State) -> State:
+    left = {
+        slot: {c: part for c, part in v.items() if c != "pick"} if isinstance(v, dict) else v
+        for slot, v in constraints.items()
+    }
+    return {slot: value for slot, value in left.items() if value}

@@ -9,7 +9,7 @@ from mossfw.schema.values import DONTCARE, State
 
 # How many offers "another one" remembers, which bounds a conversation's size.
 _REMEMBERED = 200
-_OF_THE_SEARCH = ("search", "count", "list", "more", "values")
+_OF_THE_SEARCH = ("search", "count", "list", "more", "values", "back")
 """Intents that turn from a row that was asked about back to the search."""
 
 Focus = Mapping[str, dict[str, Any]]

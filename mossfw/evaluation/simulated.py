@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+from attrs import evolve
 
 from mossfw.data.simulation.columns import has_phrases
 from mossfw.data.simulation.user import Simulator
@@ -13,7 +14,9 @@ from mossfw.evaluation.scores import Evaluation, Score, score
 from mossfw.pipeline.declarations import Metric
 from mossfw.pipeline.replayed import Replay, ReplayedTurn
 from mossfw.runtime.bot import Bot
+from mossfw.schema.values import Value
 from mossfw.text.language import built_in_languages, load_language
+from mossfw.text.tokens import key
 
 
 def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
@@ -42,4 +45,30 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
 
 def _succeeded(replay: Replay) -> bool:
     answered = all(grounded(turn, replay.knowledge) for turn in replay.turns)
-    return answered and state_is_right(replay.turns[-1], dontcare=False)
+    return answered and state_is_right(_as_meant(replay), dontcare=False)
+
+
+def _as_meant(replay: Replay) -> ReplayedTurn:
+    """The last turn, less two differences from the user's goal that are no mistakes.
+
+    A goal does not say whether "under 5" takes in 5. And a bot may say that it does not know a
+    value, where another would search for it and find nothing.
+    """
+    last, values = replay.turns[-1], replay.knowledge.values
+    ignored = " ".join(words for turn in replay.turns for words in turn.predicted["ignored"])
+
+    def is_refused(slot: str, value: Value) -> bool:
+        unknown = isinstance(value, str) and key(value) not in values.get(slot, [key(value)])
+        return unknown and key(str(value)) in key(ignored)
+
+    def inclusive(value: Value) -> Value:
+        if isinstance(value, dict) and not value.keys().isdisjoint(("min", "max")):
+            return {clause: part for clause, part in value.items() if clause != "not"}
+        return value
+
+    refused = {slot for slot, value in last.gold["state"].items() if is_refused(slot, value)}
+    predicted, gold = (
+        {**side, "state": {s: inclusive(v) for s, v in side["state"].items() if s not in refused}}
+        for side in (last.predicted, last.gold)
+    )
+    return evolve(last, predicted=predicted, gold=gold)

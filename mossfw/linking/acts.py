@@ -183,6 +183,7 @@ class _Task:
                     and not (message.is_padding(p) or message.listed(p, "grammar"))
                 ]
             )
+            places = [p for p in places if message.senses[p] or p not in message.nouns]
             if not places and intents & _ASKING and "best" not in message.roles:
                 places = [p for p in message.having("other", "w", "it") if message.senses[p]]
         elif message.words[-1] == "?" and "find" in intents:

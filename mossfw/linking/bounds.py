@@ -54,15 +54,22 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None
     plain = stated < 0.3 and (sure or role in ("w", "not"))
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
-    return Bound(amount, _trailing_operator(message, amount) or operator)
+    return Bound(amount, _stated_operator(message, amount) or operator)
 
 
-def _trailing_operator(message: Message, amount: Amount) -> str | None:
-    """The direction of "21 or younger" and "4 and up", unless another amount follows."""
-    after = amount.stop
-    if not message.says("pairs", after, after + 1) or any(
-        0 < a.begin - after < 4 for a in message.amounts
-    ):
+def _stated_operator(message: Message, amount: Amount) -> str | None:
+    """The direction of "min 4", "4 plus", "21 or younger" and "4 stars and up"."""
+    for operator in ("le", "ge"):
+        # The "min" of "30 min 4 people" is a unit.
+        unit = any(other.stop == amount.begin for other in message.amounts)
+        if message.follows(f"at_{operator}", amount.begin) and not unit:
+            return operator
+    after = amount.stop + (message.roles[amount.stop : amount.stop + 1] == ["col"])
+    if any(0 < other.begin - amount.stop < 4 for other in message.amounts):
+        return None
+    if message.says("plus", amount.stop, amount.stop + 1) and not amount.units:
+        return "ge"
+    if not message.says("pairs", after, after + 1):
         return None
     return next((o for o in ("le", "ge") if message.says(f"or_{o}", after + 1, after + 2)), None)
 
@@ -153,7 +160,9 @@ class BoundReader:
         elif hint > 0.6 and amount.units and not column.measure:
             score += 2  # Its unit is not known, so the user's may well be it.
         taken = (slot.name, bound.operator[0]) in self._taken
-        score += -2 if taken else 0.8 * (slot.name in setting.state)
+        # While an action is under way, a bare number is more likely its own than the search's.
+        revises = slot.name in setting.state and not (setting.acting and slot.table)
+        score += -2 if taken else 0.8 * revises
         score += 2 * (slot.name in setting.asked) - 2 * (slot.table not in (None, setting.table))
         lead = self._message.words[amount.begin - 1] if amount.begin else ""
         return (

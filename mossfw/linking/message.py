@@ -150,6 +150,15 @@ class Message:
         """Whether the words, or some of them, hold one from the language's list of that name."""
         return not self.profile.lists[name].isdisjoint(self.words[max(0, start) : end])
 
+    def follows(self, name: str, place: int) -> bool:
+        """Whether a word comes right after a phrase from the language's list of that name."""
+        ways = (" ".join(self.words[start:place]) for start in range(max(0, place - 3), place))
+        return not self.profile.lists[name].isdisjoint(ways)
+
+    def precedes(self, name: str, place: int) -> bool:
+        ways = (" ".join(self.words[place + 1 : end]) for end in range(place + 2, place + 5))
+        return not self.profile.lists[name].isdisjoint(ways)
+
     def ends_named(self) -> list[str]:
         """The ends of a range that the words for a column name, as in "the starting salary"."""
         named = [place for place, role in enumerate(self.roles) if role in ("col", "ask")]

@@ -136,6 +136,13 @@ def _ordering(
     if any(place in marked for place in specific):
         # In "how much does the lightest cost", only "lightest" is about the order.
         specific = [place for place in specific if message.roles[place] != "ask"]
+    # In "the most affordable, and its warranty", the word after "most" settles the order.
+    graders = [p for p in marked if message.listed(p, "most", "least")]
+    for run in message.runs(sorted({*graders, *specific}), across="-"):
+        own = [place for place in run if place in specific]
+        if run[0] in graders and any(column.range for column, _ in message.meant(own)[:1]):
+            specific = own
+            break
     if not specific and any(
         p - 1 in marked and not message.senses[p] for p in message.having("col")
     ):

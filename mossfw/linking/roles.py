@@ -1,7 +1,7 @@
 """Settles the words' roles and the message's intents, where the table or the language knows more
 than the tagger."""
 
-from mossfw.linking.matcher import WHOLE
+from mossfw.linking.matcher import PROSE, WHOLE
 from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.tagger import (
     BOUNDS,
@@ -33,6 +33,10 @@ def settle_roles(message: Message) -> None:
         idle = role in ("other", "it", "col") and place not in counted
         if idle and message.wished[place] > _enough(message, place):
             role = message.roles[place] = message.role_of([place], WISHES)[0]
+        if wanted := _role_by_form(message, place):
+            _give(message, place, wanted)
+            message.wished[place] = max(message.wished[place], wanted in WISHES)
+            continue
         if role == "not" and not _says_in_sentence(message, place, "negations"):
             _give(message, place, "w")
         if role == "drop" and not _says_in_sentence(
@@ -69,6 +73,52 @@ def settle_roles(message: Message) -> None:
             _give(message, place, "eq")
 
 
+def _role_by_form(message: Message, place: int) -> str | None:
+    """The role that a fixed form of words gives, whatever the tagger thinks."""
+    role, words = message.roles[place], message.words
+    before = place - 1 - (words[place - 1 : place] == ["-"])
+    if role in ("w", "drop") and message.says("negating", before, before + 1):
+        return "not"
+    if role in WISHES and message.follows("indifferent", place):
+        return "drop"
+    if role == "drop" and message.follows("not_having", place):
+        return "not"
+    if message.follows("as", place) and message.precedes("utmost", place):
+        return "best"
+    if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
+        return "ask"
+    if role == "other" and _is_an_unknown_value(message, place):
+        return "w"
+    return None
+
+
+def _is_asked_of_something(message: Message, place: int) -> bool:
+    """Whether a column's name opens the message, as in "price and weight of the lightest"."""
+    end = next((p for p in range(place, len(message.words)) if message.precedes("of_the", p)), None)
+    return end is not None and all(
+        message.roles[p] in ("col", "ask") or not message.terms[p] for p in range(end + 1)
+    )
+
+
+def _is_an_unknown_value(message: Message, place: int) -> bool:
+    """Whether a rare word stands by a column's name that has no value, as in "colour olive"."""
+    word = message.words[place]
+    if message.links[place] or message.intent_odds["find"] < 0.5 or is_common(word):
+        return False
+    columns, wishes = message.profile.columns, message.having(*WISHES)
+    given = {match.slot for p in wishes for match in message.matches([p]) if match.kind > PROSE}
+    return (
+        word.isalpha()
+        and message.is_telling(place)
+        and any(
+            s.weight > CLEAR and columns[slot].slot.kind == "choice" and slot not in given
+            for p in (place - 1, place + 1)
+            if p in message.content and message.roles[p] in ("col", "w") and not message.links[p]
+            for slot, s in message.senses[p].items()
+        )
+    )
+
+
 def _says_in_sentence(message: Message, place: int, *lists: str) -> bool:
     ends = [at for at, word in enumerate(message.words) if word in SENTENCE_ENDS]
     start = max((at for at in ends if at < place), default=0)
@@ -89,8 +139,9 @@ def _enough(message: Message, place: int) -> float:
 def _give(message: Message, place: int, role: str) -> None:
     """Move the probability of a word's role to another."""
     odds, old = message.odds[place], ROLES.index(message.roles[place])
-    odds[ROLES.index(role)] += odds[old]
-    odds[old], message.roles[place] = 0, role
+    moved, odds[old] = odds[old], 0
+    odds[ROLES.index(role)] += moved
+    message.roles[place] = role
 
 
 def _names_a_column(message: Message, place: int) -> bool:
@@ -167,6 +218,8 @@ def chosen_intents(message: Message) -> set[str]:
     odds = message.intent_odds
     best = max(odds, key=odds.__getitem__)
     intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
+    if any(message.follows("restarts", place) for place in range(1, len(message.words) + 1)):
+        intents = intents - {"out", "another"} | {"restart"}
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:
@@ -188,7 +241,7 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"ask"} or {"find"}
     if "list" in intents and "best" in message.roles and odds["find"] > odds["list"]:
         intents.remove("list")
-    if best in ("out", "help") and odds[best] < 0.9:
+    if best in ("out", "help") and (odds[best] < 0.9 or (message.nouns and odds["find"] > 0.5)):
         return _despite_doubt(message) or intents
     return intents
 
@@ -198,6 +251,8 @@ def _despite_doubt(message: Message) -> set[str]:
     runners_up = [intent for intent in ("ask", "find") if message.intent_odds[intent] > 0.4]
     if runners_up and any(map(message.senses.__getitem__, message.having("ask", "best", "col"))):
         return {runners_up[0]}
+    if "find" in runners_up and any(place in message.nouns for place in message.having("it")):
+        return {"find"}
     likely = (place for place in message.content if message.wished[place] > 0.3)
     return {"find"} if any(message.links[place] == IS_VALUE for place in likely) else set()
 
