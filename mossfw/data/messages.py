@@ -23,6 +23,7 @@ from mossfw.text.tokens import fold, split
 
 _MARK = re.compile(r"\[([^][|]+)\|(\w+)\]")
 _FREQUENT = 70
+_CHATTER = {"greet", "thanks", "ok"}
 # The odds of each kind of link, in the order of the tagger's constants.
 _LINK_ODDS = {
     "w": (15, 13, 11, 16, 3, 42),
@@ -95,16 +96,15 @@ class Examples:
         self._names = [tokens for tokens, role in spans if role == "name"]
         self._searches = [message for message in messages if message.intents == ["find"]]
         self._stories = list(_stories(self._searches))
+        self._nouns = [tokens for tokens, role in spans if role == "it"]
+        self._questions = [m for m in messages if m.intents == ["ask"] and _lacks(m, "name", "nth")]
+        self._restarts = [message for message in messages if message.intents == ["restart"]]
+        self._chatter = [m for m in messages if {*m.intents} <= _CHATTER and _lacks(m, *ROLES[1:])]
 
     def varied(self, message: Marked, rng: Random) -> Example:
         """The message with other wishes, perhaps beside another's words, typed another way."""
+        message = self._beside_another(message, rng)
         spans = [self._swapped(span, rng) for span in message.spans]
-        draw = rng.random()
-        if draw < 0.1 and message.intents[0] in ("find", "ask", "list", "count", "yesno"):
-            spans = [rng.choice(self._stories), *spans]
-        elif draw < 0.2 and message.intents == ["find"]:
-            joint = rng.choice(([","], ["."], ["and"], [",", "and"], []))
-            spans = [*spans, (joint, "other"), *rng.choice(self._searches).spans]
         if rng.random() < 0.3:
             spans = [([token.lower() for token in tokens], role) for tokens, role in spans]
         if rng.random() < 0.2:
@@ -114,8 +114,31 @@ class Examples:
         kept = [span for span in spans if span[0]] or message.spans
         return self.example(Marked(message.intents, kept), rng, noise=1)
 
+    def _beside_another(self, message: Marked, rng: Random) -> Marked:
+        """People say several things at once: a story, small talk, a second wish or question."""
+        draw, intent = rng.random(), message.intents[0]
+        joint = (rng.choice(([","], ["."], ["."], [])), "other")
+        if intent not in ("find", "ask", "list", "count", "yesno") or draw > 0.34:
+            return message
+        if draw < 0.09:
+            return message._replace(spans=[rng.choice(self._stories), *message.spans])
+        if draw < 0.17:
+            parts = rng.sample([rng.choice(self._chatter).spans, message.spans], 2)
+            return message._replace(spans=[*parts[0], joint, *parts[1]])
+        if intent == "find" and draw < 0.18:
+            first, second = rng.choice(self._restarts), message
+        elif intent in ("find", "ask"):
+            others = self._searches if intent == "find" and draw < 0.28 else self._questions
+            first, second = message, rng.choice(others)
+            joint = rng.choice([joint, joint, (["and"], "other"), ([",", "and"], "other")])
+        else:
+            return message
+        return Marked([*first.intents, *second.intents], [*first.spans, joint, *second.spans])
+
     def _swapped(self, span: Span, rng: Random) -> Span:
         _, role = span
+        if role == "it" and rng.random() < 0.3:
+            return rng.choice(self._nouns), role
         if role in ("w", "not", "name") and rng.random() < 0.35:
             return rng.choice(self._names if role == "name" else self._wishes), role
         return span
@@ -164,7 +187,7 @@ class Examples:
     def _forgetting(self, word: str, role: str) -> float:
         """How often to hide a word. A rare one stands in for the words that are not known."""
         rarity = 0.4 * self._ids.get(word, 0) / len(self._ids)
-        return 0.01 + rarity + 0.15 * (role in ("w", "name", "not"))
+        return 0.02 + rarity + 0.15 * (role in ("w", "name", "not"))
 
     def _kind(self, term: str, role: str, rng: Random) -> int:
         if not term:
@@ -179,6 +202,10 @@ class Examples:
         else:
             odds = 0.3 if listed else 0.04 if role in WISHES else 0.005
         return tagger.COLUMN_WORD if rng.random() < odds else tagger.PLAIN
+
+
+def _lacks(message: Marked, *roles: str) -> bool:
+    return all(role not in roles for _, role in message.spans)
 
 
 def _link(kind: str, rng: Random) -> int:

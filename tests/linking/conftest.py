@@ -14,25 +14,26 @@ TABLES = {
     "products": """\
 Handle,Title,Body (HTML),Vendor,Type,Tags,Published,Option1 Name,Option1 Value,Variant Grams,\
 Variant Price
-a,Maverick Jacket,<p>A shell with taped seams for storms.</p>,Norrfjell,Jackets,mens,true,Color,Red,\
-1361,249.00
+a,Maverick Jacket,<p>A shell with taped seams for storms.</p>,Norrfjell,Jackets,mens,true,Color,\
+Red,1361,249.00
 a,,,,,,,,Black,1361,249.00
 b,Juniper Jacket,<p>Light down fill that packs into its pocket.</p>,Tarnwick,Jackets,womens,true,\
 Color,Blue,410,179.00
-c,Harbour Jacket,<p>Waxed cotton with a corduroy collar.</p>,Tarnwick,Jackets,mens,true,Color,Green,\
-980,205.00
+c,Harbour Jacket,<p>Waxed cotton with a corduroy collar.</p>,Tarnwick,Jackets,mens,true,Color,\
+Green,980,205.00
 d,Red Fox Beanie,<p>Soft merino that never itches.</p>,Norrfjell,Beanies,"mens, womens",true,Color,\
 Orange,90,19.25
-e,Cairn Beanie,<p>A chunky knit with a bobble on top.</p>,Ullsby,Beanies,kids,true,Color,Red,70,19.75
-f,Glacier Glove,<p>Waterproof and warm on the coldest lift.</p>,Ullsby,Gloves,mens,true,Color,Black,\
-220,64.00
+e,Cairn Beanie,<p>A chunky knit with a bobble on top.</p>,Ullsby,Beanies,kids,true,Color,Red,70,\
+19.75
+f,Glacier Glove,<p>Waterproof and warm on the coldest lift.</p>,Ullsby,Gloves,mens,true,Color,\
+Black,220,64.00
 g,Summit Gore-Tex Glove,<p>A long cuff and a leather palm.</p>,Norrfjell,Gloves,womens,true,Color,\
 Black,260,95.00
 h,Liner Glove,<p>Thin fleece that works with a touch screen.</p>,Tarnwick,Gloves,kids,true,Color,\
 Blue,40,15.00
 i,Drift Ski,<p>Wide and playful in deep powder.</p>,Ullsby,Skis,mens,true,Color,Green,3800,599.00
-j,Arrow Ski,<p>Holds its edge on hard morning pistes.</p>,Norrfjell,Skis,womens,true,Color,Red,3400,\
-549.00
+j,Arrow Ski,<p>Holds its edge on hard morning pistes.</p>,Norrfjell,Skis,womens,true,Color,Red,\
+3400,549.00
 """,
     "cars": """\
 name,year,selling_price,km_driven,fuel,transmission,mileage,seats
