@@ -3,6 +3,8 @@
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
 from mossfw.dialog.query import pointed_at
+from mossfw.linking.constraints import FOREIGN
+from mossfw.linking.linker import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 
 
@@ -33,3 +35,14 @@ def ask_which_row(frame: Frame, found: Found) -> Proposal | None:
     keys = pointed_at(frame, found.table)
     lost = len(keys) < intents.count("nth") or ("compare" in intents and len(keys) == 1)
     return Proposal([{"intent": "request", "slot": name.name}]) if lost and name else None
+
+
+def ask_for_currency(frame: Frame, found: Found) -> Proposal | None:
+    """Rates change, so a sum in another currency is not converted."""
+    columns = linker(frame.knowledge).profile.columns
+    for item in frame.values["user_act"]:
+        column = columns.get(item.get("slot", ""))
+        if item["intent"] == FOREIGN and column and column.unit:
+            fillers = {"<said>": str(item.get("value")), "<unit>": column.unit.measure}
+            return Proposal([{"intent": FOREIGN, "slot": column.slot.name}], fillers)
+    return None

@@ -10,6 +10,7 @@ Answer = Callable[[Frame, Found], Proposal | None]
 
 _BEFORE_OFFERS: tuple[Answer, ...] = (
     doubts.ask_which,
+    doubts.ask_for_currency,
     doubts.ask_which_row,
     comparisons.compare,
     lists.values,

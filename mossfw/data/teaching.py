@@ -75,7 +75,9 @@ def _new_word(text: str, act: Act, knowledge: Knowledge) -> dict[str, str]:
     unlinked = [
         p for p in message.content if message.is_telling(p) and message.links[p] <= tagger.IN_PROSE
     ]
-    rare = [message.words[p] for p in unlinked if not tagger.is_common(message.words[p])]
+    unlinked = [place for place in unlinked if not tagger.is_common(message.words[place])]
+    wished = [place for place in unlinked if message.wished[place] > 0.5]
+    rare = [message.words[place] for place in wished or unlinked]
     return {digest(rare): values[0]} if len(values) == len(rare) == 1 else {}
 
 

@@ -20,7 +20,7 @@ def ground(frame: Frame) -> Output:
     act, template, refused = _checked(frame)
     if ignored := [put(phrase(frame.knowledge, "quoted"), value=w) for w in frame.ignored]:
         act, template = _with_ignored(act, template, frame)
-    fillers = {"<ignored>": listing(frame.knowledge, ignored, "or")} if ignored else {}
+    fillers = {"<ignored>": listing(frame.knowledge, ignored)} if ignored else {}
     found, proposal, entity = frame.found, frame.proposal, None
     proposed = proposal.act is not None and act[len(act) - len(proposal.act) :] == proposal.act
     memory = dict(proposal.memory) if proposed else {}

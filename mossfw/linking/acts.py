@@ -1,7 +1,7 @@
 """Reads a tagged message as the user's act."""
 
 from mossfw.linking.account import ignore_leftovers
-from mossfw.linking.constraints import Wish, joined
+from mossfw.linking.constraints import FOREIGN, Wish, joined
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
 from mossfw.linking.profile import Column
@@ -34,6 +34,8 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
     ]
     if intents & QUESTIONS == {"yesno"} and not (rows or setting.shown):
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
+    if intents == {"ask"} and not (rows or setting.shown) and message.says("overall"):
+        intents = {"values"}
     # A question about an unknown row must not be answered for another.
     if rows or not (message.ignored and intents & QUESTIONS):
         act += rows + _Task(message, intents, setting, len(rows)).read()
@@ -93,6 +95,9 @@ class _Task:
         order = superlative(message, self._setting)
         searches = intents <= {"find", "count", "list"} and not (order or rows)
         wishes = WishReader(message, self._setting, intents).read(searches or "yesno" in intents)
+        foreign = [wish for wish in wishes if wish.role == FOREIGN]
+        wishes = [wish for wish in wishes if wish not in foreign]
+        act += [{"intent": FOREIGN, "slot": w.slot.name, "value": w.value} for w in foreign]
         columns = self._columns([*wishes, *([order] if order else [])], bool(act))
         if rows > 1 or ("compare" in intents and not rows and len(self._setting.shown) > 1):
             act.append(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mossfw.db.quantities import Range
 from mossfw.linking.amounts import Amount
 from mossfw.linking.conditions import Conditions, nearness, tidy
-from mossfw.linking.constraints import Wish
+from mossfw.linking.constraints import FOREIGN, Wish
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.tagger import BOUNDS, IS_VALUE, WISHES
@@ -112,7 +112,7 @@ class BoundReader:
         scores = ((self._score(c, group[-1], hints), c) for c in self._profile.quantities)
         scored = sorted(((s, c) for s, c in scores if s is not None), key=lambda pair: -pair[0])
         if not scored or scored[0][0] < max(least, _ENOUGH):
-            return []
+            return self._in_another_currency(group)
         score, column = scored[0]
         second, other = next((p for p in scored[1:] if p[1] is not column.partner), (0, column))
         message.doubts.append(1 / (1 + math.exp(1.5 * (max(second, 0) - score) - 0.5)))
@@ -124,6 +124,17 @@ class BoundReader:
         rival = other.slot if blind and alike and other is not column else None
         role = "not" if message.roles[amount.start] == "not" else "w"
         return [Wish(c.slot, v, role, first, last, rival) for c, v in self._values(column, group)]
+
+    def _in_another_currency(self, group: list[Bound]) -> list[Wish]:
+        """A sum that the table's prices cannot be compared with. Its value is the currency."""
+        amount = group[-1].amount
+        said = amount.units[0].measure if amount.is_money else None
+        prices = (c for c in self._profile.quantities if c.unit and c.unit.is_money)
+        column = next((c for c in prices if c.slot.table == self._setting.table), None)
+        if not (said and column and column.unit) or column.unit.measure == said:
+            return []
+        self._use(column, group[0].amount.begin, amount.stop - 1)
+        return [Wish(column.slot, said, FOREIGN, amount.begin, amount.stop - 1)]
 
     def _use(self, column: Column, first: int, last: int) -> None:
         """Account for the amount, the period after it, and the words for its column."""
@@ -226,6 +237,8 @@ class BoundReader:
             return None
         number = self._conditions.number(column, known, amount)
         score = nearness(known, number) - (0 if kind == "number" else 0.5 if column.unit else 1.2)
+        if currencies and column.attribute.name == "price":
+            score = max(score, -1)  # A budget may be far from every price.
         return score + self._fit_of_unit(column, bound, number)
 
     def _fit_of_unit(self, column: Column, bound: Bound, number: float) -> float:

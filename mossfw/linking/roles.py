@@ -13,6 +13,7 @@ from mossfw.linking.tagger import (
     ROLES,
     WISHES,
     is_common,
+    is_known,
 )
 from mossfw.text.tokens import SENTENCE_ENDS
 
@@ -79,6 +80,8 @@ def _role_by_form(message: Message, place: int) -> str | None:
     before = place - 1 - (words[place - 1 : place] == ["-"])
     if role in ("w", "drop") and message.says("negating", before, before + 1):
         return "not"
+    if role in WISHES and message.listed(place, "negating") and message.links[place] != IS_VALUE:
+        return "other"
     if role in WISHES and message.follows("indifferent", place):
         return "drop"
     if role == "drop" and message.follows("not_having", place):
@@ -220,6 +223,8 @@ def chosen_intents(message: Message) -> set[str]:
     intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
     if any(message.follows("restarts", place) for place in range(1, len(message.words) + 1)):
         intents = intents - {"out", "another"} | {"restart"}
+    if odds[best] < 0.8 and not any(message.links) and not any(map(is_known, message.words)):
+        return intents if best == "find" else {"out"}  # Keys hit at random are no yes.
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:

@@ -41,6 +41,8 @@ def train(
     recipe = recipe or Recipe()
     modules = modules or default_modules(corpus.domain, corpus.dialogs)
     plan = resolve(modules, corpus.domain, installed(), recipe.edits)
+    if recipe != Recipe() and not plan.decoders:
+        progress(f"The settings are for decoders, and {', '.join(modules)} are all rules.")
     corpus = evolve(corpus, dialogs=assign_splits(corpus.dialogs))
     return _train(dataset(corpus, plan, recipe, seed), out, device, progress)
 

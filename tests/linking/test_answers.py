@@ -1,0 +1,58 @@
+"""The kinds of answer: offers, lists, counts, a column's values, comparisons and checks."""
+
+import pytest
+
+
+def titles(turn):
+    return [row["Title"] for row in turn.entities]
+
+
+def test_an_offer_shows_the_search_and_what_a_customer_cares_about(say):
+    text = say("products", "red jacket").text
+    assert text.startswith("I found one product (color: Red; type: Jackets). How about Maverick")
+    assert "costs 249" in text
+    assert "1361 g" in text
+    assert not any(word in text.lower() for word in ("handle", "variant", "published"))
+
+
+def test_a_label_is_worded_by_its_form(say):
+    assert "has 3 stars" in say("hotels", "I need a guesthouse").text
+    assert "tags are mens" in say("products", "what tags does the Drift Ski have").text
+
+
+def test_an_aimless_search_is_narrowed_by_a_question_with_examples(say):
+    turn = say("demo", "I need a restaurant")
+    assert turn.text.startswith("What type of food would you like? For example Italian")
+
+
+def test_a_list_is_ordered_and_its_rows_can_be_pointed_at(say):
+    listed = "the two cheapest gloves"
+    assert titles(say("products", listed)) == ["Liner Glove", "Glacier Glove"]
+    assert "220 g" in say("products", f"{listed} | how heavy is the second one").text
+    back = say("products", f"{listed} | tell me about the second one | go back")
+    assert titles(back) == ["Liner Glove", "Glacier Glove"]
+
+
+def test_a_place_beyond_the_list_is_asked_about(say):
+    turn = say("products", "list the skis | how much is the fifth one")
+    assert turn.text == "Which product do you have in mind?"
+
+
+def test_a_list_stays_in_view_when_its_cheapest_row_is_asked_for(say):
+    turn = say("products", "list the gloves | which is cheapest? | compare the first and second")
+    assert titles(turn) == ["Glacier Glove", "Summit Gore-Tex Glove"]
+
+
+@pytest.mark.parametrize(
+    ("message", "start"),
+    [
+        ("how many jackets do you have", "I found three products (type: Jackets)."),
+        ("which brands do you carry", "For brand I have Norrfjell, Tarnwick and Ullsby."),
+        ("which is cheaper, the Drift Ski or the Arrow Ski", "Arrow Ski has the lower price"),
+        ("does the Maverick jacket come in black", "Yes."),
+        ("does the Maverick jacket come in green", "No."),
+        ("jackets under $100", "Sorry, I have no products"),
+    ],
+)
+def test_a_question_about_the_rows_gets_its_own_kind_of_answer(say, message, start):
+    assert say("products", message).text.startswith(start)
