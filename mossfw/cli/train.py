@@ -18,7 +18,11 @@ def command(
     ] = None,
     data: Annotated[Path | None, Option(help="The dialogs to learn from.")] = None,
     plugins: Annotated[
-        str | None, Option(help="Modules, with commas. Default: nlu,dst, and dpl,nlg for replies.")
+        str | None,
+        Option(
+            help="Modules, with commas, such as nlu,dst,dpl,nlg. By default an English table with "
+            "no labelled dialogs gets the linker, which needs no training."
+        ),
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder. Default: runs/DOMAIN.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
