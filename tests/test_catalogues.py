@@ -326,3 +326,8 @@ PIECES = ["<p>", "</p>", "<![", "[", "]", "{", "}", "'", ",", "/", " > ", "12", 
 def test_any_cells_are_read(header, cells):
     rows = typed_rows(Sheet("t", [header], [(2, [cell]) for cell in cells]))
     assert len(rows) == len(cells)
+
+
+def test_a_data_frames_index_with_the_header_0_is_no_column(init):
+    domain, rows = init("0,name,price\n0,Kettle,30\n1,Mug,8\n2,Cup,5\n")
+    assert by_label(domain, rows) == {"name": ["Kettle", "Mug", "Cup"], "price": [30, 8, 5]}

@@ -61,10 +61,11 @@ class LiveKnowledge:
             if spec.name in self._sources:
                 with decoding(self._encodings[spec.name]):
                     rows[spec.name] = self._sources[spec.name].read()
+        domain = fitted(stored.domain, rows)
         knowledge = Knowledge(
-            fitted(stored.domain, rows),
+            domain,
             stored.language,
-            index_tables(stored.domain, rows, stored.language),
+            index_tables(domain, rows, stored.language),
             stored.manifest.reading,
             dict.fromkeys(stored.vocabulary.words),
             stored.vocabulary.spelling,

@@ -2,6 +2,8 @@
 
 import pytest
 
+import mossfw
+
 
 def titles(turn):
     return [row["Title"] for row in turn.entities]
@@ -56,3 +58,13 @@ def test_a_list_stays_in_view_when_its_cheapest_row_is_asked_for(say):
 )
 def test_a_question_about_the_rows_gets_its_own_kind_of_answer(say, message, start):
     assert say("products", message).text.startswith(start)
+
+
+def test_a_live_table_is_answered_in_the_currency_that_it_has_now(folder_of, cli):
+    work = folder_of("books").parent
+    cli("train", "--domain", "domain", "--out", "run", cwd=work)
+    table = work / "books.csv"
+    table.write_text(table.read_text().replace("$", "€"), encoding="utf-8")
+    turn = mossfw.load(work / "run", table=table).conversation().say("travel books under 5 euros")
+    assert "at most €5" in turn.text
+    assert "€4.40" in turn.text
