@@ -31,6 +31,7 @@ HERE = Path(__file__).parent
 DOCS, CACHE = HERE.parent / "docs", HERE.parent / "experiments"
 SHIPPED = study("headline", seeds=1)["Default recipe"][0]
 TRICKS = ("nothing", "value swaps", "word dropout", "act noise", "recombined turns", "Muon")
+TRICKS += ("weight averaging",)
 ABLATED = {row: study("ablations")[row][0] for row in TRICKS}
 BRIEF = [
     evolve(c, settings=(*c.settings, "epochs=3")) for c in (ABLATED["nothing"], ABLATED["Muon"])

@@ -11,6 +11,7 @@ import mossfw
 from mossfw.data.targets import turns_of
 from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.vocabulary import PAD_ID, UNKNOWN_ID
+from mossfw.model.network import Network, Sizes
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import resolve
 from mossfw.text.tokens import key, tokenize
@@ -20,6 +21,7 @@ from mossfw.training.loader import Loader
 from mossfw.training.optimizer import Optimizer
 from mossfw.training.recipe import Recipe
 from mossfw.training.train import dataset
+from mossfw.training.trainer import Trainer
 
 FOODS = ["thai", "greek", "cuban", "irish", "polish", "danish", "swiss", "welsh", "czech"]
 PLACES = list(product(FOODS, ["north", "south"]))
@@ -139,6 +141,19 @@ def test_a_date_or_time_can_be_copied_as_corpora_label_it(said, label):
     knowledge = mossfw.load().knowledge.latest
     words = tokenize(f"book it {said} please")
     assert key(label) in [mention.value for mention in knowledge.lexicon.find(words, words)]
+
+
+def test_the_kept_weights_are_an_average_that_trails_the_last_ones():
+    data, _ = prepared(modules=("dst", "nlg"), epochs=1, batch_size=8)
+    torch.manual_seed(0)
+    network = Network(
+        data.pipeline.plan, data.vocabulary, Sizes(len(data.vocabulary.tokens), 8, 8, 8, 1, 0), {}
+    )
+    first = network.encoder.mix.weight.detach().clone()
+    trainer = Trainer(network, data)
+    trainer.fit(print)
+    kept, last = trainer.best["encoder.mix.weight"], network.encoder.mix.weight
+    assert 0 < (kept - last).norm() < (kept - first).norm() < (last - first).norm()
 
 
 def test_muon_moves_a_matrix_about_equally_in_every_direction():

@@ -261,7 +261,6 @@ def test_ctrl_c_leaves_a_usable_run_beside_the_good_one(folder, base):
     [
         (["--plugins", "nlu,dpl,nlg"], "needs 'state'"),
         (["--set", "dropout=2"], "no value for dropout"),
-        (["--set", "averaging=false", "--set", "averaging=true"], "averaging is gone"),
         (["--preset", "best"], "default, paper"),
         (["--device", "abacus"], "cannot use the device"),
         (["--data", "missing.jsonl"], "does not exist"),

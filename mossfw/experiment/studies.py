@@ -56,6 +56,7 @@ _TAKEN_AWAY = {
     "recombined turns": ("recombine=false",),
     "consensus replies": ("consensus=false",),
     "Muon": ("matrix_rate=0",),
+    "weight averaging": ("averaging=false",),
 }
 _ONE_SEED = {
     "table4": {

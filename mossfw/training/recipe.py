@@ -27,6 +27,7 @@ class Recipe:
     weight_decay: float = 0.05
     batch_size: int = 64
     epochs: int = 0
+    averaging: bool = True
     marks: bool = True
     edits: bool = True
     constrain: bool = True
@@ -50,7 +51,7 @@ PRESETS = {
         embedding=50 encoder=50 hidden=50 heads=1 vocabulary=800 dropout=0.5
         learning_rate=0.003 matrix_rate=0 halve_after=10 weight_decay=0 batch_size=32 epochs=11
         marks=false edits=false constrain=false value_swap=0 word_dropout=0 act_noise=0
-        recombine=false consensus=false self_play=false derive_states=false
+        averaging=false recombine=false consensus=false self_play=false derive_states=false
     """,
 }
 _SHARES = ("dropout", "value_swap", "word_dropout", "act_noise")
@@ -65,10 +66,8 @@ def preset(name: str) -> Recipe:
 
 def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
     """The recipe with `name=value` settings applied."""
-    for setting in (s for s in settings if s.lower() != "averaging=false"):
+    for setting in settings:
         name, _, text = setting.partition("=")
-        if name == "averaging":
-            raise DataError("The setting averaging is gone, since it gained nothing. Leave it out.")
         if name not in fields_dict(Recipe):
             raise DataError(f"Unknown setting {name!r}. Choose: {choices(fields_dict(Recipe))}.")
         kind = type(getattr(recipe, name))

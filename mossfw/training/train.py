@@ -61,7 +61,7 @@ def patch(
     plan = stored.manifest.plan
     if not plan.decoders and all(step.name != "linker" for step in plan.steps):
         raise DataError(f"{base} has no decoder to patch. Train anew, with one in --plugins.")
-    old = structure(stored.manifest.settings, Recipe)  # It skips settings that are gone.
+    old = structure(stored.manifest.settings, Recipe)
     recipe = with_settings(evolve(old, epochs=0), settings)
     shape = ("embedding", "encoder", "hidden", "heads", "marks", "edits")
     if fixed := next((name for name in shape if getattr(recipe, name) != getattr(old, name)), None):

@@ -57,7 +57,8 @@ class Trainer:
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
         self._rate = _PATCH_RATE if patch.count else 1
         self._keeps_last = bool(patch.count) or not self._dev.count
-        self._optimizer = Optimizer(network, recipe)
+        self._average = copy.deepcopy(network) if recipe.averaging else network
+        self._optimizer, self._steps = Optimizer(network, recipe), 0
         self._best_score = -np.inf
         self.best = copy.deepcopy(network.state_dict())
         self.report: dict[str, Any] = {"epochs": 0, "best_epoch": 0}
@@ -80,6 +81,7 @@ class Trainer:
             loader.predict_missing(network)
             groups += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
         total, weights = 0.0, list(network.parameters())
+        averaged = [weight.detach() for weight in self._average.parameters()]
         for index, place in enumerate(rng.permutation(len(groups))):
             loader, number, rows = groups[place]
             batch, played = loader.batch(rows), loader is self._played
@@ -95,6 +97,10 @@ class Trainer:
             loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, 2.0, foreach=True)
             self._optimizer.step()
+            self._steps += 1
+            if self._recipe.averaging:
+                live = [weight.detach() for weight in weights]
+                torch._foreach_lerp_(averaged, live, max(0.004, 9 / (self._steps + 9)))
             total += loss.item()
         return total / len(groups)
 
@@ -108,7 +114,7 @@ class Trainer:
     @torch.no_grad()
     def _check(self, epoch: int) -> dict[str, float]:
         """Each decoder's share of dev turns on which every token is more likely than not."""
-        network, dev = self._network.eval(), self._dev
+        network, dev = self._average.eval(), self._dev
         dev.predict_missing(network)
         sums: dict[str, np.ndarray] = {}
         for rows in dev.groups(128, np.random.default_rng(0), dev.count):
