@@ -2,7 +2,7 @@
 
 from mossfw.linking.account import ignore_leftovers
 from mossfw.linking.constraints import FOREIGN, Wish, joined
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
 from mossfw.linking.profile import Column
 from mossfw.linking.questions import asked_columns, superlative
@@ -197,8 +197,21 @@ class _Task:
             named = (place for place in message.having("col") if message.senses[place])
             places = [place for place in named if slots.isdisjoint(message.senses[place])]
         else:
-            places = []
+            places = [place for place in message.having("col", "other") if self._is_told(place)]
+            places = places if self._intents.isdisjoint(_SOCIAL) and wishes else []
         return asked_columns(message, places, self._setting.table)
+
+    def _is_told(self, place: int) -> bool:
+        """Whether a word names a column, such as an address, that is asked for and not searched."""
+        message = self._message
+        if not (message.senses[place] and message.profile.is_header_word(message.words[place])):
+            return False
+        column, score = message.meant([place])[0]
+        plain = column.slot.kind == "text" and not (column.slot.searchable or column.prose)
+        owned = message.says("determiners", place - 3, place) and message.says(
+            "owners", place + 1, place + 5
+        )
+        return score > CLEAR and plain and owned
 
     def _changes(self, wishes: list[Wish]) -> Act:
         act: Act = []

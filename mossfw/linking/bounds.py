@@ -42,6 +42,7 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     stated = message.role_odds(places, BOUNDS)
     # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
     sure = message.links[amount.start] == IS_VALUE and len(message.words[amount.start]) > 4
+    sure = sure or (message.links[amount.start] == IS_VALUE and _is_a_size(message, amount))
     sure = sure or (amount.people and message.intent_odds["do"] > 0.5)
     marked = amount.units or amount.multiplier > 1 or amount.years
     if message.listed(amount.start, "grammar", "articles") and not sure:  # "One", "an hour"
@@ -55,6 +56,12 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     plain = stated < 0.3 and (sure or role in ("w", "not"))
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
     return Bound(amount, _stated_operator(message, amount) or operator)
+
+
+def _is_a_size(message: Message, amount: Amount) -> bool:
+    """As in "boots, I'm a 9"."""
+    ends = amount.end not in message.content
+    return ends and not amount.units and message.follows("sizing", amount.begin)
 
 
 def _stated_operator(message: Message, amount: Amount) -> str | None:

@@ -49,6 +49,15 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
             and c.attribute.name == "price" == tied[0].attribute.name
             and c not in tied
         ]
+        # "Where is it?" is asked by someone who wants to go there.
+        words = {message.words[place] for place in known}
+        tied += [
+            c
+            for c, _ in meant
+            if c.attribute.name == "address"
+            and not words.isdisjoint(c.attribute.asks)
+            and c not in tied
+        ]
         found += tied
         message.doubts.append(min(1, 0.55 + 0.45 * best) * 0.95 ** (len(tied) - 1))
         known = [p for p in known if not any(c.slot.name in message.senses[p] for c in tied)]

@@ -50,7 +50,7 @@ def settle_roles(message: Message) -> None:
             message.roles[place] = "ask"
         elif role == "ask" and _is_only_a_value(message, place):
             message.roles[place] = "w"
-        elif role in ("other", "col") and _is_any(message, place):
+        elif role in ("other", "col", "ask") and _is_any(message, place):
             _give(message, place, "drop")
         elif (
             role in BOUNDS
@@ -90,6 +90,8 @@ def _role_by_form(message: Message, place: int) -> str | None:
         return "best"
     if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
         return "ask"
+    if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
+        return "other"
     if role == "other" and _is_an_unknown_value(message, place):
         return "w"
     return None
@@ -155,18 +157,21 @@ def _names_a_column(message: Message, place: int) -> bool:
 
 
 def _is_any(message: Message, place: int) -> bool:
-    """Whether a column's name follows "any", as in "from any year"."""
-    named = any(
-        sense.weight > CLEAR and not sense.direction for sense in message.senses[place].values()
-    )
-    last = (
-        place == message.content[-1] and place not in message.nouns and not message.is_flag(place)
-    )
+    """Whether a column's name follows "any" or "don't care what", as in "from any year"."""
+    senses = message.senses[place].items()
+    named = {slot for slot, sense in senses if sense.weight > CLEAR and not sense.direction}
+    if not named or place in message.nouns:
+        return False
+    lead = place - message.listed(place - 1, "determiners")
+    if message.follows("careless", lead):
+        return message.says("negations", lead - 4, lead)
+    later = (message.senses[p] for p in message.content if p > place)
+    odds = message.intent_odds
     return (
-        named
-        and last
-        and message.says("any", place - 1, place)
-        and message.intent_odds["yesno"] + message.intent_odds["ask"] < 0.5
+        message.says("any", place - 1, place)
+        and all(not named.isdisjoint(other) for other in later)
+        and not message.is_flag(place)
+        and (odds["yesno"] + odds["ask"] < 0.5 or bool(message.having("w")))
     )
 
 
@@ -186,7 +191,11 @@ def _qualifies_a_wish(message: Message, place: int) -> bool:
     if not named or message.links[place] == IS_VALUE:
         return False
     whole = any(m.kind == WHOLE for p in beside for m in message.matches(sorted((p, place))))
-    return not whole and any(m.slot in named for p in beside for m in message.matches([p]))
+    unknown = place - 1 in beside and not message.links[place - 1] and message.is_telling(place - 1)
+    valued = any(m.slot in named for p in beside for m in message.matches([p]))
+    return not whole and (
+        valued or (unknown and message.profile.is_header_word(message.words[place]))
+    )
 
 
 def _is_only_a_value(message: Message, place: int) -> bool:

@@ -155,6 +155,9 @@ class ValueReader:
         if slot.kind == "name":
             # "Project manager" is also in "Senior Project Manager", but a Swift is no Swift Sport.
             within = role != "name" and match.phrase[1:] and self._rows_holding(match) > match.rows
+            # "Hiking boots" is a kind of thing, even if some are called just "Hiking Boot".
+            plural = message.words[last][-1] == "s" and all(text[-1] not in "sS" for text in texts)
+            within = within or (plural and role != "name")
             if match.kind == WHOLE and (role == "name" or match.rows > 1) and not within:
                 return slot, texts
             return slot, {"has" if hinted or role == "name" else "about": words}
@@ -247,7 +250,7 @@ class ValueReader:
         for run in message.runs(unknown, across="-"):
             after = [place for place in message.having("col") if place == run[-1] + 1]
             for column, score in message.meant(after)[:1]:
-                slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > 0.9
+                slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > 0.7
                 if (
                     sure
                     and slot.kind == "choice"
