@@ -95,7 +95,7 @@ class Bot:
 
     def warm_up(self, trace: bool = False) -> None:
         """Do now what a first turn would wait for, such as opening each module's own graph."""
-        self.conversation(trace=trace).preview("hello")
+        self.conversation(trace=trace).preview("I want a qwertyz one for under 20")
 
     def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if name not in self._actions:
