@@ -26,12 +26,8 @@ def onnx(
     out = out or Path("exports") / run.resolve().name
     parity = export_bundle(run, out)
     stored = read_stored(run)
-    recorded = stored.manifest.data["dialogs"]
-    if (
-        stored.manifest.format < 2
-        and not stored.domain.public
-        and (recorded["real"] or recorded["patch"])
-    ):
+    recorded = any(stored.manifest.data["dialogs"][group] for group in ("real", "patch"))
+    if stored.manifest.format < 2 and recorded and not stored.domain.public:
         note(
             f"Warning: {run} is from a mossfw that could learn customers' names from dialogs. "
             "Train it again before you ship it."

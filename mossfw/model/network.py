@@ -108,8 +108,5 @@ class Network(nn.Module):
 
 def summed_loss(results: dict[str, tuple[Tensor, Tensor]]) -> Tensor:
     """L = L_NLU + L_DST + L_DPL + L_NLG, each the mean negative log likelihood of its tokens."""
-    losses = [
-        -(scores * counted).sum() / counted.sum().clamp(min=1)
-        for scores, counted in results.values()
-    ]
-    return torch.stack(losses).sum()
+    means = [(scores * mask).sum() / mask.sum().clamp(min=1) for scores, mask in results.values()]
+    return -torch.stack(means).sum()
