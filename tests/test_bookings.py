@@ -231,7 +231,8 @@ def test_two_dates_are_each_read_whole_and_a_birth_date_may_be_past():
 def test_a_bound_in_another_unit_is_converted_or_refused_aloud(display, text, bound):
     domain = Domain("shop", (Slot("size", "number", display=display),))
     frame = Frame(Knowledge(domain, ENGLISH, {}, Reading()), text, Context())
-    state = frame.values["state"] = Belief().decode(["[size]", "1400", "<max>"], frame)
+    frame.write("state", Belief().decode_output(["[size]", "1400", "<max>"], frame))
+    state = frame.state
     if isinstance(bound, str):
         assert state == {}
         reply = by_rules_alone(frame).text

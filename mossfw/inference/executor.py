@@ -190,7 +190,8 @@ class NetworkExecutor(Executor):
             return
         frame.scores[name] = math.prod(turn.arrays[probabilities].tolist())
         frame.tokens[name] = written = turn.ids.tokens(turn.arrays[tokens].tolist()[1:])
-        frame.values[name] = self.pipeline.codecs[name].decode(written, frame)
+        output = self.pipeline.codecs[name].decode_output(written, frame)
+        frame.values.update({name: output.value, **output.companions})
         if name == "state" and wired.step.codec in ("state", "span"):
             frame.values |= vetted(frame, written)
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from mossfw.pipeline.codecs.simple import Codec
+from mossfw.pipeline.codecs.simple import Compound
 from mossfw.pipeline.codecs.values import VALUE_MARKERS, read_value, write_value
-from mossfw.pipeline.frame import PAD, START, Frame, Piece
+from mossfw.pipeline.frame import PAD, START, Frame, Output, Piece
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import is_value
 
 
-class Acts(Codec):
+class Acts(Compound):
     """`<inform> [food] thai [area] north <request> [phone]`"""
 
     shape = "a list of items, each with an intent and perhaps a slot and a value"
@@ -26,7 +26,7 @@ class Acts(Codec):
                 tokens += write_value(item["value"], frame)
         return tokens
 
-    def decode(self, tokens: list[str], frame: Frame) -> Act:
+    def decode_output(self, tokens: list[str], frame: Frame) -> Output:
         groups: list[tuple[dict[str, Any], list[str]]] = []
         for token in tokens:
             # A value's key has spaces around any bracket, as in "< 5 >".
@@ -41,13 +41,15 @@ class Acts(Codec):
             elif groups:
                 groups[-1][1].append(token)
         act: Act = []
+        companions: dict[str, Any] = {}
         slots = frame.knowledge.domain.slot
         for item, words in groups:
             if words:
-                item["value"] = read_value(words, slots.get(item.get("slot", "")), frame)
+                slot = slots.get(item.get("slot", ""))
+                item["value"] = read_value(words, slot, frame, companions)
             if item.get("value", "") is not None and item not in act:
                 act.append(item)
-        return act
+        return Output(act, companions=companions)
 
     def summarize(self, value: Act, frame: Frame) -> list[Piece]:
         if not frame.knowledge.reading.marks:

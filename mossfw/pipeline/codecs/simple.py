@@ -3,7 +3,7 @@
 from itertools import compress
 from typing import Any
 
-from mossfw.pipeline.frame import Frame, Piece, plain
+from mossfw.pipeline.frame import Frame, Output, Piece, plain
 from mossfw.text.tokens import tokenize
 
 MATCH_DEGREES = 6
@@ -24,6 +24,10 @@ class Codec:
     def decode(self, tokens: list[str], frame: Frame) -> Any:
         return next((token[2:-1] for token in tokens if token.startswith("<=")), None)
 
+    def decode_output(self, tokens: list[str], frame: Frame) -> Output:
+        """The decoded value, with the companions that the tokens also hold."""
+        return Output(self.decode(tokens, frame))
+
     def summarize(self, value: Any, frame: Frame) -> list[Piece]:
         """The last turn's value, as this turn's summary holds it."""
         return plain(self.encode(value, frame))
@@ -31,6 +35,13 @@ class Codec:
     def accepts(self, value: Any, frame: Frame) -> bool:
         """Whether a value from outside, such as a correction, has the right shape."""
         return isinstance(value, str)
+
+
+class Compound(Codec):
+    """A codec whose tokens may hold more than the field's value. It defines `decode_output`."""
+
+    def decode(self, tokens: list[str], frame: Frame) -> Any:
+        return self.decode_output(tokens, frame).value
 
 
 class Words(Codec):

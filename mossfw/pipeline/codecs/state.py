@@ -3,9 +3,9 @@
 from typing import Any
 
 from mossfw.pipeline.codecs.acts import Acts
-from mossfw.pipeline.codecs.simple import Codec
+from mossfw.pipeline.codecs.simple import Compound
 from mossfw.pipeline.codecs.values import read_value, write_value
-from mossfw.pipeline.frame import PAD, Frame, Piece, plain
+from mossfw.pipeline.frame import PAD, Frame, Output, Piece, plain
 from mossfw.schema.domain import Domain, Slot
 from mossfw.schema.values import State, Value, is_value, merge, normal, strings
 from mossfw.text.tokens import key
@@ -13,7 +13,7 @@ from mossfw.text.tokens import key
 REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"
 
 
-class Belief(Codec):
+class Belief(Compound):
     """Both halves of the paper's state: `[food] thai [area] <dontcare> <request> [phone]`.
 
     With `Reading.edits` only the slots that the turn touches are written, so that a turn's cost
@@ -57,21 +57,20 @@ class Belief(Codec):
             tokens += [REQUEST, *(f"[{slot}]" for slot in frame.requests)]
         return tokens
 
-    def decode(self, tokens: list[str], frame: Frame) -> State:
-        requests: list[str] = []
-        frame.values["requests"] = requests
-        frame.values.pop("unapplied", None)  # Only a bound for the state counts, not an act's.
+    def decode_output(self, tokens: list[str], frame: Frame) -> Output:
         knowledge = frame.knowledge
         keeps = knowledge.reading.edits and CLEAR not in tokens
         state = dict(frame.previous_state) if keeps else {}
-        bare, edits = _parts(tokens, knowledge.domain, requests)
+        bare, edits, requests = _parts(tokens, knowledge.domain)
+        # Only a bound for the state counts as unapplied, not an act's.
+        companions = {"requests": requests, "unapplied": None}
         for slot, words in edits:
-            _edit(state, slot, words, frame)
+            _edit(state, slot, words, frame, companions)
         if not knowledge.reading.edits:
             for _, _, held, (name, *_), _ in knowledge.lexicon.find(bare, bare):
                 if held in knowledge.values[name] and knowledge.domain.slot[name].searchable:
                     state[name] = knowledge.values[name][held]
-        return state
+        return Output(state, companions=companions)
 
     def summarize(self, value: State, frame: Frame) -> list[Piece]:
         held = [(f"[{name}]", write_value(part, frame)) for name, part in value.items()]
@@ -101,12 +100,15 @@ class Span(Belief):
         )
         return [*user, NEXT, *super().encode(value, frame), NEXT, *system]
 
-    def decode(self, tokens: list[str], frame: Frame) -> State:
+    def decode_output(self, tokens: list[str], frame: Frame) -> Output:
         ends = [index for index, token in enumerate(tokens) if token == NEXT]
         first, second = [*ends, len(tokens), len(tokens)][:2]
-        frame.values["user_act"] = self._acts.decode(tokens[:first], frame)
-        frame.values["system_act"] = self._acts.decode(tokens[second + 1 :], frame)
-        return super().decode(tokens[first + 1 : second], frame)
+        state = super().decode_output(tokens[first + 1 : second], frame)
+        acts = {
+            "user_act": self._acts.decode(tokens[:first], frame),
+            "system_act": self._acts.decode(tokens[second + 1 :], frame),
+        }
+        return state._replace(companions={**state.companions, **acts})
 
     def summarize(self, value: State, frame: Frame) -> list[Piece]:
         act = frame.previous.values.get("system_act", [])
@@ -114,9 +116,10 @@ class Span(Belief):
 
 
 def _parts(
-    tokens: list[str], domain: Domain, requests: list[str]
-) -> tuple[list[str], list[tuple[Slot, list[str]]]]:
-    """The tokens before any slot, and each slot with those after it. Adds to `requests`."""
+    tokens: list[str], domain: Domain
+) -> tuple[list[str], list[tuple[Slot, list[str]]], list[str]]:
+    """The tokens before any slot, each slot with those after it, and the requested slots."""
+    requests: list[str] = []
     bare: list[str] = []
     edits: list[tuple[Slot, list[str]]] = []
     asking = False
@@ -130,14 +133,16 @@ def _parts(
             edits.append((slot, []))
         else:
             (edits[-1][1] if edits else bare).append(token)
-    return bare, edits
+    return bare, edits, requests
 
 
-def _edit(state: State, slot: Slot, words: list[str], frame: Frame) -> None:
+def _edit(
+    state: State, slot: Slot, words: list[str], frame: Frame, companions: dict[str, Any]
+) -> None:
     if UNSET in words:
         state.pop(slot.name, None)
         words = [word for word in words if word != UNSET]
-    value = read_value(words, slot, frame) if slot.searchable else None
+    value = read_value(words, slot, frame, companions) if slot.searchable else None
     if value is not None:
         merged = merge(state.get(slot.name), value)
         if isinstance(value, dict) and "pick" in value:

@@ -60,8 +60,13 @@ def _was_said(token: str, frame: Frame) -> bool:
     return any(p[0] == token for pieces in (frame.pieces, frame.previous.reply) for p in pieces)
 
 
-def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | None:
-    """The value that the tokens spell, or None if nothing valid is left of them."""
+def read_value(
+    tokens: list[str], slot: Slot | None, frame: Frame, companions: dict[str, Any]
+) -> Value | None:
+    """The value that the tokens spell, or None if nothing valid is left of them.
+
+    A number in a unit that cannot be converted is left out, and put in `companions["unapplied"]`.
+    """
     parts: list[tuple[str, list[str]]] = [("<or>", [])]
     condition: dict[str, Any] = {}
     for token in tokens:
@@ -81,9 +86,9 @@ def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | No
         if name in ("min", "max"):
             number = frame.knowledge.number(words[0])
             if number is not None and (slot is None or slot.kind == "number"):
-                bound = _in_own_unit(number, words[0], slot, frame)
+                bound = _in_own_unit(number, words[0], slot, frame, companions)
                 condition |= {} if bound is None else {name: bound}
-        elif text := _read_string(words, slot, frame):
+        elif text := _read_string(words, slot, frame, companions):
             held = alternatives if name == "or" else condition.setdefault(name, [])
             held += [] if text in held else [text]
     if len(alternatives) == 1 and not condition:
@@ -91,8 +96,9 @@ def read_value(tokens: list[str], slot: Slot | None, frame: Frame) -> Value | No
     return condition or alternatives or None
 
 
-def _in_own_unit(number: float, typed: str, slot: Slot | None, frame: Frame) -> float | None:
-    """None for a unit that is not the column's, which `frame.values["unapplied"]` then tells of."""
+def _in_own_unit(
+    number: float, typed: str, slot: Slot | None, frame: Frame, companions: dict[str, Any]
+) -> float | None:
     if slot is None or typed not in frame.words:
         return number
     # The network copies one word, and "twenty five" has two.
@@ -100,12 +106,14 @@ def _in_own_unit(number: float, typed: str, slot: Slot | None, frame: Frame) -> 
     number = number if whole is None else whole
     own = in_own_unit(number, frame.words, place, slot.display, frame.knowledge.language)
     if isinstance(own, Foreign):
-        frame.values["unapplied"] = {"slot": slot.name, **own._asdict()}
+        companions["unapplied"] = {"slot": slot.name, **own._asdict()}
         return None
     return own
 
 
-def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | None:
+def _read_string(
+    words: list[str], slot: Slot | None, frame: Frame, companions: dict[str, Any]
+) -> str | None:
     knowledge = frame.knowledge
     folded = " ".join(words)
     known = knowledge.values[slot.name] if slot else knowledge.spelling
@@ -120,7 +128,7 @@ def _read_string(words: list[str], slot: Slot | None, frame: Frame) -> str | Non
             return held
         if slot.kind == "number":
             number = knowledge.number(folded)
-            own = None if number is None else _in_own_unit(number, folded, slot, frame)
+            own = None if number is None else _in_own_unit(number, folded, slot, frame, companions)
             return None if own is None else str(own)
         if slot.kind in ("date", "time", "count") and not _could_be(words, slot, frame):
             return None
