@@ -39,14 +39,32 @@ def advance_action(frame: Frame) -> Output:
 
     `memory["task"]` is the action under way, and `memory["done"]` the last one that ran.
     """
-    knowledge, task = frame.knowledge, frame.memory.pop("task", None)
+    knowledge, task = frame.knowledge, frame.memory.get("task")
     pending = next((a for a in knowledge.domain.actions if task and a.name == task["name"]), None)
-    agreed = pending is not None and "read_back" in task and says_yes(frame)
+    agreed = bool(pending and task and "read_back" in task and says_yes(frame))
     spec = pending if agreed else _current(frame, pending)
     task = task if spec is pending else None
+    memory: dict[str, Any] = {"task": None}
+    found = None
     if spec and task and (kept := row_kept(frame, agreed)):
-        frame.found, frame.memory["focus"] = kept
-    heard = _listen(frame, spec, task)
+        found, memory["focus"] = kept
+        frame = frame.after(memory, found)
+    heard, entries = _listen(frame, spec, task)
+    memory |= entries
+    step = _next_step(frame.after(memory), spec, task, pending is not None, agreed, heard)
+    return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=step.proposal)
+
+
+def _next_step(
+    frame: Frame,
+    spec: ActionSpec | None,
+    task: dict[str, Any] | None,
+    pending: bool,
+    agreed: bool,
+    heard: bool,
+) -> Output:
+    """What to ask, read back, run or say, now that the message's values are in the memory."""
+    knowledge = frame.knowledge
     if not pending and (told := _about_done(frame, spec)):
         return Output(None, proposal=told)
     if spec is None:
@@ -118,8 +136,10 @@ def _current(frame: Frame, pending: ActionSpec | None) -> ActionSpec | None:
     return None if "restart" in intents else pending
 
 
-def _listen(frame: Frame, spec: ActionSpec | None, task: dict[str, Any] | None) -> bool:
-    """Whether the message gives one of the action's dates, times or counts."""
+def _listen(
+    frame: Frame, spec: ActionSpec | None, task: dict[str, Any] | None
+) -> tuple[bool, dict[str, Any]]:
+    """Whether the message gives one of the action's dates, times or counts, and their memory."""
     slots = _slots(spec, frame) if spec else frame.knowledge.domain.slots
     # "Are they open on Sunday?" gives no date.
     aside = frame.knowledge.has_cue("inquiry", frame.words[:2]) or _asks_of_row(frame)
@@ -140,10 +160,9 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
     )
     if not (edited or searches or gives_up(frame)) and (objects(frame) or "amending" in task):
         if named := slots_named(frame, slots):
-            for slot in filter(is_read, named):
-                forget(slot, frame)
             asked = named[0].name
-            return _step(spec, [{"intent": "request", "slot": asked}], {"asked": asked})
+            step = _step(spec, [{"intent": "request", "slot": asked}], {"asked": asked})
+            return step._replace(memory={**step.memory, **forget(named, frame)})
         if objects(frame) and "read_back" in task:
             return _step(spec, [{"intent": "amend"}], {"amending": True})
     if not edited and (gives_up(frame) or (denies(frame) and not (found and found.specific))):

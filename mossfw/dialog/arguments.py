@@ -94,10 +94,10 @@ def after_midnight(arguments: dict[str, Any], day: Slot, time: Slot, frame: Fram
         arguments[day.column] += datetime.timedelta(1)
 
 
-def forget(slot: Slot, frame: Frame) -> None:
-    """Have the slot asked for again. Its value stays as what "the day after" counts from."""
-    entry = _forgotten(slot, argument(slot, frame)[1], frame)
-    frame.memory["heard"] = frame.memory.get("heard", {}) | {slot.name: entry}
+def forget(slots: Sequence[Slot], frame: Frame) -> dict[str, Any]:
+    """The memory that has the slots asked for again. "The day after" counts from the old value."""
+    entries = {s.name: _forgotten(s, argument(s, frame)[1], frame) for s in slots if is_read(s)}
+    return {"heard": frame.memory.get("heard", {}) | entries or None}
 
 
 def _forgotten(slot: Slot, earlier: Any, frame: Frame) -> dict[str, Any]:
@@ -105,8 +105,10 @@ def _forgotten(slot: Slot, earlier: Any, frame: Frame) -> dict[str, Any]:
     return {"state": stated, "said": "", "value": None, "earlier": _as_json(earlier)}
 
 
-def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager: bool) -> bool:
-    """Read the message for the slots into `memory["heard"]`. Returns whether it gave any.
+def hear(
+    frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager: bool
+) -> tuple[bool, dict[str, Any]]:
+    """Whether the message gives any of the slots, and the memory of what has been heard.
 
     Unless `eager`, it is read only for the slots that the network changed.
     """
@@ -127,8 +129,8 @@ def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager
         said = _assign(words, slots, changed, (task or {}).get("asked"), frame)
     wanted = slots if eager else changed
     doubtful = _drop_remarks(said, wanted, words, heard, task, frame) if wanted else ()
-    if not part and len({s.kind for s in wanted if s.name in said} & {"date", "time"}) == 2:
-        frame.memory.pop("part_of_day", None)
+    whole = {s.kind for s in wanted if s.name in said} >= {"date", "time"}
+    memory = {"part_of_day": part or (None if whole else frame.memory.get("part_of_day"))}
     gave = False
     for slot in wanted:
         old, stated = heard.get(slot.name), state.get(slot.name)
@@ -137,7 +139,8 @@ def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager
         elif slot.name in said:
             earlier = _earlier(slot, old, frame) if task else None
             vague = old["said"] if task and old and old["value"] is None else ""
-            heard[slot.name] = _entry(slot, said[slot.name], words, vague, earlier, frame)
+            usual = part or (None if earlier else memory["part_of_day"])
+            heard[slot.name] = _entry(slot, said[slot.name], words, vague, earlier, usual, frame)
             if slot.kind == "time" and earlier and old and "am" not in words:  # "An hour later".
                 heard[slot.name]["night"] |= old.get("night", False)
             gave = True
@@ -153,9 +156,7 @@ def hear(frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, eager
             kept = old or {"said": before.get(slot.name, "") if value else "", "value": value}
             heard[slot.name] = kept | {"state": stated}
     heard = {name: entry for name, entry in heard.items() if entry["state"] == state.get(name)}
-    frame.memory.pop("heard", None)
-    frame.memory |= ({"heard": heard} if heard else {}) | ({"part_of_day": part} if part else {})
-    return gave
+    return gave, memory | {"heard": heard or None}
 
 
 def _drop_remarks(
@@ -271,19 +272,25 @@ def _counted(slot: Slot, words: list[str], frame: Frame) -> list[Phrase]:
 
 
 def _entry(
-    slot: Slot, phrases: list[Phrase], words: list[str], vague: str, earlier: Any, frame: Frame
+    slot: Slot,
+    phrases: list[Phrase],
+    words: list[str],
+    vague: str,
+    earlier: Any,
+    usual: str | None,
+    frame: Frame,
 ) -> dict[str, Any]:
     """What to remember of a slot's phrases. Those that disagree have no value.
 
     `vague` is what the user said before, such as "next week", which "Friday" may complete.
+    `usual` is the part of the day in which an hour is first looked for.
     """
     knowledge, part = frame.knowledge, part_of_day(words)
 
     def read(text: str) -> Any:
-        usual = None if earlier else frame.memory.get("part_of_day")
         values = (
             parse_argument(text, slot, knowledge, today_of(frame), within, earlier)
-            for within in (part or usual, part)
+            for within in (usual, part)
         )
         return next((value for value in values if value is not None), None)
 

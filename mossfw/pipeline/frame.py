@@ -1,6 +1,7 @@
 """One turn in progress: what was said, what the last turn left, and what modules have written."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from datetime import date
 from functools import cached_property
 from random import Random
@@ -155,6 +156,14 @@ class Frame:
             kept = self.proposal if new.act is None else new
             self.proposal = kept._replace(fillers={**self.proposal.fillers, **new.fillers})
         self.found, self.reply = output.found or self.found, output.reply or self.reply
+
+    def after(self, memory: Mapping[str, Any], found: Found | None = None) -> "Frame":
+        """The frame as it will be once a rule has returned these, for the rule's own next steps."""
+        if found is None and all(self.memory.get(name) == memory[name] for name in memory):
+            return self
+        other = copy(self)
+        other.memory, other.found = updated(self.memory, memory), found or self.found
+        return other
 
     def outcome(self) -> Context:
         """What the finished turn hands to the next: its fields, with the reply's act and row."""
