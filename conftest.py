@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 from mossfw.pipeline.registry import declared_by, from_package, installed
+from mossfw.runtime.bot import DEMO_BUNDLE
+from mossfw.testing import train_briefly
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -51,6 +53,18 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def neural(tmp_path_factory):
+    """A bundle of the demo's domain with all four decoders. Its run lies beside it, as `run`."""
+    return train_briefly(tmp_path_factory.mktemp("neural"), epochs=6, self_play_turns=3000)
+
+
+@pytest.fixture(scope="module", params=["linked", "neural"])
+def either(request):
+    """A bundle of each kind of bot, on the demo's domain."""
+    return DEMO_BUNDLE if request.param == "linked" else request.getfixturevalue("neural")
 
 
 @pytest.fixture

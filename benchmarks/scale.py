@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py
 
-It needs no corpus: the tables and logs are made up, and the bot is the packaged demo.
+It needs no corpus: the tables and logs are made up, and the bot is the packaged demo. The bots
+of the logs have all four decoders, whose cost grows with the vocabulary.
 """
 
 import csv
@@ -16,6 +17,7 @@ from measure import MOSSFW, epoch_seconds, measure, show
 import mossfw
 from mossfw.evaluation.timing import made_up_scripts, time_turns
 
+_DECODERS = ("--plugins", "nlu,dst,dpl,nlg")
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 
 
@@ -88,7 +90,7 @@ def main(work: Path) -> None:
         steps = {
             "`init`": ("init", name, "--table", small, "--dialogs", log),
             "`check`": ("check", name),
-            "`train`, one epoch": ("train", "--domain", name, "--set", "epochs=1"),
+            "`train`, one epoch": ("train", "--domain", name, *_DECODERS, "--set", "epochs=1"),
             "`export onnx`": ("export", "onnx"),
         }
         for step, arguments in steps.items():

@@ -15,12 +15,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mossfw
-from mossfw.runtime.bot import DEMO_BUNDLE
+
+DECODERS = ["nlu", "dst", "dpl", "nlg"]
 
 
 @pytest.fixture
-def bundle(tmp_path):
-    return shutil.copytree(DEMO_BUNDLE, tmp_path / "bundle")
+def bundle(neural, tmp_path):
+    return shutil.copytree(neural, tmp_path / "bundle")
 
 
 def edit_manifest(bundle, change):
@@ -29,36 +30,35 @@ def edit_manifest(bundle, change):
     (bundle / "manifest.json").write_text(json.dumps(manifest))
 
 
-def test_the_packaged_demo_is_small_and_has_the_loop_in_each_decoder():
-    assert sum(file.stat().st_size for file in DEMO_BUNDLE.iterdir()) < 3_000_000
-    for name in ("nlu", "dst", "dpl", "nlg"):
-        assert "Loop" in [
-            node.op_type for node in onnx.load(DEMO_BUNDLE / f"{name}.onnx").graph.node
-        ]
+def test_a_bundle_of_the_demo_is_small(either):
+    assert sum(file.stat().st_size for file in either.iterdir()) < 3_000_000
 
 
-def test_a_bundle_holds_no_paths_of_the_machine_that_made_it():
-    assert not [
-        file.name for file in DEMO_BUNDLE.iterdir() if b"site-packages" in file.read_bytes()
-    ]
+@pytest.mark.parametrize("name", DECODERS)
+def test_the_loop_is_in_each_decoder(neural, name):
+    assert "Loop" in [node.op_type for node in onnx.load(neural / f"{name}.onnx").graph.node]
 
 
-def test_chatting_imports_no_training_library():
-    code = "import sys, mossfw; mossfw.load().conversation().say('thai food'); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True
-    ).stdout.split()
-    assert "onnxruntime" in loaded
+def test_a_bundle_holds_no_paths_of_the_machine_that_made_it(either):
+    assert not [file.name for file in either.iterdir() if b"site-packages" in file.read_bytes()]
+
+
+def test_chatting_imports_no_training_library(either):
+    code = "import sys, mossfw; mossfw.load(sys.argv[1]).conversation().say('thai food')"
+    command = [sys.executable, "-c", f"{code}; print(*sys.modules)", either]
+    loaded = subprocess.check_output(command, text=True).split()
+    assert "mossfw" in loaded
     assert not {"torch", "onnx", "sqlalchemy", "sacrebleu", "dateparser"} & set(loaded)
 
 
-@pytest.mark.parametrize("name", sorted(file.name for file in DEMO_BUNDLE.iterdir()))
 @pytest.mark.parametrize("damage", ["truncate", "remove"])
-def test_a_damaged_bundle_is_refused_by_the_files_name(bundle, name, damage):
-    file = bundle / name
-    file.unlink() if damage == "remove" else file.write_bytes(file.read_bytes()[:-9])
-    with pytest.raises(mossfw.ModelError, match=name):
-        mossfw.load(bundle)
+def test_a_damaged_bundle_is_refused_by_the_files_name(either, tmp_path, damage):
+    for file in list(shutil.copytree(either, tmp_path / "bundle").iterdir()):
+        whole = file.read_bytes()
+        file.unlink() if damage == "remove" else file.write_bytes(whole[:-9])
+        with pytest.raises(mossfw.ModelError, match=file.name):
+            mossfw.load(file.parent)
+        file.write_bytes(whole)
 
 
 def test_a_newer_bundle_is_refused(bundle, cli):
@@ -85,31 +85,31 @@ def test_tensors_outside_the_bundle_are_refused(bundle, monkeypatch, name):
         mossfw.load(bundle)
 
 
-@pytest.mark.parametrize("name", sorted(file.name for file in DEMO_BUNDLE.glob("*.onnx")))
-def test_each_graph_is_valid_onnx_that_opens_without_mossfw(name):
-    onnx.checker.check_model(DEMO_BUNDLE / name)
-    assert onnxruntime.InferenceSession(DEMO_BUNDLE / name).get_outputs()
+@pytest.mark.parametrize("name", ["encoder", *DECODERS, "stage.1", "stage.2"])
+def test_each_graph_is_valid_onnx_that_opens_without_mossfw(neural, name):
+    onnx.checker.check_model(graph := neural / f"{name}.onnx")
+    assert onnxruntime.InferenceSession(graph).get_outputs()
 
 
-def test_the_formats_example_runs_on_onnxruntime_alone(capsys, monkeypatch):
+def test_the_formats_example_runs_on_onnxruntime_alone(neural, capsys, monkeypatch):
     page = (Path(__file__).parent.parent / "exports" / "README.md").read_text()
     (code,) = re.findall(r"```python\n(.*?)```", page, re.S)
-    monkeypatch.chdir(DEMO_BUNDLE)
+    monkeypatch.chdir(neural)
     exec(code, {})
     assert capsys.readouterr().out == "<start> <inform> [food] thai\n" * 2
 
 
-def test_a_loaded_bot_outlives_its_folder(bundle):
-    bot = mossfw.load(bundle)
+def test_a_loaded_bot_outlives_its_folder(either, tmp_path):
+    bot = mossfw.load(bundle := shutil.copytree(either, tmp_path / "bundle"))
     shutil.rmtree(bundle)
     assert bot.conversation(trace=True).say("thai food").state == {"food": "Thai"}
 
 
-@pytest.mark.parametrize("module", ["nlu", "dst", "dpl", "nlg"])
+@pytest.mark.parametrize("module", DECODERS)
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(draft=st.lists(st.integers(-2, 200).filter(lambda id: id != 3), max_size=12), data=st.data())
-def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(module, draft, data):
-    session = decoder_session(module)
+def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(neural, module, draft, data):
+    session = decoder_session(neural / f"{module}.onnx")
     size = session.get_inputs()[2].shape[0]
     rng = np.random.default_rng(data.draw(st.integers(0, 1000)))
     context = {
@@ -132,13 +132,13 @@ def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(module
 
 
 @cache
-def decoder_session(module):
-    return onnxruntime.InferenceSession(DEMO_BUNDLE / f"{module}.onnx")
+def decoder_session(graph):
+    return onnxruntime.InferenceSession(graph)
 
 
-def test_a_clone_that_converts_line_endings_has_a_whole_bundle(require, tmp_path):
+def test_a_clone_that_converts_line_endings_has_a_whole_bundle(require, either, tmp_path):
     require(shutil.which("git"), "install git")
-    shutil.copytree(DEMO_BUNDLE, tmp_path / "origin" / "bundle")
+    shutil.copytree(either, tmp_path / "origin" / "bundle")
     git = ["git", "-c", "core.autocrlf=true", "-C", tmp_path / "origin"]
     for command in (["init"], ["add", "."], ["checkout-index", "-a", f"--prefix={tmp_path}/"]):
         subprocess.run([*git, *command], check=True, capture_output=True)

@@ -119,14 +119,15 @@ def test_threads_share_a_bot(bot):
         assert list(pool.map(texts, foods)) == list(map(texts, foods))
 
 
-def test_drafts_change_no_output(bot):
-    plain = mossfw.load()
+def test_drafts_change_no_output(neural):
+    bot, plain = mossfw.load(neural), mossfw.load(neural)
     plain.executor.drafts = None
     lines = ["cheap thai food", "in the north", "what about greek?", "phone and address", "bye"]
     assert [t.outputs for t in talk(plain, *lines)] == [t.outputs for t in talk(bot, *lines)]
 
 
-def test_tracing_times_each_module_and_changes_no_output(bot):
+def test_tracing_times_each_module_and_changes_no_output(neural):
+    bot = mossfw.load(neural)
     plain, traced = bot.conversation(), bot.conversation(trace=True)
     for line in ("cheap thai food", "in the north", "what about greek?", "phone, address", "bye"):
         joined, apart = plain.say(line), traced.say(line)
@@ -160,7 +161,7 @@ def test_chat_json_prints_one_object_a_line_and_resets(cli, tmp_path):
     assert (first["state"], last["state"]) == ({"food": "Thai"}, {"area": "north"})
     assert "limit" in refused["error"]
     assert "packaged demo" in done.stderr
-    assert re.search(r"dst +[\d.]+ ms .*Thai", done.stderr)
+    assert re.search(r"tracker +[\d.]+ ms .*Thai", done.stderr)
 
 
 def test_a_cell_cannot_send_control_codes_to_the_terminal(cli, tmp_path):
@@ -180,8 +181,13 @@ def test_bench_reports_percentiles_modules_and_memory(cli, tmp_path):
     figures = json.loads(cli("bench", "--json", "--turns", "60", cwd=tmp_path).stdout)
     assert 30 < figures["turns"] <= 60
     assert 0 < figures["p50_ms"] <= figures["p99_ms"]
-    assert {"encoder", "nlu", "dst", "lookup", "dpl", "nlg"} <= figures["modules_p50_ms"].keys()
+    assert {"linker", "tracker", "lookup", "answers"} <= figures["modules_p50_ms"].keys()
     assert figures["memory_mib"] > 0
+
+
+def test_bench_times_each_decoder_by_itself(cli, neural):
+    figures = json.loads(cli("bench", neural, "--json", "--turns", "20").stdout)
+    assert {"encoder", "nlu", "dst", "lookup", "dpl", "nlg"} <= figures["modules_p50_ms"].keys()
 
 
 @pytest.mark.parametrize(("dialogs", "turns", "timed"), [(1, 100, 2), (19, 11, 11)])

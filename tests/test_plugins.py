@@ -145,9 +145,8 @@ def test_the_demos_action_serves_only_the_demo(install, cli, tmp_path, caplog):
     stored = read_stored(DEMO_BUNDLE)
     rows = {name: [row | {"name": "Luigi"} for row in held] for name, held in stored.rows.items()}
     wrong = evolve(stored, rows=rows, manifest=evolve(stored.manifest, format=1))
-    with writing(tmp_path / "wrong", wrong) as folder:
-        for file in (*DEMO_BUNDLE.glob("*.onnx"), DEMO_BUNDLE / "drafts.json"):
-            shutil.copy(file, folder)
+    with writing(tmp_path / "wrong", wrong):
+        pass
     slots = {"name": "Luigi", "people": 2, "date": date.max, "time": time(19)}
     assert "no code" in mossfw.load(tmp_path / "wrong").perform("book_table", slots)["error"]
     assert "has no code" in caplog.text

@@ -1,5 +1,6 @@
 """The inspector's page and routes: see a stored turn, rerun it from a correction, and save that."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from mossfw.dialog.scoring import template_tokens
+from mossfw.dialog.templates import FILLED
 from mossfw.errors import InputError, UnavailableError, choices
 from mossfw.runtime.bot import Bot
 from mossfw.serving.conversations import Record, describe
@@ -111,11 +113,15 @@ async def _rerun(request: Request, correction: Correction) -> tuple[list[Record]
 
 
 def _check_template(response: Any, bot: Bot) -> None:
-    if not isinstance(response, str) or "[" in template_tokens(response, bot.knowledge.latest):
+    tokens = template_tokens(response, bot.knowledge.latest) if isinstance(response, str) else None
+    if tokens is None or "[" in tokens:
         raise InputError(
             "'response' must be a template, such as \"[name] is in the [area].\" Its placeholders "
             f"can be: {choices(bot.domain.slot_by_token)}."
         )
+    for token in tokens:
+        if re.fullmatch(r"<\w+>", token) and token not in FILLED:
+            raise InputError(f"Leave out {token}: only a rule's own wording can fill it.")
 
 
 def _dialog(records: list[Record], rerun: Record, fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """From a mistake to a patched model that goes on with the same conversations."""
 
+import shutil
+
 import pytest
 
 from mossfw.runtime.stored import read_manifest
@@ -30,6 +32,7 @@ def test_a_preview_runs_no_action_and_changes_nothing(server, booking, name):
         (0, {"user_act": "inform"}, "user_act"),
         (0, {"response": ["hi"]}, "template"),
         (0, {"response": "Try [nope]."}, "[address]"),
+        (0, {"response": "I have these<search>."}, "Leave out <search>"),
     ],
 )
 def test_a_bad_correction_is_not_saved(server, name, turn, fields, culprit):
@@ -56,9 +59,12 @@ def test_erasure_takes_corrections_from_every_server_and_expiry_takes_none(serve
     assert file.read_bytes().startswith(older) and "third" in file.read_text()
 
 
-def test_a_saved_correction_patches_the_model(cli, serve, tmp_path, name):
-    small = ("--set", "epochs=6", "--set", "self_play_turns=3000")
-    cli("train", *small, "--out", "old", cwd=tmp_path)
+@pytest.mark.parametrize("kind", ["linked", "neural"])
+def test_a_saved_correction_patches_the_model(request, cli, serve, tmp_path, name, kind):
+    if kind == "linked":
+        cli("train", "--out", "old", cwd=tmp_path)
+    else:
+        shutil.copytree(request.getfixturevalue("neural").with_name("run"), tmp_path / "old")
     server = serve(model=tmp_path / "old")
     context = server.say(name, "something cheap in the north")["state"]
     right = context | {"food": "Japanese"}
@@ -72,5 +78,7 @@ def test_a_saved_correction_patches_the_model(cli, serve, tmp_path, name):
     cli("export", "onnx", "new", "--out", "bundle", cwd=tmp_path)
     swapped = serve(model=tmp_path / "bundle")
     assert swapped.say(f"waiting-{name}", MISTAKE)["state"] == right
-    old, new = (read_manifest(tmp_path / run).report["dev"] for run in ("old", "new"))
-    assert old and all(new[module] > share - 0.05 for module, share in old.items()), (old, new)
+    assert swapped.say(name * 2, "something cheap in the north")["state"] == context
+    if kind == "neural":
+        old, new = (read_manifest(tmp_path / run).report["dev"] for run in ("old", "new"))
+        assert old and all(new[module] > share - 0.05 for module, share in old.items()), (old, new)

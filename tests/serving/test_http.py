@@ -6,6 +6,8 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+import mossfw
+
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving.middleware import MAX_BODY
 
@@ -146,7 +148,9 @@ def test_a_payload_means_what_it_says(server, name, payload, state, act):
     assert not act or any(item["intent"].startswith(act) for item in turn["system_act"])
 
 
-def test_turns_are_served_by_joined_graphs_and_traced_for_the_inspector(server, bot, name):
+def test_turns_are_served_by_joined_graphs_and_traced_for_the_inspector(either, serve, name):
+    server, bot = serve(model=either), mossfw.load(either)
+
     def counts():
         families = text_string_to_metric_families(server.http.get("/metrics").text)
         samples = (s for f in families for s in f.samples)
@@ -159,7 +163,8 @@ def test_turns_are_served_by_joined_graphs_and_traced_for_the_inspector(server, 
     joined = bot.conversation().say("hello").seconds
     assert added == {stage: stage in joined for stage in before} and "nlu" not in joined
     for turn in server.http.get(f"/inspector/conversations/{name}").json()["turns"]:
-        assert set(turn["seconds"]) == {"encoder", "grounding", *(s.name for s in bot.plan.steps)}
+        encoder = ["encoder"] if bot.plan.decoders else []
+        assert set(turn["seconds"]) == {*encoder, *(step.name for step in bot.plan.steps)}
 
 
 def test_openapi_describes_the_routes_and_the_turn(server, name):

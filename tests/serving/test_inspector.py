@@ -25,7 +25,7 @@ def browser(require):
 
 
 @pytest.fixture(scope="module")
-def guarded(serve_for_module, tmp_path_factory):
+def guarded(either, serve_for_module, tmp_path_factory):
     """With a key, and with markup in every row: escaped, since a cell's HTML is read as text."""
     with (DEMO_BUNDLE.parent / "restaurants.csv").open(newline="") as file:
         rows = [row | {"address": f"<p>{html.escape(MARKUP)}</p>"} for row in csv.DictReader(file)]
@@ -34,7 +34,14 @@ def guarded(serve_for_module, tmp_path_factory):
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
-    return serve_for_module("--key", KEY, "--table", table)
+    return serve_for_module("--key", KEY, "--table", table, model=either)
+
+
+@pytest.fixture
+def titles(either):
+    """Of the modules that write the user's act, the state, the bot's act and its wording."""
+    linked = ("Linker", "Tracker", "Rule policy", "Templates")
+    return linked if either == DEMO_BUNDLE else ("NLU", "DST", "DPL", "NLG")
 
 
 @pytest.fixture
@@ -67,12 +74,13 @@ def saved(page, server):
     return json.loads((server.folder / "corrections.jsonl").read_text().splitlines()[-1])["turns"]
 
 
-def test_each_module_is_shown_and_markup_stays_text(page):
+def test_each_module_is_shown_and_markup_stays_text(page, titles):
     say(page, SEARCH)
-    for title in ("NLU", "DST", "DPL", "NLG"):
-        expect(module(page, title)).to_contain_text("%")
+    for title in titles:
         expect(module(page, title)).to_contain_text(" ms")
-    expect(module(page, "DST")).to_contain_text("north")
+        if title not in ("Rule policy", "Templates"):
+            expect(module(page, title)).to_contain_text("%")
+    expect(module(page, titles[1])).to_contain_text("north")
     say(page, "what is the address?")
     for title in ("Database", "Reply"):
         expect(module(page, title)).to_contain_text(MARKUP)
@@ -83,7 +91,9 @@ def test_each_module_is_shown_and_markup_stays_text(page):
     expect(page.locator("img, #injected")).to_have_count(0)
 
 
-def test_the_state_is_corrected_by_keyboard_alone(page, guarded):
+def test_the_state_is_corrected_by_keyboard_alone(page, guarded, titles):
+    act, tracker, *_ = titles
+
     def tab_to(target):
         for _ in range(30):
             if target.evaluate("node => node === document.activeElement"):
@@ -94,32 +104,34 @@ def test_the_state_is_corrected_by_keyboard_alone(page, guarded):
     for text in ("hello", SEARCH):
         page.keyboard.type(f"{text}\n")
     expect(page.locator("#modules q")).to_have_text(SEARCH)
-    tab_to(page.get_by_label("Correct DST"))
+    tab_to(page.get_by_label(f"Correct {tracker}"))
     page.keyboard.press("Enter")
     tab_to(page.get_by_label("food", exact=True))
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.type("Martian\n")
     expect(module(page, "Database")).to_contain_text("0 matching rows")
     expect(module(page, "Reply")).to_contain_text("rerun")
-    expect(module(page, "NLU")).not_to_contain_text("rerun")
+    expect(module(page, act)).not_to_contain_text("rerun")
+    expect(module(page, tracker)).not_to_contain_text("does not learn")
     page.keyboard.press("Enter")
     first, last = saved(page, guarded)
     assert list(first) == ["user", "response", "state"]
     state = {"food": "Martian", "area": "north"}
     assert last == {"user": SEARCH, "state": state, "requests": [], "corrected": ["state"]}
     page.keyboard.press("Escape")
-    expect(page.get_by_label("Correct DST")).to_be_focused()
-    expect(module(page, "DST")).not_to_contain_text("Martian")
+    expect(page.get_by_label(f"Correct {tracker}")).to_be_focused()
+    expect(module(page, tracker)).not_to_contain_text("Martian")
 
 
-def test_acts_and_wording_are_corrected_at_phone_width(page, guarded):
+def test_acts_and_wording_are_corrected_at_phone_width(page, guarded, titles):
+    act, *_, wording = titles
     page.set_viewport_size({"width": 360, "height": 700})
     say(page, "thai food")
-    page.get_by_label("Correct NLU").click()
+    page.get_by_label(f"Correct {act}").click()
     page.get_by_text("Add an act").click()
     rerun, save = (page.get_by_role("button", name=n) for n in ("Rerun", "Save correction"))
     rerun.click()
-    expect(module(page, "NLU").get_by_role("alert")).to_contain_text("needs an intent")
+    expect(module(page, act).get_by_role("alert")).to_contain_text("needs an intent")
     page.get_by_label("intent").last.fill("request")
     page.get_by_label("slot").last.select_option("phone")
     rerun.click()
@@ -129,7 +141,12 @@ def test_acts_and_wording_are_corrected_at_phone_width(page, guarded):
     assert set(turn) == {"user", "user_act", "state", "requests", "corrected"}
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
-    page.get_by_label("Correct NLG").click()
+    page.get_by_label(f"Correct {wording}").click()
+    if wording == "Templates":
+        rerun.click()
+        expect(module(page, wording).get_by_role("alert")).to_contain_text("Leave out <search>")
+        box = page.get_by_label("response")
+        box.fill(box.input_value().replace("<search>", ""))
     rerun.click()
     expect(save).to_be_enabled()
     page.get_by_label("response").fill("Try [name].")
@@ -138,6 +155,23 @@ def test_acts_and_wording_are_corrected_at_phone_width(page, guarded):
     save.click()
     expected = {"user": "thai food", "response": "Try [name].", "corrected": ["response"]}
     assert saved(page, guarded) == [expected]
+
+
+def test_a_corrected_act_still_means_the_same_one_of_two_namesakes(browser, serve, tmp_path):
+    header, row = (DEMO_BUNDLE.parent / "restaurants.csv").read_text().splitlines()[:2]
+    first = dict(zip(header.split(","), next(csv.reader([row])), strict=True))
+    rows = [first | {"name": "Twin Oaks", "area": area} for area in ("north", "south")]
+    (table := tmp_path / "twins.json").write_text(json.dumps(rows))
+    page = browser.new_page()
+    page.goto(serve("--table", table).url)
+    say(page, "tell me about Twin Oaks in the south")
+    page.get_by_label("Correct Linker").click()
+    with page.expect_request("**/preview") as sent:
+        page.get_by_role("button", name="Rerun").click()
+    assert any("row" in item for item in sent.value.post_data_json["fields"]["user_act"])
+    expect(module(page, "Reply")).to_contain_text("rerun")
+    expect(module(page, "Database")).to_contain_text("south")
+    page.close()
 
 
 def test_a_doubtful_turn_opens_in_its_conversation_read_only(page, guarded, name):

@@ -53,6 +53,8 @@ function actsEditor(field, output, slots) {
   const rows = el("div", { class: "acts" });
   const add = button("Add an act", () => addRow({}).firstChild.focus());
 
+  const items = new WeakMap();
+
   function addRow(item) {
     const names = new Set(["", ...slots.map(({ name }) => name), item.slot ?? ""]);
     const slot = el("select", { "aria-label": "slot" },
@@ -66,12 +68,16 @@ function actsEditor(field, output, slots) {
     };
     const row = el("div", {}, intent, slot, value,
       button("×", remove, { "aria-label": "Remove this act" }));
+    items.set(row, item);
     return rows.appendChild(row);
   }
 
   function readRow(row) {
     const [intent, slot, value] = [...row.children].map((control) => control.value.trim());
     if (!intent) throw new Error("Each act needs an intent, such as inform or request.");
+    // An untouched item keeps what the form does not show, such as which of two namesakes is meant.
+    const item = items.get(row);
+    if (slot === (item.slot ?? "") && value === asText(item.value ?? "")) return { ...item, intent };
     return { intent, ...(slot && { slot }), ...(value && { value: valueOf(value) }) };
   }
 

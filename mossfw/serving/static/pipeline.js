@@ -3,10 +3,13 @@ import { asText, button, byId, call, el, percent } from "./dom.js";
 import { editorFor } from "./editors.js";
 
 const TITLES = { nlu: "NLU", dst: "DST", dpl: "DPL", nlg: "NLG", lookup: "Database", actions: "Action",
-  "fixed-acts": "Fixed act", "rule-policy": "Rule policy", templates: "Templates" };
+  "fixed-acts": "Fixed act", "rule-policy": "Rule policy", templates: "Templates", linker: "Linker",
+  tracker: "Tracker", answers: "Kind of answer", "other-answers": "Kind of answer" };
 // Rules whose card is left out on a turn in which they write nothing.
-const OCCASIONAL = ["action", "fixed_act"];
+const OCCASIONAL = ["action", "answer", "fixed_act"];
 const EDITABLE = ["acts", "state", "words"];
+// Rules whose corrections a patch passes on to the linker.
+const TAUGHT = ["linker", "tracker"];
 
 const titleOf = (step) => TITLES[step.name] ?? step.name;
 const quiet = (text) => el("span", { class: "hint" }, text);
@@ -100,7 +103,8 @@ export function showPipeline(model, conversation, number, record) {
       el("div", { input: stale, click: (event) => event.target.type === "button" && stale() },
         editor.controls),
       el("div", { class: "buttons" }, el("button", { class: "primary" }, "Rerun"), save, close),
-      step.is_rule && quiet("This module is a rule: a saved correction teaches only a decoder."),
+      step.is_rule && !TAUGHT.includes(step.name) &&
+        quiet("This rule does not learn: a saved correction teaches only a decoder in its place."),
       outcome, problem, saved);
     [editing, rerun] = [{ step, form }, null];
     draw();
