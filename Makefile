@@ -16,7 +16,7 @@ export MOSSFW_DATA
 SCRIPT := "I want italian food in the north" "what is their phone number?" \
 	"book a table for two tomorrow at 7 pm" "yes please" "goodbye"
 
-.PHONY: help install test lint demo demo-bundle tagger
+.PHONY: help install test lint demo demo-neural demo-bundle tagger
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -38,15 +38,18 @@ lint: $(INSTALLED)  ## Check style, types and the direction of imports
 	$(BIN)/mypy mossfw $(wildcard $(PLUGINS:=/mossfw_*/))
 	$(BIN)/lint-imports
 
-demo: $(INSTALLED)  ## Train the demo bot, export it and talk to it
-	$(BIN)/mossfw train --plugins nlu,dst,dpl,nlg --out runs/demo
-	$(BIN)/mossfw export onnx runs/demo --out exports/demo
-	@if [ -t 0 ] && [ -t 2 ]; then $(BIN)/mossfw chat exports/demo; else \
-		replies=$$(printf '%s\n' $(SCRIPT) | $(BIN)/mossfw chat exports/demo | sed 's/^/bot> /'); \
+demo: $(INSTALLED)  ## Build the demo bot, export it and talk to it
+demo-neural: $(INSTALLED)  ## The same with all four decoders, which takes minutes
+demo-neural: MODULES := --plugins nlu,dst,dpl,nlg
+demo demo-neural:
+	$(BIN)/mossfw train $(MODULES) --out runs/$@
+	$(BIN)/mossfw export onnx runs/$@ --out exports/$@
+	@if [ -t 0 ] && [ -t 2 ]; then $(BIN)/mossfw chat exports/$@; else \
+		replies=$$(printf '%s\n' $(SCRIPT) | $(BIN)/mossfw chat exports/$@ | sed 's/^/bot> /'); \
 		paste -d '\n' <(printf 'you> %s\n' $(SCRIPT)) - <<< "$$replies"; \
 	fi
 
-demo-bundle: $(INSTALLED)  ## Retrain the bundle that ships in the package
+demo-bundle: $(INSTALLED)  ## Rebuild the bundle that ships in the package
 	scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/mossfw train --out "$$scratch/demo"; \
 	$(BIN)/mossfw export onnx "$$scratch/demo" --out mossfw/builtin/demo/bundle

@@ -108,7 +108,9 @@ def test_a_loaded_bot_outlives_its_folder(either, tmp_path):
 @pytest.mark.parametrize("module", DECODERS)
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(draft=st.lists(st.integers(-2, 200).filter(lambda id: id != 3), max_size=12), data=st.data())
-def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(neural, module, draft, data):
+def test_a_graph_decodes_as_it_would_a_token_at_a_time_whatever_the_draft(
+    neural, module, draft, data
+):
     session = decoder_session(neural / f"{module}.onnx")
     size = session.get_inputs()[2].shape[0]
     rng = np.random.default_rng(data.draw(st.integers(0, 1000)))

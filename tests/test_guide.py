@@ -41,6 +41,10 @@ def test_a_new_row_and_brand_are_understood_without_training(followed):
     assert "Fenwick Gale 14" in followed[1][4]
 
 
+def test_a_synonym_of_ones_own_is_understood(followed):
+    assert "category: gaming" in followed[1][3]
+
+
 def test_simulated_users_mostly_succeed(followed):
     assert float(re.search(r"task_success +([\d.]+)", followed[1][3])[1]) > 0.6
 
@@ -80,7 +84,7 @@ def test_a_live_table_may_change_its_currency(followed, tmp_path):
     assert "€" in chat.say("what does the cheapest gaming laptop cost?").text
 
 
-def test_a_brand_that_the_table_lacks_is_answered_as_such(chat):
+def test_a_brand_that_the_table_lacks_is_named_as_left_out(chat):
     turn = chat.say("I am looking for a laptop made by Zorvix")
-    assert (turn.state, turn.matches, turn.entity) == ({"Brand": "zorvix"}, 0, None)
-    assert "brand" in turn.text
+    assert (turn.state, turn.ignored) == ({}, ["Zorvix"])
+    assert "Zorvix" in turn.text

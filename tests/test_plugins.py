@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from datetime import date, time
 from pathlib import Path
 
@@ -25,7 +24,9 @@ def test_lists_packages_and_the_graph_without_the_extras(cli):
     done = cli("plugins", env={"PYTHONPROFILEIMPORTTIME": "1", "COLUMNS": "200"})
     assert re.search(r"module +mossfw +nlu, dst, .*nlg", done.stdout)
     assert re.search(r"lookup +rule +state, user_act +matches", done.stdout)
-    assert re.search(r"dst +decoder .* state, carried\s+starts from user_act", done.stdout)
+    assert re.search(r"tracker +rule +user_act +state, carried", done.stdout)
+    neural = cli("plugins", "--plugins", "nlu,dst,dpl,nlg", env={"COLUMNS": "200"})
+    assert re.search(r"dst +decoder .* state, carried\s+starts from user_act", neural.stdout)
     assert re.search(r"rule-policy +rule .* system_act, carried\s+templates +rule", done.stdout)
     assert "Problems" not in done.stdout
     assert not re.search(r"\| +(torch|jinja2|tomlkit|sacrebleu|pooch|fastapi)$", done.stderr, re.M)

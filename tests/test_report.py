@@ -15,6 +15,8 @@ from mossfw.evaluation.faults import compare_dialog, confusions
 from mossfw.evaluation.report import render_report
 from mossfw.evaluation.scores import Evaluation, Score, evaluate
 from mossfw.pipeline.plan import Step
+from mossfw.pipeline.registry import installed
+from mossfw.pipeline.resolver import PAPER_MODULES, resolve
 from mossfw.runtime.conversation import BLANK_TURN
 
 
@@ -34,9 +36,10 @@ def demo():
 
 @pytest.fixture(scope="module")
 def bot(demo):
-    """The demo, as if a plugin's decoder ran first."""
-    steps = (Step("moods", "mossfw-moods", "mood", "label"), *demo.plan.steps)
-    plan, knowledge = evolve(demo.plan, steps=steps), demo.knowledge.current()
+    """The demo's domain with the paper's decoders, as if a plugin's ran first."""
+    paper = resolve(PAPER_MODULES, demo.domain, installed())
+    steps = (Step("moods", "mossfw-moods", "mood", "label"), *paper.steps)
+    plan, knowledge = evolve(paper, steps=steps), demo.knowledge.current()
     return SimpleNamespace(plan=plan, domain=demo.domain, knowledge=knowledge)
 
 
@@ -117,6 +120,7 @@ def test_evaluation_records_which_labels_the_corpus_gave(demo):
     assert replayed.labelled == {"state"}
     assert "system_act" in replayed.gold
     assert "food = Greek" in render_report(result, demo)
+    assert compare_dialog(result.replays[0], demo.plan).first_fault[1].module == "linker"
 
 
 def test_the_command_reports_on_simulated_users(cli, tmp_path):

@@ -162,10 +162,20 @@ def test_decoders_answer_what_rules_understood(tmp_path):
 
 def test_replies_are_learned_only_where_some_were_recorded():
     def modules(*turns):
-        return default_modules(DEMO.domain, [mossfw.Dialog("1", turns)])[2:]
+        return default_modules(DEMO.domain, [mossfw.Dialog("1", turns)])[-2:]
 
     answered = mossfw.DialogTurn("thai", "Which area?")
     corrected = mossfw.DialogTurn("north", None, {"corrected": ["state"]})
     assert modules(answered) == ("dpl", "nlg")
     assert modules(mossfw.DialogTurn("thai")) == modules(answered, corrected)
     assert modules() == ("rule-policy", "templates")
+
+
+def test_a_table_is_linked_unless_labels_can_teach_a_tracker():
+    def modules(labels):
+        turns = (mossfw.DialogTurn("thai", None, labels),)
+        return default_modules(DEMO.domain, [mossfw.Dialog("1", turns)])[:2]
+
+    labels = {"state": {"food": "Thai"}}
+    assert modules({}) == modules(labels | {"corrected": ["state"]}) == ("linker", "tracker")
+    assert modules(labels) == ("nlu", "dst")

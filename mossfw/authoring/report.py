@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mossfw.authoring.wording import is_english
+from mossfw.pipeline.resolver import default_modules
 from mossfw.schema.dialog import SPLITS, Corpus, Dialog, assign_splits
 from mossfw.schema.domain import Slot
 
@@ -25,7 +26,10 @@ def describe(corpus: Corpus) -> Iterator[str]:
     if corpus.dialogs:
         yield from _labels(assign_splits(corpus.dialogs))
     else:
-        yield "Dialogs: none, so training will generate them from the table"
+        linked = "linker" in default_modules(domain, ())
+        yield "Dialogs: none, " + (
+            "and the table is enough" if linked else "so training will generate them from the table"
+        )
 
 
 def doubts(corpus: Corpus) -> Iterator[str]:

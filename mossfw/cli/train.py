@@ -40,6 +40,7 @@ def command(
     """Train a model and write it as a run."""
     from mossfw.authoring.sources import find_corpus, find_dialogs
     from mossfw.pipeline.registry import installed
+    from mossfw.pipeline.resolver import PAPER_MODULES
     from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
     from mossfw.training.dataset import take_fraction
@@ -60,6 +61,8 @@ def command(
         chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
         corpus = take_fraction(find_corpus(domain, data), fraction, rest, seed)
         modules = [n.strip() for n in plugins.split(",") if n.strip()] if plugins else None
+        if preset == "paper":
+            modules = modules or list(PAPER_MODULES)
         target = out or Path("runs") / Path(corpus.name).name
         if (target / "manifest.json").exists():
             note(f"This will replace {target}. Use --out to keep it.")

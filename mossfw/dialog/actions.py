@@ -173,7 +173,9 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
         return _step(spec, [{"intent": "not_done"}, {"intent": "bye"}], None)
     if edited or spec.name in intents:
         return None
-    if intents & {"help", "greet"} or ("unclear" in intents and not is_aside(frame)):
+    # A number that gives no value, as in "it's my 40th", is a remark.
+    remark = is_aside(frame) or any(word[0].isdigit() for word in frame.words)
+    if intents & {"help", "greet"} or ("unclear" in intents and not remark):
         # A yes counts only as the direct answer to the read-back.
         return _step(spec, None, {"asked": task["asked"]} if "asked" in task else {})
     # The user may have moved on to a search that the action has no part in.

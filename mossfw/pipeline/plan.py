@@ -50,8 +50,12 @@ class Plan:
 
     @property
     def scored(self) -> list[Step]:
-        """The steps whose fields a dialog can label."""
-        return [step for step in self.steps if step.writes not in CLOSING]
+        """The steps whose fields a dialog can label. A plugin's own `answer` is one."""
+        return [
+            step
+            for step in self.steps
+            if step.writes not in CLOSING and (step.package, step.writes) != ("mossfw", "answer")
+        ]
 
     @property
     def encoded_rules(self) -> list[str]:

@@ -31,7 +31,7 @@ BLANK_TURN: dict[str, Any] = {
     "handoff": False,
     "action": None,
 }
-_BUILT_IN = frozenset([*BLANK_TURN, "response", "fixed_act", "answer"])
+_BUILT_IN = frozenset([*BLANK_TURN, "response"])
 
 
 class Turn:
@@ -51,7 +51,7 @@ class Turn:
 
     def to_dict(self) -> dict[str, Any]:
         values, (slope, offset) = self._outcome.values, self._calibration
-        own = {name: None for name in self._pipeline.codecs if name not in _BUILT_IN}
+        own = {s.writes: None for s in self._pipeline.plan.scored if s.writes not in _BUILT_IN}
         record = {
             name: _copy(values.get(name, blank)) for name, blank in (BLANK_TURN | own).items()
         }

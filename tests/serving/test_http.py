@@ -7,7 +7,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import mossfw
-
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving.middleware import MAX_BODY
 

@@ -34,7 +34,8 @@ def guarded(either, serve_for_module, tmp_path_factory):
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
-    return serve_for_module("--key", KEY, "--table", table, model=either)
+    store = table.with_name("store.sqlite3")
+    return serve_for_module("--key", KEY, "--table", table, "--store", store, model=either)
 
 
 @pytest.fixture
