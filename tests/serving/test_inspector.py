@@ -158,14 +158,14 @@ def test_acts_and_wording_are_corrected_at_phone_width(page, guarded, titles):
     assert saved(page, guarded) == [expected]
 
 
-def test_a_corrected_act_still_means_the_same_one_of_two_namesakes(browser, serve, tmp_path):
-    header, row = (DEMO_BUNDLE.parent / "restaurants.csv").read_text().splitlines()[:2]
-    first = dict(zip(header.split(","), next(csv.reader([row])), strict=True))
+def test_a_corrected_act_still_means_the_same_one_of_two_namesakes(browser, bot, serve, tmp_path):
+    first = bot.stored.rows["restaurants"][0]
     rows = [first | {"name": "Twin Oaks", "area": area} for area in ("north", "south")]
     (table := tmp_path / "twins.json").write_text(json.dumps(rows))
     page = browser.new_page()
     page.goto(serve("--table", table).url)
-    say(page, "tell me about Twin Oaks in the south")
+    say(page, "something in the south")
+    say(page, "tell me about Twin Oaks")
     page.get_by_label("Correct Linker").click()
     with page.expect_request("**/preview") as sent:
         page.get_by_role("button", name="Rerun").click()
