@@ -23,6 +23,8 @@ _LONGEST_PHRASE = 5
 _LONGEST_IGNORED, _MOST_IGNORED = 60, 4
 # An address is one thing, though it may have a value inside.
 _ADDRESS = re.compile(r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+")
+# So is a long code, in which letters and digits take turns.
+_CODE = re.compile(r"(?<![\w-])(?=[\w-]{12,80}(?![\w-]))[a-z-]*(?:\d[\d-]*[a-z][a-z-]*){3}[\w-]*", re.I)
 # How much a word says about the column of a value beside it, by its role.
 _HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
 
@@ -47,7 +49,9 @@ class Message:
     def __init__(self, text: str, profile: Profile, matcher: Matcher, reader: AmountReader) -> None:
         self.profile, self.matcher, self.reader = profile, matcher, reader
         self.addresses: list[str] = _ADDRESS.findall(text)
-        self.text = _ADDRESS.sub("@", text)
+        codes = [code for code in _CODE.findall(text) if not self._is_in_a_cell(code)]
+        self.addresses += codes
+        self.text = _CODE.sub(lambda c: "@" if c[0] in codes else c[0], _ADDRESS.sub("@", text))
         self.words = tokenize(self.text)
         self.terms = profile.terms.each(self.words, self.text)
         self.content = [place for place, term in enumerate(self.terms) if term]
@@ -67,10 +71,15 @@ class Message:
         """How likely each word is to state a wish."""
         self.used: set[int] = set()
         """The words that have been accounted for."""
-        self.ignored: list[str] = []
+        self.ignored = [code[:_LONGEST_IGNORED] for code in codes[:_MOST_IGNORED]]
         """What looked like a wish or a question, and fits nothing."""
         self.doubts: list[float] = []
         """The probability of each choice that was made in reading it."""
+
+    def _is_in_a_cell(self, code: str) -> bool:
+        phrase = self.profile.terms.phrase(code)
+        words = tuple(word for word in tokenize(code) if self.profile.terms.term(word))
+        return len(words) == len(phrase) and bool(self.matcher.matches(words, phrase))
 
     def _link_phrases(self) -> None:
         profile, terms = self.profile, tuple(self.terms[place] for place in self.content)

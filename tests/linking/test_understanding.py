@@ -128,6 +128,14 @@ def test_a_word_that_was_not_used_is_named_and_lowers_the_confidence(say):
     assert doubtful.confidence < 0.7 < clear.confidence
 
 
+@pytest.mark.parametrize(
+    "code", ["11f645d310474b289cdea609e1e515fd", "25686514-b522-4108-9584-15b02ee98b6f"]
+)
+def test_a_pasted_code_is_one_unknown_word(say, code):
+    turn = say("demo", f"something cheap {code}")
+    assert (turn.state, turn.ignored) == ({"pricerange": "cheap"}, [code])
+
+
 def test_a_value_of_two_columns_is_asked_about(say):
     asked = say("trains", "Leeds")
     assert asked.state == {}
