@@ -142,8 +142,10 @@ def _listen(
     """Whether the message gives one of the action's dates, times or counts, and their memory."""
     slots = _slots(spec, frame) if spec else frame.knowledge.domain.slots
     # "Are they open on Sunday?" gives no date.
-    aside = frame.knowledge.has_cue("inquiry", frame.words[:2]) or _asks_of_row(frame)
-    eager = spec is not None and (spec.name in frame.intents or not aside)
+    eager = spec is not None and (
+        spec.name in frame.intents
+        or not (frame.knowledge.has_cue("inquiry", frame.words[:2]) or _asks_of_row(frame))
+    )
     return hear(frame, [slot for slot in slots if is_read(slot)], task, eager)
 
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from itertools import groupby
+from operator import itemgetter
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
@@ -15,6 +17,19 @@ from mossfw.text.tokens import join
 MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "told")
 """What a fixed reply may hold in braces."""
 _OF_ARGUMENTS = ("confirm", "stands")
+_Items = tuple[tuple[str, Any], ...]
+
+
+class _Situation(NamedTuple):
+    """All that an act's wording depends on, so that it is worked out once."""
+
+    items: _Items
+    """The intent and the slot of each."""
+    conditions: tuple[str, ...]
+    """Those slots for which the state holds more than one plain value."""
+    table: str | None
+    named: bool
+    task: str
 
 
 def phrase(knowledge: Knowledge, *names: str, rng: Random | None = None) -> str:
@@ -50,18 +65,33 @@ def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
     """A template for the act: items of one intent share a sentence."""
     if frame.proposal.template and act == frame.proposal.act:
         return frame.proposal.template
-    knowledge = frame.knowledge
-    table = frame.found.table.name if frame.found else None
-    task = frame.proposal.fillers.get("task", "")
+    knowledge, found, state = frame.knowledge, frame.found, frame.state
+    items = tuple([(item["intent"], item.get("slot")) for item in act])
+    situation = _Situation(
+        items,
+        tuple([name for _, name in items if name in state and not isinstance(state[name], str)]),
+        found.table.name if found else None,
+        bool(found and found.named),
+        frame.proposal.fillers.get("task", ""),
+    )
+    if rng:
+        return _compose(knowledge, situation, rng)
+    if compose not in knowledge.memo:
+        knowledge.memo[compose] = lru_cache(maxsize=4096)(partial(_compose, knowledge))
+    return knowledge.memo[compose](situation)
+
+
+def _compose(knowledge: Knowledge, situation: _Situation, rng: Random | None = None) -> str:
+    items, conditions, table, named, task = situation
     sentences = []
-    for intent, slots in _sentences(act, knowledge):
-        clauses = [_clause(knowledge, intent, slot, frame, rng) for slot in slots]
+    for intent, slots in _sentences(items, knowledge):
+        clauses = [_clause(knowledge, intent, s, s.name in conditions, rng) for s in slots]
         subject = phrase(knowledge, "subject")
         for place in range(len(clauses) - 1, 0, -1):
             if clauses[place - 1].startswith(subject):  # "It serves X and is in Y."
                 clauses[place] = clauses[place].removeprefix(subject)
         about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
-        about = ["named", *about] if frame.found and frame.found.named else about
+        about = ["named", *about] if named else about
         names = [f"{intent}.{name}" for name in about if intent != "inform"]
         bare = [] if slots else [f"{intent}_bare"]
         text = phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng)
@@ -78,10 +108,10 @@ def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
     return join(sentences)
 
 
-def _sentences(act: Act, knowledge: Knowledge) -> Iterator[tuple[str, list[Slot]]]:
+def _sentences(act: _Items, knowledge: Knowledge) -> Iterator[tuple[str, list[Slot]]]:
     domain = knowledge.domain
-    for intent, items in groupby(act, key=lambda item: item["intent"]):
-        slots = [domain.slot[item["slot"]] for item in items if item.get("slot") in domain.slot]
+    for intent, items in groupby(act, key=itemgetter(0)):
+        slots = [domain.slot[name] for _, name in items if name in domain.slot]
         # "Delivery: yes" does not read as a clause.
         apart = [slot for slot in slots if intent == "inform" and _stands_apart(slot, knowledge)]
         if len(apart) < len(slots) or not slots:
@@ -98,11 +128,13 @@ def _names(slots: list[Slot]) -> list[str]:
     return [name for slot in slots for name in (slot.name, slot.column.lower(), slot.label)]
 
 
-def _clause(knowledge: Knowledge, intent: str, slot: Slot, frame: Frame, rng: Random | None) -> str:
+def _clause(
+    knowledge: Knowledge, intent: str, slot: Slot, is_condition: bool, rng: Random | None
+) -> str:
     """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
     kind = "argument" if intent in _OF_ARGUMENTS else "inform" if intent == "inform" else "wish"
     # "Serves [food] food" does not suit a condition such as "not Chinese".
-    simple = kind == "inform" or isinstance(frame.state.get(slot.name, ""), str)
+    simple = kind == "inform" or not is_condition
     names = [*(_names([slot]) if simple else ()), slot.kind, _label_form(slot, knowledge), "slot"]
     text = phrase(knowledge, *(f"{kind}.{name}" for name in names), rng=rng)
     return put(text, label=slot.label, value=slot.token)

@@ -11,6 +11,7 @@ from mossfw.schema.values import DONTCARE, State
 _REMEMBERED = 200
 _OF_THE_SEARCH = ("search", "count", "list", "more", "values", "back")
 """Intents that turn from a row that was asked about back to the search."""
+_POINTING = ("back", "nth")
 
 Focus = Mapping[str, dict[str, Any]]
 """`memory["focus"]`: by table, a bookmark of the row last spoken of, and the earlier offers."""
@@ -26,18 +27,20 @@ def look_up(frame: Frame) -> Output:
     another = "alternative" in intents and not moved
     old = focus.get(table.name, {})
     held = table.follow(old) if old else None
-    rows = table.filter(constraints)
     pointed = [key for key in pointed_at(frame, table)[:1] if table.get(key)]
     name = "" if pointed else _named(table, frame)
     if pointed:
         rows = table.filter().only(pointed)
     elif name is not None:
         slot_name = frame.knowledge.domain.name_slot[table.name].name
-        rows = rows.filter({slot_name: name}) or table.filter({slot_name: name})
+        rows = table.filter({slot_name: name})
+        rows = rows.filter(constraints) or rows
     elif (
         held and old["pinned"] and not moved and not another and intents.isdisjoint(_OF_THE_SEARCH)
     ):
         rows = table.filter().only([held])
+    else:
+        rows = table.filter(constraints)
     found = Found(table, constraints, rows, rows.count())
     informed = edited or not intents.isdisjoint(("inform", "change", "find", "search"))
     best = (moved or "search" in intents) and any(
@@ -71,11 +74,14 @@ def look_up(frame: Frame) -> Output:
 
 def pointed_at(frame: Frame, table: Table) -> list[str]:
     """The keys of the rows that the user's act gives by key, by place, or as the one before."""
+    items = [i for i in frame.values.get("user_act", ()) if "row" in i or i["intent"] in _POINTING]
+    if not items:
+        return []
     old, listed = frame.memory.get("focus", {}).get(table.name, {}), frame.memory.get("listed")
     offered = [*old.get("offered", ()), *([old["key"]] if old else [])]
     shown, start = (listed["keys"], listed["start"]) if listed else (offered, 0)
     keys: list[str] = []
-    for item in frame.values.get("user_act", ()):
+    for item in items:
         if item.get("slot") in table.slots and isinstance(item.get("row"), str):
             keys.append(item["row"])
         elif item["intent"] == "back":
