@@ -6,7 +6,7 @@ import mossfw
 from mossfw.data.derive import asked_for, user_act
 from mossfw.data.logs import asked_by, keyword_state
 from mossfw.data.simulation.columns import enrich
-from mossfw.db.knowledge import Reading, index_tables
+from mossfw.db.knowledge import FeatureSettings, index_tables
 from mossfw.evaluation.scores import score
 from mossfw.inference.executor import Executor
 from mossfw.pipeline.frame import Context
@@ -22,7 +22,9 @@ def keyword_scores(corpus: mossfw.Corpus, split: str) -> dict[str, float]:
     assert corpus.domain is not None
     language = load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
-    knowledge = mossfw.Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
+    knowledge = mossfw.Knowledge(
+        domain, language, index_tables(domain, corpus.tables), FeatureSettings()
+    )
     rules = Executor(Pipeline(resolve(PAPER_MODULES, domain, installed())))
     replays = [_replay(d, knowledge, rules) for d in corpus.dialogs if d.split == split]
     return {name: result.value for name, result in score(replays, domain.name).items()}

@@ -8,7 +8,7 @@ from attrs import evolve
 
 import mossfw
 from mossfw import ActionSpec, Domain, Slot
-from mossfw.db.knowledge import Knowledge, Reading
+from mossfw.db.knowledge import FeatureSettings, Knowledge
 from mossfw.inference.executor import Executor
 from mossfw.pipeline.codecs.state import Belief
 from mossfw.pipeline.frame import Context, Frame
@@ -144,7 +144,7 @@ def test_the_whole_phrase_is_read_back_or_asked_for(demo, dialog, reply):
 def test_the_domain_sets_the_order_of_day_and_month(demo):
     old = demo.knowledge.latest
     domain = evolve(old.domain, date_order="month-day")
-    knowledge = Knowledge(domain, old.language, old.tables, old.reading, old.common)
+    knowledge = Knowledge(domain, old.language, old.tables, old.features, old.common)
     assert "Tuesday 2 March" in talk(demo, f"{BOOK} on 3/2 at 7", knowledge)
 
 
@@ -160,7 +160,7 @@ def test_a_language_stored_in_format_1_gets_the_same_readings(demo, name):
         "calendar": old.language["calendar"] | {"date": [[r"(\w+day) next week", r"\1"]]},
     }
     domain = evolve(old.domain, language=name)
-    knowledge = Knowledge(domain, language, old.tables, old.reading, old.common)
+    knowledge = Knowledge(domain, language, old.tables, old.features, old.common)
     told = talk(demo, f"{BOOK} sunday next week at 7|yes please|did you book it?", knowledge)
     assert "Sunday 10 January, at 19:00. That still stands" in told
 
@@ -173,7 +173,7 @@ def by_rules_alone(frame):
 def by_rule(slots, *turns):
     """The reply to messages, each with the state that a network might have written for it."""
     action = ActionSpec("book", tuple(slot.name for slot in slots))
-    knowledge = Knowledge(Domain("stay", slots, actions=(action,)), ENGLISH, {}, Reading())
+    knowledge = Knowledge(Domain("stay", slots, actions=(action,)), ENGLISH, {}, FeatureSettings())
     context = Context()
     for text, state in turns:
         frame = Frame(knowledge, text, context, today=TODAY)
@@ -230,7 +230,7 @@ def test_two_dates_are_each_read_whole_and_a_birth_date_may_be_past():
 )
 def test_a_bound_in_another_unit_is_converted_or_refused_aloud(display, text, bound):
     domain = Domain("shop", (Slot("size", "number", display=display),))
-    frame = Frame(Knowledge(domain, ENGLISH, {}, Reading()), text, Context())
+    frame = Frame(Knowledge(domain, ENGLISH, {}, FeatureSettings()), text, Context())
     frame.write("state", Belief().decode_output(["[size]", "1400", "<max>"], frame))
     state = frame.state
     if isinstance(bound, str):
@@ -248,5 +248,5 @@ def test_a_bound_in_another_unit_is_converted_or_refused_aloud(display, text, bo
 )
 def test_a_bound_in_words_is_read_whole(text, copied, bound):
     domain = Domain("shop", (Slot("price", "number", display="${value}"),))
-    frame = Frame(Knowledge(domain, ENGLISH, {}, Reading()), text, Context())
+    frame = Frame(Knowledge(domain, ENGLISH, {}, FeatureSettings()), text, Context())
     assert Belief().decode(["[price]", copied, "<max>"], frame) == {"price": {"max": bound}}

@@ -162,7 +162,7 @@ def test_the_seed_fixes_the_weights(train, base):
 
 def test_self_play_counts_dates_from_a_fixed_day():
     demo = mossfw.load().knowledge.latest
-    knowledge = mossfw.Knowledge(demo.domain, load_language("en"), demo.tables, demo.reading)
+    knowledge = mossfw.Knowledge(demo.domain, load_language("en"), demo.tables, demo.features)
     read_backs = [
         turn.response
         for dialog in self_play(knowledge, mossfw.load().pipeline, 3000, 0, Conventions())

@@ -71,7 +71,7 @@ def _with_new_values(dialogs: Sequence[Dialog], knowledge: Knowledge) -> Knowled
     )
     domain = evolve(knowledge.domain, slots=wider)
     return Knowledge(
-        domain, knowledge.language, knowledge.tables, knowledge.reading, knowledge.common
+        domain, knowledge.language, knowledge.tables, knowledge.features, knowledge.common
     )
 
 

@@ -95,7 +95,7 @@ def _unlisted_values(dialogs: Iterable[Dialog], knowledge: Knowledge) -> Counter
     """In how many dialogs each word is part of a choice that the domain does not know."""
     choices = {slot.name for slot in knowledge.domain.slots if slot.kind in ("choice", "name")}
     counts: Counter[str] = Counter()
-    for dialog in dialogs if knowledge.reading.marks else ():
+    for dialog in dialogs if knowledge.features.marks else ():
         states = (turn.labels.get("state", {}) for turn in dialog.turns)
         texts = {t for state in states for s in choices & state.keys() for t in strings(state[s])}
         unlisted = [folded for folded in map(key, texts) if folded not in knowledge.spelling]

@@ -17,7 +17,7 @@ from mossfw.text.tokens import key, parse_number
 
 
 @frozen
-class Reading:
+class FeatureSettings:
     """How fields become tokens. The paper's model has all of these off."""
 
     marks: bool = True
@@ -45,13 +45,13 @@ class Knowledge:
         domain: Domain,
         language: Language,
         tables: Mapping[str, Table],
-        reading: Reading,
+        features: FeatureSettings,
         common: Collection[str] = (),
         forms: Mapping[str, str] = {},
         attested: frozenset[int] = frozenset(),
     ) -> None:
         language = brought_up_to_date(language, domain.language)
-        self.domain, self.language, self.tables, self.reading = domain, language, tables, reading
+        self.domain, self.language, self.tables, self.features = domain, language, tables, features
         self.attested = attested
         """Checksums of the trigrams that a written reply may be made of. If empty, of any."""
         self.values = {slot.name: self._known(slot) for slot in domain.slots}

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.dialog.filling import reply_pieces
+from mossfw.dialog.filling import reply_inputs
 from mossfw.dialog.query import Focus, focused
 from mossfw.dialog.templates import COUNT, templates
-from mossfw.pipeline.frame import Frame, Piece
+from mossfw.pipeline.frame import Frame, InputToken
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items
 from mossfw.text.tokens import key, tokenize
@@ -20,7 +20,7 @@ _SEPARATORS = (",", "、")
 
 class Recorded(NamedTuple):
     tokens: list[str]
-    pieces: list[Piece]
+    input_tokens: list[InputToken]
     exact: bool
     """False if a value was inflected or misspelt, so that another would not fit in its place."""
     memory: dict[str, Any]
@@ -97,9 +97,9 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
     template = templates(knowledge).of_tokens(tuple(token for token, _ in spans))
     # A template always ends in a stop, which the text may lack.
     values = [*(value for _, value in spans), None][: len(template.tokens)]
-    pieces = reply_pieces(template, values, knowledge)
+    inputs = reply_inputs(template, values, knowledge)
     tokens = _without_repeats([token for token, _ in spans], frame)
-    return Recorded(tokens, pieces, exact, {"focus": focus} if focus else {})
+    return Recorded(tokens, inputs, exact, {"focus": focus} if focus else {})
 
 
 def _is_meant(value: str, first_slot: str, frame: Frame) -> bool:

@@ -10,7 +10,7 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import as_flag
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.templates import COUNT, FILLED, Template
-from mossfw.pipeline.frame import PAD, Found, Frame, Piece, plain, value_mark
+from mossfw.pipeline.frame import PAD, Found, Frame, InputToken, plain, value_mark
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import EITHER, cell_items
 from mossfw.sheets.units import is_money
@@ -30,7 +30,9 @@ def options(found: Found, slot: str, count: int) -> list[str]:
     return list(map(str, own[:count]))
 
 
-def fill(template: Template, frame: Frame, own: Mapping[str, str]) -> tuple[str, str, list[Piece]]:
+def fill(
+    template: Template, frame: Frame, own: Mapping[str, str]
+) -> tuple[str, str, list[InputToken]]:
     """The text, the template as a turn shows it, and the input tokens for the next turn."""
     knowledge, found, fillers = frame.knowledge, frame.found, {**frame.proposal.fillers, **own}
     slots = knowledge.domain.slot_by_token
@@ -69,25 +71,25 @@ def fill(template: Template, frame: Frame, own: Mapping[str, str]) -> tuple[str,
             text[index + 1] = text[index + 1][word.end() :]  # Not "seafood food".
         if filler.endswith(".") and text[index + 1].startswith("."):
             text[index + 1] = text[index + 1][1:]
-    pieces = reply_pieces(template, [values.get(token) for token in template.tokens], knowledge)
-    return "".join(text), "".join(shown), pieces
+    inputs = reply_inputs(template, [values.get(token) for token in template.tokens], knowledge)
+    return "".join(text), "".join(shown), inputs
 
 
-def reply_pieces(template: Template, values: list[Any], knowledge: Knowledge) -> list[Piece]:
+def reply_inputs(template: Template, values: list[Any], knowledge: Knowledge) -> list[InputToken]:
     """A placeholder embeds as itself, and copying it gives the value that filled it."""
-    if not knowledge.reading.marks:
+    if not knowledge.features.marks:
         return plain(list(template.tokens))
-    pieces = []
+    inputs = []
     for token, mark, value in zip(template.tokens, template.marks, values, strict=True):
         slot = knowledge.domain.slot_by_token.get(token) if isinstance(value, str) else None
         if slot and slot.kind == "flag":  # As a recorded reply has it.
-            pieces += plain([as_flag(value) or token])
+            inputs += plain([as_flag(value) or token])
         elif slot and (slot.searchable or slot.kind == "name"):
             folded = value if value in knowledge.spelling else key(value)
-            pieces.append((folded or token, token, value_mark(slot.name), PAD))
+            inputs.append((folded or token, token, value_mark(slot.name), PAD))
         else:
-            pieces.append((token, token, mark, PAD))
-    return pieces
+            inputs.append((token, token, mark, PAD))
+    return inputs
 
 
 def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> str:

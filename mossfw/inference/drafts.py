@@ -76,7 +76,7 @@ def _mentioned(frame: Frame) -> list[str]:
 
 def _named(frame: Frame) -> dict[str, str]:
     """The mark of each value in the utterance."""
-    return {p[0]: p[2] for p in frame.pieces if p[2] != PAD and not p[2].startswith("<word:")}
+    return {p[0]: p[2] for p in frame.input_tokens if p[2] != PAD and not p[2].startswith("<word:")}
 
 
 def _situations(frame: Frame, named: dict[str, str]) -> Iterator[str]:
@@ -88,7 +88,7 @@ def _situations(frame: Frame, named: dict[str, str]) -> Iterator[str]:
 
 
 def _marked(frame: Frame, named: dict[str, str]) -> Iterator[str]:
-    marks = sorted({piece[2] for piece in frame.pieces})
+    marks = sorted({position[2] for position in frame.input_tokens})
     lead = "\t".join(marks)
     if named:
         old = frame.previous_state
@@ -103,7 +103,7 @@ def _marked(frame: Frame, named: dict[str, str]) -> Iterator[str]:
     asked = frame.previous.values.get("system_act", ())
     slots = [f"[{item.get('slot')}]" for item in asked if item["intent"] == "request"]
     if len(marks) < 2:  # Nothing is marked, so the first and last words are the best clue.
-        words = [piece[1] for piece in frame.pieces if piece[1].isalpha()]
+        words = [position[1] for position in frame.input_tokens if position[1].isalpha()]
         yield "\t".join([lead, "", *slots, "", *words[:1], *words[-1:]])
     yield "\t".join([lead, "", *slots])
     yield lead

@@ -130,8 +130,8 @@ class NetworkExecutor(Executor):
             frame = turn.frame
             self.pipeline.run_rule(name, frame)
             if name in self._encoded_rules:
-                pieces = self.pipeline.rule_input(self.pipeline.tokens(name, frame))
-                turn.arrays[f"{name}/tokens"], tensors = self.featurizer([(name, pieces)], turn.ids)
+                inputs = self.pipeline.rule_input(self.pipeline.tokens(name, frame))
+                turn.arrays[f"{name}/tokens"], tensors = self.featurizer([(name, inputs)], turn.ids)
                 features.append(tensors)
         if features:
             for turn, hidden in zip(turns, self.backend.encode(features), strict=True):

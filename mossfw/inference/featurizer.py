@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from mossfw.inference.vocabulary import TurnIds, Vocabulary
-from mossfw.pipeline.frame import Piece
+from mossfw.pipeline.frame import InputToken
 from mossfw.pipeline.plan import Plan
 
 FEATURES = "features"
 """[S, 4]: the ids of each position's word, two match features and segment."""
 SAMPLE_WORDS = ["i", "would", "like", "something", "unpronounceable", "[food]", "<end>"]
 
-Segments = Sequence[tuple[str, list[Piece]]]
+Segments = Sequence[tuple[str, list[InputToken]]]
 Tensors = dict[str, np.ndarray]
 """`features`, and each of a plugin's own arrays as `features.NAME`."""
 
@@ -42,5 +42,5 @@ def plugin_tensors(plugin: Callable[[list[str]], Any] | None, words: list[str]) 
 
 def words_of(segments: Segments) -> list[str]:
     """Each position's text, known or not. A slot's word copies as `[slot]`, and reads as itself."""
-    pieces = (piece for _, segment in segments for piece in segment)
-    return [word if token[0] == "[" else token for token, word, _, _ in pieces]
+    inputs = (position for _, segment in segments for position in segment)
+    return [word if token[0] == "[" else token for token, word, _, _ in inputs]

@@ -11,7 +11,7 @@ def vetted(frame: Frame, tokens: list[str]) -> dict[str, State | list[str]]:
     old, state = frame.previous_state, frame.state
     if frame.is_unclear:
         return {"state": old, "requests": []}
-    if frame.knowledge.reading.edits and CLEAR not in tokens:
+    if frame.knowledge.features.edits and CLEAR not in tokens:
         dropped = (slot for slot in old if state.get(slot) == DONTCARE != old[slot])
         state = state | {slot: old[slot] for slot in dropped if _is_shrug(slot, frame)}
     return {"state": state}
@@ -24,7 +24,7 @@ def _is_shrug(slot: str, frame: Frame) -> bool:
     reply asked about it.
     """
     knowledge = frame.knowledge
-    if not knowledge.reading.constrain or "pointing" not in knowledge.language.get("cues", ()):
+    if not knowledge.features.constrain or "pointing" not in knowledge.language.get("cues", ()):
         return False
     named = [m for m in frame.mentions if slot in m.slots]
     kept = (knowledge.has_cue("same", frame.words[: m.start][-1:]) for m in named if not m.value)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
-from mossfw.pipeline.frame import END, PAD, START, UNKNOWN, Piece
+from mossfw.pipeline.frame import END, PAD, START, UNKNOWN, InputToken
 
 SPECIAL = (UNKNOWN, PAD, START, END)
 UNKNOWN_ID, PAD_ID, START_ID, END_ID = range(len(SPECIAL))
@@ -71,14 +71,16 @@ class TurnIds:
         known, extra = self._vocabulary.tokens, list(self._extra)
         return [known[i] if i >= 0 else extra[~i] if ~i < len(extra) else UNKNOWN for i in ids]
 
-    def read(self, segments: Iterable[tuple[str, list[Piece]]]) -> tuple[np.ndarray, np.ndarray]:
+    def read(
+        self, segments: Iterable[tuple[str, list[InputToken]]]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each position's id [S], and the ids of its word, match features and segment [S, 4]."""
         get, extra, hidden = self._get, self._extra, self._vocabulary.has_disguised
         source: list[int] = []
         features: list[int] = []
-        for name, pieces in segments:
+        for name, inputs in segments:
             place = get(segment(name), PAD_ID)
-            for token, word, first, second in pieces:
+            for token, word, first, second in inputs:
                 source.append(get(token) or extra.setdefault(token, ~len(extra)))
                 known = get(word) or (get(disguise(token), UNKNOWN_ID) if hidden else UNKNOWN_ID)
                 features += (known, get(first, PAD_ID), get(second, PAD_ID), place)

@@ -20,7 +20,7 @@ from mossfw.text.tokens import tokenize
 UNKNOWN, PAD, START, END = "<unk>", "<pad>", "<start>", "<end>"
 NEAR, DIGITS = "<near>", "<digits>"
 
-Piece = tuple[str, str, str, str]
+InputToken = tuple[str, str, str, str]
 """An input token: what copying it gives, the word that it embeds as, and two match features."""
 
 Perform = Callable[[str, dict[str, Any]], dict[str, Any]]
@@ -31,7 +31,7 @@ class Context(NamedTuple):
     """All that one turn hands to the next. It is JSON, and its size is bounded."""
 
     values: Mapping[str, Any] = {}
-    reply: list[Piece] = []  # noqa: RUF012
+    reply: list[InputToken] = []  # noqa: RUF012
     text: str = ""
     memory: Mapping[str, Any] = {}
 
@@ -76,7 +76,7 @@ class Reply(NamedTuple):
 
     text: str
     template: str
-    pieces: list[Piece]
+    input_tokens: list[InputToken]
     """The reply as the next turn's encoder reads it."""
     act: Act
     entity: Row | None = None
@@ -177,14 +177,14 @@ class Frame:
             "ignored": self.ignored,
             "handoff": reply.act == [{"intent": "handoff"}],
         }
-        return Context(values, reply.pieces, reply.text, updated(self.memory, reply.memory))
+        return Context(values, reply.input_tokens, reply.text, updated(self.memory, reply.memory))
 
     @cached_property
-    def _matched(self) -> tuple[list[Mention], list[Piece]]:
+    def _matched(self) -> tuple[list[Mention], list[InputToken]]:
         lexicon, words = self.knowledge.lexicon, self.words
         respelled = list(map(lexicon.respell, words))
         mentions = lexicon.find(words, respelled)
-        marked = self.knowledge.reading.marks
+        marked = self.knowledge.features.marks
         return mentions, _mark(words, respelled, mentions) if marked else plain(words)
 
     @property
@@ -193,7 +193,7 @@ class Frame:
         return self._matched[0]
 
     @property
-    def pieces(self) -> list[Piece]:
+    def input_tokens(self) -> list[InputToken]:
         return self._matched[1]
 
     @property
@@ -217,7 +217,7 @@ class Frame:
     @property
     def has_unknown_word(self) -> bool:
         common = self.knowledge.common
-        unmarked = (word for _, word, mark, _ in self.pieces if mark == PAD) if common else ()
+        unmarked = (word for _, word, mark, _ in self.input_tokens if mark == PAD) if common else ()
         return any(word.isalpha() and word.isascii() and word not in common for word in unmarked)
 
     @property
@@ -242,7 +242,7 @@ def updated(memory: Mapping[str, Any], entries: Mapping[str, Any]) -> dict[str, 
     return merged
 
 
-def plain(tokens: list[str]) -> list[Piece]:
+def plain(tokens: list[str]) -> list[InputToken]:
     return [(token, token, PAD, PAD) for token in tokens]
 
 
@@ -254,8 +254,8 @@ def word_mark(slot: str) -> str:
     return f"<word:{slot}>"
 
 
-def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[Piece]:
-    pieces: list[Piece] = [
+def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[InputToken]:
+    inputs: list[InputToken] = [
         (token, word, DIGITS if token[0].isdigit() else PAD, PAD if word == token else NEAR)
         for token, word in zip(tokens, words, strict=True)
     ]
@@ -264,13 +264,13 @@ def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[
             second = value_mark(slots[1]) if len(slots) > 1 else PAD if exact else NEAR
             # A synonym keeps its own word, so that dialogs can overrule what it is taken to mean.
             word = value if exact or words[start] == value.partition(" ")[0] else words[start]
-            pieces[start:end] = [(value, word, value_mark(slots[0]), second)]
+            inputs[start:end] = [(value, word, value_mark(slots[0]), second)]
         else:
             # Copying the words for a slot gives the slot.
             second = word_mark(slots[1]) if len(slots) > 1 else PAD
-            pieces[start:end] = [
+            inputs[start:end] = [
                 (token, word, word_mark(slots[0]), second)
-                for token, word, _, _ in pieces[start:end]
+                for token, word, _, _ in inputs[start:end]
             ]
-            pieces[end - 1] = (f"[{slots[0]}]", *pieces[end - 1][1:])
-    return pieces
+            inputs[end - 1] = (f"[{slots[0]}]", *inputs[end - 1][1:])
+    return inputs

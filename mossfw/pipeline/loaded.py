@@ -4,7 +4,7 @@ import math
 
 from mossfw.errors import PluginError
 from mossfw.pipeline.declarations import LABELS
-from mossfw.pipeline.frame import END, Frame, Output, Piece, Reply, plain
+from mossfw.pipeline.frame import END, Frame, InputToken, Output, Reply, plain
 from mossfw.pipeline.plan import Plan, Step
 from mossfw.text.tokens import tokenize
 
@@ -45,17 +45,17 @@ class Pipeline:
         p = min(max(p, 1e-6), 1 - 1e-6)
         return math.log(p / (1 - p))
 
-    def inputs(self, frame: Frame) -> list[tuple[str, list[Piece]]]:
+    def inputs(self, frame: Frame) -> list[tuple[str, list[InputToken]]]:
         """[B(t-1); R(t-1); U(t)]: each carried field, the previous response and the utterance."""
         previous, segments = frame.previous, []
         for name in self.carried:
             if name in previous.values:
                 segments.append((name, self.codecs[name].summarize(previous.values[name], frame)))
         segments.append(("previous_response", previous.reply + _END))
-        segments.append(("utterance", frame.pieces + _END))
+        segments.append(("utterance", frame.input_tokens + _END))
         return segments
 
-    def rule_input(self, tokens: list[str]) -> list[Piece]:
+    def rule_input(self, tokens: list[str]) -> list[InputToken]:
         """A rule's field, for the encoder."""
         return plain(tokens) + _END
 

@@ -24,7 +24,9 @@ def after_recorded(frame: Frame, response: str) -> tuple[Context, Recorded]:
     response = response[:MAX_CHARACTERS]
     recorded = delexicalize(response, frame)
     values = frame.outcome().values if frame.reply else frame.values
-    return Context(values, recorded.pieces, response, frame.memory | recorded.memory), recorded
+    return Context(
+        values, recorded.input_tokens, response, frame.memory | recorded.memory
+    ), recorded
 
 
 def replay(

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import cattrs
 from attrs import evolve, field, frozen
 
-from mossfw.db.knowledge import Reading
+from mossfw.db.knowledge import FeatureSettings
 from mossfw.errors import ModelError
 from mossfw.files import sha256, staged_folder
 from mossfw.inference.vocabulary import Vocabulary
@@ -36,7 +36,8 @@ converter = cattrs.BaseConverter(detailed_validation=False)
 class Manifest:
     kind: Literal["run", "bundle"]
     plan: Plan
-    reading: Reading
+    reading: FeatureSettings
+    """Under the name that format 1 stores them by."""
     settings: dict[str, Any]
     seed: int
     data: dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mossfw.data.derive import Labelled, label_dialog
 from mossfw.data.selfplay import Conventions, self_play
 from mossfw.data.simulation.columns import enrich, has_phrases
-from mossfw.db.knowledge import Knowledge, Reading, index_tables
+from mossfw.db.knowledge import FeatureSettings, Knowledge, index_tables
 from mossfw.dialog.templates import templates
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.registry import from_package
@@ -27,7 +27,7 @@ def sample_dialogs(corpus: Corpus) -> list[list[Labelled]]:
     assert corpus.domain is not None
     language = load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
-    knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), Reading())
+    knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), FeatureSettings())
     pipeline = Pipeline(resolve(PAPER_MODULES, domain, from_package("mossfw")))
     dialogs = list(corpus.dialogs[:_RECORDED_DIALOGS])
     if not dialogs and has_phrases(language) and (domain.tables or domain.actions):

@@ -79,7 +79,7 @@ def take_fraction(corpus: Corpus, fraction: float, rest: str, seed: int) -> Corp
 
 def _overrule_synonyms(data: Dataset) -> bool:
     if overruled := overrule_synonyms(data.dialogs["real"], data.knowledge):
-        data.knowledge = Knowledge(*overruled, data.knowledge.tables, data.knowledge.reading)
+        data.knowledge = Knowledge(*overruled, data.knowledge.tables, data.knowledge.features)
     return bool(overruled)
 
 
@@ -89,7 +89,7 @@ def _teach_the_linker(data: Dataset) -> bool:
     if not (real or labelled) or all(step.name != "linker" for step in data.pipeline.plan.steps):
         return False
     domain, language = with_lead_words(real, knowledge), with_corrections(labelled, knowledge)
-    data.knowledge = Knowledge(domain, language, knowledge.tables, knowledge.reading)
+    data.knowledge = Knowledge(domain, language, knowledge.tables, knowledge.features)
     return True
 
 
@@ -275,7 +275,7 @@ def prepare(data: Dataset) -> Stored:
     manifest = Manifest(
         "run",
         plan,
-        recipe.reading,
+        recipe.features,
         asdict(evolve(recipe, hidden=hidden)),
         data.seed,
         record,

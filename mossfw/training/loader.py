@@ -82,7 +82,7 @@ class Loader:
         for name in self._plan.encoded_rules:
             read[name] = [(name, pipeline.rule_input(field_tokens(item, name, pipeline)))]
         for name, whole in read.items():
-            segments = [(segment, pieces[-_LONGEST_SEGMENT:]) for segment, pieces in whole]
+            segments = [(segment, inputs[-_LONGEST_SEGMENT:]) for segment, inputs in whole]
             tokens, features = ids.read(segments)
             parts = [INPUTS.index(n) if n in INPUTS else 0 for n, s in segments for _ in s]
             arrays = {"tokens": tokens, "features": features, "parts": parts}

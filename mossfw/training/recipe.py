@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from attrs import evolve, fields_dict, frozen
 
-from mossfw.db.knowledge import Reading
+from mossfw.db.knowledge import FeatureSettings
 from mossfw.errors import DataError, choices
 
 
@@ -41,8 +41,8 @@ class Recipe:
     derive_states: bool = True
 
     @property
-    def reading(self) -> Reading:
-        return Reading(self.marks, self.edits, self.constrain)
+    def features(self) -> FeatureSettings:
+        return FeatureSettings(self.marks, self.edits, self.constrain)
 
 
 PRESETS = {

@@ -45,9 +45,9 @@ def build_vocabulary(
         needed: set[str] = set()
         seen: dict[str, dict[str, None]] = {name: {} for name in fields}
         for item in dialog.turns:
-            pieces = [piece for _, pieces in pipeline.inputs(item.frame) for piece in pieces]
-            heard = {piece[0] for piece in pieces}
-            markers |= {piece[1]: None for piece in pieces if _is_marker(piece[1])}
+            inputs = [position for _, inputs in pipeline.inputs(item.frame) for position in inputs]
+            heard = {position[0] for position in inputs}
+            markers |= {position[1]: None for position in inputs if _is_marker(position[1])}
             for name in fields:
                 tokens = field_tokens(item, name, pipeline)
                 needed.update(token for token in tokens if token not in heard)
@@ -104,7 +104,7 @@ def build_vocabulary(
     if privacy:  # A checksum would give a rare word away to anyone who tried a list of them.
         replies = {reply for reply in replies if all(token in index for token in reply)}
     taught = {trigram for reply in replies for trigram in trigrams(reply)}
-    attested = sorted(taught) if knowledge.reading.constrain else []
+    attested = sorted(taught) if knowledge.features.constrain else []
     return Vocabulary(tokens, list(knowledge.common), outputs, limits, kept, attested)
 
 
@@ -120,7 +120,7 @@ def _may_generate(token: str, field: str, uncopied: int, knowledge: Knowledge) -
     """
     if field == "response" or token[0] in "<[":
         return True
-    if not uncopied or not knowledge.reading.constrain:
+    if not uncopied or not knowledge.features.constrain:
         return uncopied > 1
     owners = knowledge.lexicon.phrases.get(token, ("", ()))[1]
     is_name = bool(owners) and knowledge.domain.slot[owners[0]].kind == "name"
@@ -146,7 +146,9 @@ def _means_a_value(word: str, frame: Frame) -> bool:
     Labelling "I want souvlaki" as Greek is then the owner's word that "souvlaki" is a synonym.
     """
     knowledge = frame.knowledge
-    unmarked = {token for token, _, mark, _ in frame.pieces if mark == PAD and token.isalpha()}
+    unmarked = {
+        token for token, _, mark, _ in frame.input_tokens if mark == PAD and token.isalpha()
+    }
     gained = {
         key(text)
         for slot, value in frame.state.items()

@@ -86,7 +86,7 @@ def dataset(
     language = base.language if base else load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
     knowledge = Knowledge(
-        domain, language, index_tables(domain, corpus.tables, language), recipe.reading
+        domain, language, index_tables(domain, corpus.tables, language), recipe.features
     )
     real, dev = ([d for d in corpus.dialogs if d.split == s and d.turns] for s in ("train", "dev"))
     dialogs = {"real": real, "patch": [], "dev": dev, "played": [], "played_dev": []}

@@ -1,12 +1,12 @@
-"""Puts wishes and questions into sentences, and keeps each sentence's act with it."""
+"""Puts constraints and questions into sentences, and keeps each sentence's act with it."""
 
 from collections.abc import Sequence
 from random import Random
 
 from attrs import field, frozen
 
+from mossfw.data.simulation.constraints import ChoiceVoice, Constraint, Voice
 from mossfw.data.simulation.grammar import Grammar
-from mossfw.data.simulation.wishes import ChoiceVoice, Voice, Wish
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec
 
@@ -41,26 +41,30 @@ class Speaker:
         return Said(self._say(rule, sentence=said.text), said.act)
 
     def search(
-        self, wishes: Sequence[Wish], rule: str = "search", other: bool = False, **holes: str
+        self,
+        constraints: Sequence[Constraint],
+        rule: str = "search",
+        other: bool = False,
+        **holes: str,
     ) -> Said:
-        """A sentence around the table's noun. Wishes that are left over follow as clauses.
+        """A sentence around the table's noun. Constraints that are left over follow as clauses.
 
         With `other`, it asks for a different row from the one in hand.
         """
         before: list[str] = []
         after: list[str] = []
-        clauses: list[Wish] = []
+        clauses: list[Constraint] = []
         thing = "thing"
-        for wish in wishes:
+        for constraint in constraints:
             chance = self._rng.random()
-            picks = wish.form in ("lowest", "highest")
-            if wish.fits("before") and chance < (0.8 if picks else 0.5) and thing == "thing":
-                before.insert(0 if picks else len(before), wish.say("before", self._rng))
+            picks = constraint.form in ("lowest", "highest")
+            if constraint.fits("before") and chance < (0.8 if picks else 0.5) and thing == "thing":
+                before.insert(0 if picks else len(before), constraint.say("before", self._rng))
                 thing = "best_thing" if picks else thing
-            elif wish.fits("after") and chance < 0.92 and len(after) < 3:
-                after.append(wish.say("after", self._rng))
+            elif constraint.fits("after") and chance < 0.92 and len(after) < 3:
+                after.append(constraint.say("after", self._rng))
             else:
-                clauses.append(wish)
+                clauses.append(constraint)
         tail = after[0] if after else ""
         for part in after[1:]:
             tail = self._say("qualities", first=tail, second=part)
@@ -69,7 +73,7 @@ class Speaker:
             thing = "plain_thing" if after else "bare_thing"
         many = thing if thing == "best_thing" else "things"
         nouns = {"thing": thing, "things": many, "that": "that" if before or after else thing}
-        act = _items([wish for wish in wishes if wish not in clauses])
+        act = _items([constraint for constraint in constraints if constraint not in clauses])
         if other:
             nouns = {"thing": "other_thing", "things": "other_things", "that": "other_thing"}
             act.insert(0, {"intent": "alternative"})
@@ -77,54 +81,63 @@ class Speaker:
         said = Said(self._say(rule, **holes), act)
         return sum(map(self.clause, clauses), said)
 
-    def clause(self, wish: Wish) -> Said:
-        return Said(self._say("statement", clause=wish.say("clause", self._rng)), [wish.item])
+    def clause(self, constraint: Constraint) -> Said:
+        return Said(
+            self._say("statement", clause=constraint.say("clause", self._rng)), [constraint.item]
+        )
 
-    def fragments(self, wishes: Sequence[Wish]) -> Said:
+    def fragments(self, constraints: Sequence[Constraint]) -> Said:
         """Keywords, with no sentence around them."""
-        parts = [self._part(wish, "bare", "object", "after") for wish in wishes]
-        return Said(self._say("fragment", parts=self._list(parts, "keywords")), _items(wishes))
+        parts = [self._part(constraint, "bare", "object", "after") for constraint in constraints]
+        return Said(self._say("fragment", parts=self._list(parts, "keywords")), _items(constraints))
 
-    def follow_up(self, wishes: Sequence[Wish], rule: str) -> Said:
-        """Wishes about a table already in hand. `rule` is `answer` or `change`."""
+    def follow_up(self, constraints: Sequence[Constraint], rule: str) -> Said:
+        """Constraints about a table already in hand. `rule` is `answer` or `change`."""
         chance = self._rng.random()
-        first = wishes[0]
+        first = constraints[0]
         if chance < (0.3 if rule == "answer" else 0.1):
-            return self.fragments(wishes)
+            return self.fragments(constraints)
         if chance < 0.65 and first.fits("object"):
-            rest = [wish for wish in wishes[1:] if wish.fits("after")]
+            rest = [constraint for constraint in constraints[1:] if constraint.fits("after")]
             parts = [first.say("object", self._rng), *(w.say("after", self._rng) for w in rest)]
             said = Said(self._say(rule, object=" ".join(parts)), _items([first, *rest]))
-            return sum((self.clause(wish) for wish in wishes[1:] if wish not in rest), said)
+            return sum(
+                (
+                    self.clause(constraint)
+                    for constraint in constraints[1:]
+                    if constraint not in rest
+                ),
+                said,
+            )
         if chance < 0.84 and first.voice.slot.table and first.form != "any":
-            return self.search(wishes, "search_again")
-        return sum(map(self.clause, wishes[1:]), self.clause(first))
+            return self.search(constraints, "search_again")
+        return sum(map(self.clause, constraints[1:]), self.clause(first))
 
-    def reply(self, wish: Wish) -> Said | None:
+    def reply(self, constraint: Constraint) -> Said | None:
         """An answer that makes sense only after the question, such as a bare number."""
-        if not wish.fits("reply"):
+        if not constraint.fits("reply"):
             return None
-        return Said(self._say("reply", reply=wish.say("reply", self._rng)), [wish.item])
+        return Said(self._say("reply", reply=constraint.say("reply", self._rng)), [constraint.item])
 
-    def swap(self, old: Wish, new: Wish) -> Said:
+    def swap(self, old: Constraint, new: Constraint) -> Said:
         position = self._rng.choice(["bare", "object"])
         texts = {"old": self._part(old, position), "new": self._part(new, position, "object")}
         return Said(self._say("swap", **texts), [new.item])
 
-    def provided(self, said: Said, wish: Wish) -> Said:
+    def provided(self, said: Said, constraint: Constraint) -> Said:
         """Indifference with a condition attached."""
         # A lone "anything" must not be followed by "but cheap", which would rule cheap out.
-        if wish.fits("object") and " " in said.text.strip() and self._rng.random() < 0.55:
-            text = self._part(wish, self._rng.choice(["bare", "object"]), "object")
-            return said + Said(self._say("provided_object", object=text), [wish.item])
-        clause = wish.say("clause", self._rng)
-        return said + Said(self._say("provided", clause=clause), [wish.item])
+        if constraint.fits("object") and " " in said.text.strip() and self._rng.random() < 0.55:
+            text = self._part(constraint, self._rng.choice(["bare", "object"]), "object")
+            return said + Said(self._say("provided_object", object=text), [constraint.item])
+        clause = constraint.say("clause", self._rng)
+        return said + Said(self._say("provided", clause=clause), [constraint.item])
 
     def indifferent(self, voices: Sequence[Voice]) -> Said:
         act = _items([voice.indifference() for voice in voices])
         return Said(self._say("indifferent", words=self._words(voices, "either")), act)
 
-    def ask(self, voices: Sequence[Voice], about: Wish | None = None) -> Said:
+    def ask(self, voices: Sequence[Voice], about: Constraint | None = None) -> Said:
         """Questions on the row in hand, or on the row that `about` names."""
         name = about.holes["value"] if about else ""
         act = _items([about] if about else []) + _requests(voices)
@@ -152,29 +165,33 @@ class Speaker:
         return self.about_it("describe", _requests(voices))
 
     def ask_by_search(
-        self, wishes: Sequence[Wish], voices: Sequence[Voice], other: bool = False
+        self, constraints: Sequence[Constraint], voices: Sequence[Voice], other: bool = False
     ) -> Said:
-        said = self.search(wishes, "ask_by_search", other, words=self._words(voices, "both"))
+        said = self.search(constraints, "ask_by_search", other, words=self._words(voices, "both"))
         return Said(said.text, said.act + _requests(voices))
 
     def keeping(self, said: Said, voice: Voice) -> Said:
-        """Add that a slot stays as it is, which is no wish of its own."""
+        """Add that a slot stays as it is, which is no constraint of its own."""
         return Said(voice.grammar.say("same", self._rng, sentence=said.text.rstrip(".?")), said.act)
 
-    def mention(self, row: Wish) -> Said:
+    def mention(self, row: Constraint) -> Said:
         return Said(self._say("mention", name=row.holes["value"]), [row.item])
 
-    def act(self, action: ActionSpec, details: Sequence[Wish]) -> Said:
+    def act(self, action: ActionSpec, details: Sequence[Constraint]) -> Said:
         deed = self._rng.choice([action.label, *action.phrasings])
-        inline = [wish for wish in details if wish.fits("after")]
-        tail = " ".join(wish.say("after", self._rng) for wish in inline)
+        inline = [constraint for constraint in details if constraint.fits("after")]
+        tail = " ".join(constraint.say("after", self._rng) for constraint in inline)
         said = Said(
             self._say("action", deed=f"{deed} {tail}"), [{"intent": action.name}, *_items(inline)]
         )
-        return sum((self.clause(wish) for wish in details if wish not in inline), said)
+        return sum(
+            (self.clause(constraint) for constraint in details if constraint not in inline), said
+        )
 
-    def correct(self, wish: Wish) -> Said:
-        return Said(self._say("correct", object=self._part(wish, "object")), [wish.item])
+    def correct(self, constraint: Constraint) -> Said:
+        return Said(
+            self._say("correct", object=self._part(constraint, "object")), [constraint.item]
+        )
 
     def _question(self, voice: Voice, name: str) -> str:
         it = name or self._say("it")
@@ -186,9 +203,11 @@ class Speaker:
     def _words(self, voices: Sequence[Voice], last_joint: str) -> str:
         return self._list([voice.grammar.say("word", self._rng) for voice in voices], last_joint)
 
-    def _part(self, wish: Wish, *positions: str) -> str:
-        """A wish in the first position that it fits. Every wish can be a clause."""
-        return wish.say(next((p for p in positions if wish.fits(p)), "clause"), self._rng)
+    def _part(self, constraint: Constraint, *positions: str) -> str:
+        """A constraint in the first position that it fits. Every constraint can be a clause."""
+        return constraint.say(
+            next((p for p in positions if constraint.fits(p)), "clause"), self._rng
+        )
 
     def _list(self, parts: Sequence[str], last_joint: str) -> str:
         text = parts[0]
@@ -202,5 +221,5 @@ def _requests(voices: Sequence[Voice]) -> Act:
     return [{"intent": "request", "slot": voice.slot.name} for voice in voices]
 
 
-def _items(wishes: Sequence[Wish]) -> Act:
-    return [wish.item for wish in wishes]
+def _items(constraints: Sequence[Constraint]) -> Act:
+    return [constraint.item for constraint in constraints]

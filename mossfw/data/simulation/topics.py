@@ -6,9 +6,9 @@ from typing import Any
 from attrs import frozen
 
 from mossfw.data.simulation.columns import recognise
+from mossfw.data.simulation.constraints import ChoiceVoice, FlagVoice, NumberVoice, Voice
 from mossfw.data.simulation.grammar import Grammar, lines, partition
 from mossfw.data.simulation.typist import Typist
-from mossfw.data.simulation.wishes import ChoiceVoice, FlagVoice, NumberVoice, Voice
 from mossfw.db.table import Table
 from mossfw.schema.domain import Domain, Row, Slot, TableSpec
 from mossfw.text.language import Language

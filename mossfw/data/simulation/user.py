@@ -6,10 +6,10 @@ from random import Random
 from typing import Any
 
 from mossfw.data.simulation.columns import enrich, has_phrases
-from mossfw.data.simulation.moves import Moves
 from mossfw.data.simulation.sentences import Said
 from mossfw.data.simulation.topics import base_grammar, build_topic
 from mossfw.data.simulation.typist import Typist
+from mossfw.data.simulation.user_actions import UserActions
 from mossfw.db.table import Table
 from mossfw.errors import DataError
 from mossfw.pipeline.codecs.units import in_own_unit
@@ -28,7 +28,7 @@ _ANYTIME = {
     "act": 1, "find": 0.3, "alternative": 0.3,
 }  # fmt: skip
 
-# The weight of each move after a system intent. The first intent here that the bot used counts.
+# The weight of each user action after a system intent. The first here that the bot used counts.
 _AFTER: dict[str, dict[str, float]] = {
     "confirm": {"affirm": 60, "deny": 14, "dispute": 14, "correct": 8},
     "done": {"thanks": 25, "bye": 35, "ask": 15, "acknowledge": 6, "switch": 25},
@@ -102,7 +102,7 @@ class SimulatedUser:
     def __init__(self, simulator: Simulator, rng: Random) -> None:
         self._simulator = simulator
         self._rng = rng
-        self._moves = Moves(simulator.domain, simulator.topics, simulator.voices, rng)
+        self._user_actions = UserActions(simulator.domain, simulator.topics, simulator.voices, rng)
         self._turns_left = _MAX_TURNS
 
     def say(self, last: Mapping[str, Any] | None) -> DialogTurn | None:
@@ -114,10 +114,10 @@ class SimulatedUser:
         self._turns_left -= 1
         situation = next((intent for intent in _AFTER if intent in intents), "")
         if intents & {"done", "stands", "cancelled"}:
-            self._moves.close_action()
+            self._user_actions.close_action()
         voices = self._simulator.voices
         prompt = "request" if situation == "request" else "relax"
-        self._moves.prompted = [
+        self._user_actions.prompted = [
             voices[item["slot"]]
             for item in heard
             if item["intent"] == prompt and item.get("slot") in voices
@@ -147,19 +147,19 @@ class SimulatedUser:
                         return True
         return False
 
-    def _make(self, move: str) -> Said | None:
-        speaker = self._moves.speaker
-        if move == "bye":
+    def _make(self, name: str) -> Said | None:
+        speaker = self._user_actions.speaker
+        if name == "bye":
             self._turns_left = 0
-        if move in _PLAIN:
-            return speaker.intent(move)
-        if move == "custom":
+        if name in _PLAIN:
+            return speaker.intent(name)
+        if name == "custom":
             return speaker.intent(self._rng.choice(self._simulator.custom))
-        return getattr(self._moves, move)()
+        return getattr(self._user_actions, name)()
 
     def _pad(self, said: Said, situation: str) -> Said:
         """Surround a turn that has content with talk that has none."""
-        speaker, chance = self._moves.speaker, self._rng.random()
+        speaker, chance = self._user_actions.speaker, self._rng.random()
         if "slot" not in said.act[-1]:
             led = said.act[0]["intent"] in ("alternative", "find") and situation != "confirm"
             return speaker.aside("filler") + said if led and chance < 0.25 else said
@@ -176,7 +176,7 @@ class SimulatedUser:
         return said
 
     def _turn(self, said: Said) -> DialogTurn:
-        state, slots = self._moves.state, self._simulator.domain.slot
+        state, slots = self._user_actions.state, self._simulator.domain.slot
         verbatim: set[str] = set()
         for item in said.act:
             if item["intent"] == "inform":

@@ -4,7 +4,7 @@ from typing import Any
 
 from mossfw.pipeline.codecs.simple import Compound
 from mossfw.pipeline.codecs.values import VALUE_MARKERS, read_value, write_value
-from mossfw.pipeline.frame import PAD, START, Frame, Output, Piece
+from mossfw.pipeline.frame import PAD, START, Frame, InputToken, Output
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import is_value
 
@@ -51,8 +51,8 @@ class Acts(Compound):
                 act.append(item)
         return Output(act, companions=companions)
 
-    def summarize(self, value: Act, frame: Frame) -> list[Piece]:
-        if not frame.knowledge.reading.marks:
+    def summarize(self, value: Act, frame: Frame) -> list[InputToken]:
+        if not frame.knowledge.features.marks:
             return super().summarize(value, frame)
         # One position an item. What was told is in the previous response already.
         return [

@@ -3,7 +3,7 @@
 from itertools import compress
 from typing import Any
 
-from mossfw.pipeline.frame import Frame, Output, Piece, plain
+from mossfw.pipeline.frame import Frame, InputToken, Output, plain
 from mossfw.text.tokens import tokenize
 
 MATCH_DEGREES = 6
@@ -28,7 +28,7 @@ class Codec:
         """The decoded value, with the companions that the tokens also hold."""
         return Output(self.decode(tokens, frame))
 
-    def summarize(self, value: Any, frame: Frame) -> list[Piece]:
+    def summarize(self, value: Any, frame: Frame) -> list[InputToken]:
         """The last turn's value, as this turn's summary holds it."""
         return plain(self.encode(value, frame))
 
@@ -66,7 +66,7 @@ class Count(Codec):
 
     def encode(self, value: int, frame: Frame) -> list[str]:
         tokens, found = [f"<count:{min(value, MATCH_DEGREES - 1)}>"], frame.found
-        if found and frame.knowledge.reading.edits:
+        if found and frame.knowledge.features.edits:
             # Changes alone do not show how far the search has come.
             tokens += compress(_PROGRESS, (found.told, found.changed, found.specific))
             tokens += [f"<has:{slot}>" for slot in found.constraints]

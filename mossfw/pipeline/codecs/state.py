@@ -5,7 +5,7 @@ from typing import Any
 from mossfw.pipeline.codecs.acts import Acts
 from mossfw.pipeline.codecs.simple import Compound
 from mossfw.pipeline.codecs.values import read_value, write_value
-from mossfw.pipeline.frame import PAD, Frame, Output, Piece, plain
+from mossfw.pipeline.frame import PAD, Frame, InputToken, Output, plain
 from mossfw.schema.domain import Domain, Slot
 from mossfw.schema.values import State, Value, is_value, merge, normal, strings
 from mossfw.text.tokens import key
@@ -16,7 +16,7 @@ REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"
 class Belief(Compound):
     """Both halves of the paper's state: `[food] thai [area] <dontcare> <request> [phone]`.
 
-    With `Reading.edits` only the slots that the turn touches are written, so that a turn's cost
+    With the setting `edits` only the slots that the turn touches are written, so that a turn's cost
     does not grow with the number of slots. Without, the whole state is written as in the paper's
     Table 3, where a known value stands with no slot: `thai [area] <dontcare> <request> [phone]`.
     """
@@ -28,18 +28,18 @@ class Belief(Compound):
     )
 
     def encode(self, value: State, frame: Frame) -> list[str]:
-        old = frame.previous_state if frame.knowledge.reading.edits else {}
+        old = frame.previous_state if frame.knowledge.features.edits else {}
         tokens = []
         if (old and "restart" in frame.intents) or (len(old) > 1 and not value):
             tokens, old = [CLEAR], {}
-        if not frame.knowledge.reading.edits:
+        if not frame.knowledge.features.edits:
             bare = _self_evident(value, frame)
             tokens = [token for slot in bare for token in write_value(value[slot], frame)]
             value = {slot: held for slot, held in value.items() if slot not in bare}
         said = {mention.value for mention in frame.mentions}
         informed = {i.get("slot") for i in frame.values.get("user_act", ()) if "value" in i}
         agreed = "affirm" in frame.intents
-        read_back = {piece[0] for piece in frame.previous.reply} if agreed else set()
+        read_back = {position[0] for position in frame.previous.reply} if agreed else set()
         for slot in frame.knowledge.domain.slots:
             before, after = old.get(slot.name), value.get(slot.name)
             if after is None:
@@ -59,22 +59,22 @@ class Belief(Compound):
 
     def decode_output(self, tokens: list[str], frame: Frame) -> Output:
         knowledge = frame.knowledge
-        keeps = knowledge.reading.edits and CLEAR not in tokens
+        keeps = knowledge.features.edits and CLEAR not in tokens
         state = dict(frame.previous_state) if keeps else {}
         bare, edits, requests = _parts(tokens, knowledge.domain)
         # Only a bound for the state counts as unapplied, not an act's.
         companions = {"requests": requests, "unapplied": None}
         for slot, words in edits:
             _edit(state, slot, words, frame, companions)
-        if not knowledge.reading.edits:
+        if not knowledge.features.edits:
             for _, _, held, (name, *_), _ in knowledge.lexicon.find(bare, bare):
                 if held in knowledge.values[name] and knowledge.domain.slot[name].searchable:
                     state[name] = knowledge.values[name][held]
         return Output(state, companions=companions)
 
-    def summarize(self, value: State, frame: Frame) -> list[Piece]:
+    def summarize(self, value: State, frame: Frame) -> list[InputToken]:
         held = [(f"[{name}]", write_value(part, frame)) for name, part in value.items()]
-        if not frame.knowledge.reading.marks:
+        if not frame.knowledge.features.marks:
             return plain([token for slot, tokens in held for token in (slot, *tokens)])
         # A state that holds names takes them from offers, which may lie some turns back.
         for table, focus in frame.previous.memory.get("focus", {}).items():
@@ -110,7 +110,7 @@ class Span(Belief):
         }
         return state._replace(companions={**state.companions, **acts})
 
-    def summarize(self, value: State, frame: Frame) -> list[Piece]:
+    def summarize(self, value: State, frame: Frame) -> list[InputToken]:
         act = frame.previous.values.get("system_act", [])
         return super().summarize(value, frame) + self._acts.summarize(act, frame)
 

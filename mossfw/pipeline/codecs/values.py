@@ -39,14 +39,17 @@ def write_value(value: Value, frame: Frame) -> list[str]:
 def _write_string(text: str, frame: Frame) -> list[str]:
     knowledge = frame.knowledge
     folded = text if text in knowledge.spelling else key(text)
-    if knowledge.reading.marks:
+    if knowledge.features.marks:
         if folded in knowledge.spelling or _was_said(folded, frame):
             return [folded]
         if (synonym := knowledge.lexicon.phrases.get(folded)) and synonym[0]:
             return [synonym[0]]
         # A date or time is one token, wherever a label draws its edges.
         spans = (
-            p[0] for pieces in (frame.pieces, frame.previous.reply) for p in pieces if " " in p[0]
+            p[0]
+            for inputs in (frame.input_tokens, frame.previous.reply)
+            for p in inputs
+            if " " in p[0]
         )
         for span in spans:
             if span not in knowledge.spelling and (
@@ -57,7 +60,9 @@ def _write_string(text: str, frame: Frame) -> list[str]:
 
 
 def _was_said(token: str, frame: Frame) -> bool:
-    return any(p[0] == token for pieces in (frame.pieces, frame.previous.reply) for p in pieces)
+    return any(
+        p[0] == token for inputs in (frame.input_tokens, frame.previous.reply) for p in inputs
+    )
 
 
 def read_value(
@@ -121,7 +126,7 @@ def _read_string(
         return known[folded]
     if not all(map(_is_content, words)) or not any(map(str.isalnum, folded)):
         return None
-    if slot and knowledge.reading.constrain:
+    if slot and knowledge.features.constrain:
         if held := next(
             (known[word] for word in words if word in known and len(set(words)) == 1), None
         ):
@@ -137,7 +142,7 @@ def _read_string(
             return None
         if folded not in knowledge.spelling and not all(_was_said(w, frame) for w in words):
             return None
-        if slot.kind == "choice" and knowledge.reading.marks and _is_everyday(words, slot, frame):
+        if slot.kind == "choice" and knowledge.features.marks and _is_everyday(words, slot, frame):
             return None
     return knowledge.spelling.get(folded) or _as_typed(folded, frame)
 

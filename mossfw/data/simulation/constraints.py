@@ -20,7 +20,7 @@ _IMPLIED_RATE = 0.2
 
 
 @frozen
-class Wish:
+class Constraint:
     """One value for one slot. The rule `<form>_<position>` words it at a place in a sentence."""
 
     voice: "Voice"
@@ -46,23 +46,23 @@ class Voice:
         self.slot = slot
         self.grammar = grammar
 
-    def wish(self, rng: Random, row: Row, first: bool = False) -> Wish:
+    def constraint(self, rng: Random, row: Row, first: bool = False) -> Constraint:
         """Something to want, which the row often has."""
         text = " ".join(self.grammar.say("value", rng).lower().split())
-        return Wish(self, "is", text, {"value": text})
+        return Constraint(self, "is", text, {"value": text})
 
-    def indifference(self) -> Wish:
-        return Wish(self, "any", DONTCARE)
+    def indifference(self) -> Constraint:
+        return Constraint(self, "any", DONTCARE)
 
     def sample(self, rng: Random) -> str:
         """A value to mention without wanting it."""
-        return self.wish(rng, {}).holes.get("value", "")
+        return self.constraint(rng, {}).holes.get("value", "")
 
 
 class FlagVoice(Voice):
-    def wish(self, rng: Random, row: Row, first: bool = False) -> Wish:
+    def constraint(self, rng: Random, row: Row, first: bool = False) -> Constraint:
         answer = "yes" if rng.random() < 0.72 else "no"
-        return Wish(self, answer, answer)
+        return Constraint(self, answer, answer)
 
 
 class NumberVoice(Voice):
@@ -76,21 +76,21 @@ class NumberVoice(Voice):
         parsed = [parse_number(str(cell)) for cell in cells]
         self._numbers = [n for n in parsed if n is not None and n >= 0] or list(range(1, 100))
 
-    def wish(self, rng: Random, row: Row, first: bool = False) -> Wish:
+    def constraint(self, rng: Random, row: Row, first: bool = False) -> Constraint:
         form = self.grammar.say("form", rng)
         if form in ("lowest", "highest"):
-            return Wish(self, form, {"pick": form})
+            return Constraint(self, form, {"pick": form})
         if form == "is":
             exact = rng.choice(self._numbers)
-            return Wish(self, form, str(exact), {"value": self._write(exact, rng)})
+            return Constraint(self, form, str(exact), {"value": self._write(exact, rng)})
         number = self._bound(rng)
         if form != "range":
-            return Wish(self, form, {form: number}, {"value": self._write(number, rng)})
+            return Constraint(self, form, {form: number}, {"value": self._write(number, rng)})
         low, high = sorted([number, self._bound(rng)])
         if low == high:
             high = int(high) + 1
         holes = {"low": self._write(low, rng), "value": self._write(high, rng)}
-        return Wish(self, form, {"min": low, "max": high}, holes)
+        return Constraint(self, form, {"min": low, "max": high}, holes)
 
     def sample(self, rng: Random) -> str:
         return self._write(self._bound(rng), rng)
@@ -140,7 +140,7 @@ class ChoiceVoice(Voice):
                 self._synonyms.setdefault(key(listed[0]), []).extend(group)
                 self._implied[self._own[key(listed[0])]] = f"implied_{group[0]}"
 
-    def wish(self, rng: Random, row: Row, first: bool = False) -> Wish:
+    def constraint(self, rng: Random, row: Row, first: bool = False) -> Constraint:
         if self.slot.kind == "name":
             return self.naming(rng.choice(self._values), rng)
         if self.slot.open:
@@ -149,24 +149,28 @@ class ChoiceVoice(Voice):
                 return unlisted
         cell = cell_items(row.get(self.slot.column))
         held = self._own.get(key(str(rng.choice(cell)))) if cell and rng.random() < 0.8 else None
-        wish = self.naming(held or rng.choice(self._values), rng)
+        constraint = self.naming(held or rng.choice(self._values), rng)
         chance = rng.random()
         if chance > _QUALIFIED_RATE:
-            implied = evolve(wish, form=self._implied.get(str(wish.value), ""))
-            return implied if implied.fits("clause") and rng.random() < _IMPLIED_RATE else wish
-        value, text = str(wish.value), wish.holes["value"]
+            implied = evolve(constraint, form=self._implied.get(str(constraint.value), ""))
+            return (
+                implied if implied.fits("clause") and rng.random() < _IMPLIED_RATE else constraint
+            )
+        value, text = str(constraint.value), constraint.holes["value"]
         other = rng.choice(self._values)
         values = [value]
         if other != value and (chance < 0.05 or rng.random() < 0.15):
             values.append(other)
             text = self.grammar.say("either", rng, first=text, second=self._spell(other, rng))
         if chance < 0.05:
-            return Wish(self, wish.form, values if values[1:] else value, {"value": text})
-        form = "not" if wish.form == "is" else "not_named"
-        return Wish(self, form, {"not": values}, {"value": text})
+            return Constraint(
+                self, constraint.form, values if values[1:] else value, {"value": text}
+            )
+        form = "not" if constraint.form == "is" else "not_named"
+        return Constraint(self, form, {"not": values}, {"value": text})
 
-    def naming(self, value: str, rng: Random) -> Wish:
-        """The wish for a given value, in words that reveal the slot if the value does not."""
+    def naming(self, value: str, rng: Random) -> Constraint:
+        """The constraint for a given value, in words that reveal the slot if the value does not."""
         folded = key(value)
         telling = self.slot.kind == "name" or (
             folded in self._own
@@ -174,7 +178,9 @@ class ChoiceVoice(Voice):
             and (len(folded) > 1 or not folded.isascii())
             and not any(folded in values for values in self._others)
         )
-        return Wish(self, "is" if telling else "named", value, {"value": self._spell(value, rng)})
+        return Constraint(
+            self, "is" if telling else "named", value, {"value": self._spell(value, rng)}
+        )
 
     def sample(self, rng: Random) -> str:
         return self._spell(rng.choice(self._values), rng)
@@ -190,8 +196,8 @@ class ChoiceVoice(Voice):
     def _is_listed(self, folded: str) -> bool:
         return folded in self._own or any(folded in values for values in self._others)
 
-    def _unlisted(self, rng: Random) -> Wish | None:
+    def _unlisted(self, rng: Random) -> Constraint | None:
         text = key(self.grammar.say("unlisted", rng))
         if any(self._is_listed(part) or part in self._reserved for part in (text, *text.split())):
             return None
-        return Wish(self, "named", text, {"value": text})
+        return Constraint(self, "named", text, {"value": text})

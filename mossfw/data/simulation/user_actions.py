@@ -1,17 +1,17 @@
-"""The things a simulated user can do in a turn. A move returns None where it makes no sense."""
+"""The things a simulated user can do in a turn. Each returns None where it makes no sense."""
 
 from collections.abc import Sequence
 from random import Random
 
+from mossfw.data.simulation.constraints import ChoiceVoice, Constraint, Voice
 from mossfw.data.simulation.sentences import Said, Speaker
 from mossfw.data.simulation.topics import Topic
-from mossfw.data.simulation.wishes import ChoiceVoice, Voice, Wish
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Domain, Row
 from mossfw.schema.values import DONTCARE, State
 
 
-class Moves:
+class UserActions:
     def __init__(
         self, domain: Domain, topics: Sequence[Topic], voices: dict[str, Voice], rng: Random
     ) -> None:
@@ -39,23 +39,23 @@ class Moves:
         drawn = self._rng.sample(voices, min(len(voices), self._rng.choice(counts)))
         return list(dict.fromkeys(drawn))
 
-    def _wishes(self, voices: Sequence[Voice]) -> list[Wish]:
-        return [v.wish(self._rng, self._row, v.slot.name not in self.state) for v in voices]
+    def _constraints(self, voices: Sequence[Voice]) -> list[Constraint]:
+        return [v.constraint(self._rng, self._row, v.slot.name not in self.state) for v in voices]
 
     def _others(self, voices: Sequence[Voice]) -> list[Voice]:
         return [voice for voice in self.topic.wanted if voice not in voices]
 
-    def _held(self, voice: Voice) -> Wish | None:
-        """The wish that set a slot, said again."""
+    def _held(self, voice: Voice) -> Constraint | None:
+        """The constraint that set a slot, said again."""
         value = self.state.get(voice.slot.name)
         if isinstance(voice, ChoiceVoice) and isinstance(value, str) and value != DONTCARE:
             return voice.naming(value, self._rng)
         return None
 
-    def _reminders(self, voices: Sequence[Voice]) -> list[Wish]:
-        """Other wishes to go with some: mostly none, or one that is repeated or new."""
+    def _reminders(self, voices: Sequence[Voice]) -> list[Constraint]:
+        """Other constraints to go with some: mostly none, or one that is repeated or new."""
         others = self._some(self._others(voices), (0, 0, 0, 0, 0, 1, 1, 2))
-        return [self._held(voice) or voice.wish(self._rng, self._row) for voice in others]
+        return [self._held(voice) or voice.constraint(self._rng, self._row) for voice in others]
 
     def _questions(self, act: Act, rate: float) -> list[Voice]:
         """Columns to ask for by their words, in the same turn as an act."""
@@ -71,16 +71,16 @@ class Moves:
         voices = self._some(self.topic.wanted, (1, 1, 1, 2, 2, 2, 2, 3, 3))
         if not voices:
             return None
-        wishes = self._wishes(voices)
+        constraints = self._constraints(voices)
         if self._chance(0.08) and (free := self._others(voices)):
-            wishes.append(self._rng.choice(free).indifference())
+            constraints.append(self._rng.choice(free).indifference())
         self._introduced = True
-        if asked := self._questions([wish.item for wish in wishes], 0.08):
-            return self.speaker.ask_by_search(wishes, asked)
+        if asked := self._questions([constraint.item for constraint in constraints], 0.08):
+            return self.speaker.ask_by_search(constraints, asked)
         if len(self._topics) == 1 and self._chance(0.25):
-            said = self.speaker.follow_up(wishes, "answer")
+            said = self.speaker.follow_up(constraints, "answer")
         else:
-            said = self.speaker.search(wishes)
+            said = self.speaker.search(constraints)
         return self._with_questions(said, 0.06)
 
     def switch(self) -> Said | None:
@@ -97,10 +97,10 @@ class Moves:
         voices = self._some([v for v in self.topic.wanted if v.slot.name not in self.state], (1,))
         if not (voices and self._introduced):
             return None
-        wishes = self._wishes(voices) + self._reminders(voices)
-        if asked := self._questions([wish.item for wish in wishes], 0.1):
-            return self.speaker.ask_by_search(wishes, asked)
-        return self.speaker.follow_up(wishes, self._rng.choice(["answer", "change"]))
+        constraints = self._constraints(voices) + self._reminders(voices)
+        if asked := self._questions([constraint.item for constraint in constraints], 0.1):
+            return self.speaker.ask_by_search(constraints, asked)
+        return self.speaker.follow_up(constraints, self._rng.choice(["answer", "change"]))
 
     def _to_revise(self) -> Voice | None:
         held = [v for v in self.topic.wanted if self.state.get(v.slot.name, DONTCARE) != DONTCARE]
@@ -112,7 +112,7 @@ class Moves:
     def change(self) -> Said | None:
         if not (voice := self._to_revise()):
             return None
-        old, new = self._held(voice), voice.wish(self._rng, {})
+        old, new = self._held(voice), voice.constraint(self._rng, {})
         if old and old.form == new.form == "is" and old.value != new.value and self._chance(0.2):
             return self.speaker.swap(old, new)
         said = self.speaker.follow_up([new, *self._reminders([voice])], "change")
@@ -124,9 +124,11 @@ class Moves:
         return self._with_questions(said, 0.06)
 
     def insist(self) -> Said | None:
-        wishes = [wish for voice in self.topic.wanted if (wish := self._held(voice))]
-        self._rng.shuffle(wishes)
-        return self.speaker.search(wishes, "insist") if wishes else None
+        constraints = [
+            constraint for voice in self.topic.wanted if (constraint := self._held(voice))
+        ]
+        self._rng.shuffle(constraints)
+        return self.speaker.search(constraints, "insist") if constraints else None
 
     def drop(self) -> Said | None:
         voice = self._to_revise() if self._chance(0.7) else None
@@ -135,8 +137,8 @@ class Moves:
             return None
         if voices[1:]:
             return self.speaker.indifferent(voices)
-        wishes = [voices[0].indifference(), *self._reminders(voices)]
-        return self.speaker.follow_up(wishes, "change")
+        constraints = [voices[0].indifference(), *self._reminders(voices)]
+        return self.speaker.follow_up(constraints, "change")
 
     def answer(self) -> Said | None:
         """Answer the bot's question."""
@@ -144,24 +146,27 @@ class Moves:
             return None
         voice = self.prompted[0]
         if voice not in self.topic.wanted:
-            wish, more = self._definite(voice), self._details(0.2, but=voice)
+            constraint, more = self._definite(voice), self._details(0.2, but=voice)
         elif self._chance(0.33):
             return self._no_preference(voice)
         else:
-            wish, more = voice.wish(self._rng, self._row, first=True), self._reminders([voice])
-        reply = self.speaker.reply(wish) if not more and self._chance(0.45) else None
-        return reply or self.speaker.follow_up([wish, *more], "answer")
+            constraint, more = (
+                voice.constraint(self._rng, self._row, first=True),
+                self._reminders([voice]),
+            )
+        reply = self.speaker.reply(constraint) if not more and self._chance(0.45) else None
+        return reply or self.speaker.follow_up([constraint, *more], "answer")
 
     def _no_preference(self, voice: Voice) -> Said:
-        wish = voice.indifference()
+        constraint = voice.indifference()
         if self._chance(0.6):
-            said = Said(self.speaker.aside("no_preference").text, [wish.item])
+            said = Said(self.speaker.aside("no_preference").text, [constraint.item])
         else:
-            said = self.speaker.follow_up([wish], "answer")
+            said = self.speaker.follow_up([constraint], "answer")
         conditions = self._reminders([voice])
         if self._chance(0.25):
             choices = [v for v in self._others([voice]) if isinstance(v, ChoiceVoice)]
-            conditions = self._wishes(self._some(choices, (1,)))
+            conditions = self._constraints(self._some(choices, (1,)))
         for reminder in conditions[:1]:
             said = self.speaker.provided(said, reminder)
         return self._with_questions(said, 0.08)
@@ -185,19 +190,19 @@ class Moves:
         if not self.topic.name:
             return None
         self._introduced = True
-        row = self.topic.name.wish(self._rng, {})
+        row = self.topic.name.constraint(self._rng, {})
         voices = [v for v in self._some(self.topic.asked, (0, 1, 1, 2)) if v is not self.topic.name]
         return self.speaker.ask(voices, row) if voices else self.speaker.mention(row)
 
     def alternative(self) -> Said | None:
         if not (self.topic.table and self._introduced):
             return None
-        held = [wish for voice in self.topic.wanted if (wish := self._held(voice))]
+        held = [constraint for voice in self.topic.wanted if (constraint := self._held(voice))]
         if held and self._chance(0.22):
-            wishes = [self._rng.choice(held)]
-            if asked := self._questions([wishes[0].item], 0.4):
-                return self.speaker.ask_by_search(wishes, asked, other=True)
-            return self.speaker.search(wishes, "search_again", other=True)
+            constraints = [self._rng.choice(held)]
+            if asked := self._questions([constraints[0].item], 0.4):
+                return self.speaker.ask_by_search(constraints, asked, other=True)
+            return self.speaker.search(constraints, "search_again", other=True)
         said = self.speaker.intent("alternative")
         if held and self._chance(0.12):
             return self.speaker.keeping(said, self._rng.choice(held).voice)
@@ -233,23 +238,23 @@ class Moves:
         details = self._details(self._rng.choice((0, 0.5, 0.9)))
         name = self.topic.name
         if name and name.slot.name in self.action.slots and self._chance(0.2):
-            details.insert(0, name.wish(self._rng, {}))
+            details.insert(0, name.constraint(self._rng, {}))
         return self.speaker.act(self.action, details)
 
-    def _details(self, rate: float, but: Voice | None = None) -> list[Wish]:
+    def _details(self, rate: float, but: Voice | None = None) -> list[Constraint]:
         """Values for some of the action's own slots."""
         voices = [self._voices[name] for name in self.action.slots] if self.action else []
         chosen = [v for v in voices if not v.slot.table and v is not but and self._chance(rate)]
         self._rng.shuffle(chosen)
         return [self._definite(voice) for voice in chosen]
 
-    def _definite(self, voice: Voice) -> Wish:
+    def _definite(self, voice: Voice) -> Constraint:
         """An action needs one value, not a condition."""
         for _ in range(10):
-            wish = voice.wish(self._rng, {})
-            if isinstance(wish.value, str):
+            constraint = voice.constraint(self._rng, {})
+            if isinstance(constraint.value, str):
                 break
-        return wish
+        return constraint
 
     def correct(self) -> Said | None:
         details = self._details(1)
