@@ -24,7 +24,9 @@ _LONGEST_IGNORED, _MOST_IGNORED = 60, 4
 # An address is one thing, though it may have a value inside.
 _ADDRESS = re.compile(r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+")
 # So is a long code, in which letters and digits take turns.
-_CODE = re.compile(r"(?<![\w-])(?=[\w-]{12,80}(?![\w-]))[a-z-]*(?:\d[\d-]*[a-z][a-z-]*){3}[\w-]*", re.I)
+_CODE = re.compile(
+    r"(?<![\w-])(?=[\w-]{12,80}(?![\w-]))[a-z-]*(?:\d[\d-]*[a-z][a-z-]*){3}[\w-]*", re.I
+)
 # How much a word says about the column of a value beside it, by its role.
 _HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
 

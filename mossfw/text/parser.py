@@ -6,6 +6,7 @@ is another symbol or a class of words, and hands its value to the function.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ Rules = Mapping[str, Mapping[str, Callable[..., Any] | None]]
 BOUNDARY = "$"
 # No real phrase has more terms, and a longer one would nest too deeply to evaluate.
 _LONGEST = 30
+_MOST_REMEMBERED = 20_000
 
 
 class Term(NamedTuple):
@@ -53,9 +55,13 @@ class Parser:
             for symbol, patterns in rules.items()
         }
         self._indexes: dict[str, dict[str, list[int]]] = {}
+        names: set[str] = set()
         for items, _ in chain.from_iterable(self._rules.values()):
             for item in items:
                 item.starts.update(*map(self._first_tags, item.names))
+                names.update(item.names)
+        self.names = frozenset(names)
+        """The tags and symbols that the rules name. No other tag bears on a match."""
 
     def _first_tags(self, name: str) -> Iterable[str]:
         return self.starters(name) if name in self._rules else (name,)
@@ -115,6 +121,63 @@ class Parser:
             if optional:
                 further.append((place, (*parts, None) if valued else parts))
         return further
+
+
+class Match(NamedTuple):
+    symbol: str
+    length: int
+    vague: bool
+
+
+class _Watched(list[Term]):
+    """Terms that note how many of them the parser has looked at."""
+
+    seen = 1
+
+    def __getitem__(self, place: Any) -> Any:
+        if place >= self.seen:
+            self.seen = place + 1
+        return list.__getitem__(self, place)
+
+
+class Recognizer:
+    """Finds where symbols match, without their values.
+
+    That depends only on the tags of the terms that the parser looks at, which "at 7 pm" and
+    "at 8 pm" share, so the matches are remembered in a trie of those tags.
+    """
+
+    def __init__(self, parser: Parser, symbols: Iterable[str]) -> None:
+        self._parser, self._symbols = parser, list(symbols)
+        self._trie: dict[frozenset[str], Any] = {}
+        self._size = 0
+
+    def matches(self, terms: Sequence[Term]) -> list[list[Match]]:
+        """For each term, the matches that start at it."""
+        terms = [*terms, Term(0, 0, {BOUNDARY: None})]
+        shapes = [self._parser.names.intersection(term.tags) for term in terms]
+        found = []
+        for start in range(len(terms) - 1):
+            node: Any = self._trie
+            place = start
+            while isinstance(node, dict):
+                node, place = node.get(shapes[place]), place + 1
+            found.append(self._learn(terms[start:], shapes[start:]) if node is None else node)
+        return found
+
+    def _learn(self, terms: list[Term], shapes: list[frozenset[str]]) -> list[Match]:
+        watched, memo = _Watched(terms), dict[tuple[str, int], Any]()
+        matches = [
+            Match(symbol, end, node.build is None)
+            for symbol in self._symbols
+            for end, node in self._parser.parse(symbol, watched, 0, memo).items()
+        ]
+        self._size += watched.seen
+        if self._size > _MOST_REMEMBERED:
+            self._trie, self._size = {}, 0
+        *path, last = shapes[: watched.seen]
+        reduce(lambda node, shape: node.setdefault(shape, {}), path, self._trie)[last] = matches
+        return matches
 
 
 def _item(text: str) -> _Item:

@@ -16,7 +16,7 @@ from mossfw.text.english.times import part_of_day
 from mossfw.text.language import Language
 from mossfw.text.numerals import numeral_at
 from mossfw.text.other_languages import read_date, read_time
-from mossfw.text.parser import BOUNDARY, Parser, Term
+from mossfw.text.parser import BOUNDARY, Parser, Recognizer, Term
 
 __all__ = ["Phrase", "PhraseReader", "part_of_day"]
 
@@ -59,6 +59,11 @@ def _parser() -> Parser:
     return Parser({**dates.RULES, **times.RULES, **counts.RULES})
 
 
+@cache
+def _recognizer() -> Recognizer:
+    return Recognizer(_parser(), _KINDS)
+
+
 class PhraseReader:
     """Reads English by its own grammar, and other languages by their patterns and dateparser."""
 
@@ -74,6 +79,7 @@ class PhraseReader:
         self.kinds = {*self._patterns, *(("date", "time") if self._english else ())}
         """The kinds of `certain` phrase that can be found in this language."""
         self._find = lru_cache(maxsize=1024)(self._find_all)
+        self._is_anchor = lru_cache(maxsize=10_000)(self._can_anchor)
         self._read = lru_cache(maxsize=4096)(self._read_whole)
 
     def find(self, words: Sequence[str]) -> tuple[Phrase, ...]:
@@ -131,6 +137,10 @@ class PhraseReader:
     def _terms(self, words: Sequence[str]) -> list[Term]:
         return terms_of(words, self._code, self._listed)
 
+    def _can_anchor(self, word: str) -> bool:
+        """Whether a word has an anchor's tag by itself. The words around it only take such away."""
+        return not _ANCHORS.isdisjoint(self._terms([word])[0].tags)
+
     def _find_all(self, words: tuple[str, ...]) -> tuple[Phrase, ...]:
         found = self._by_grammar(words) if self._english else self._numbers(words)
         text = " ".join(words)
@@ -154,35 +164,33 @@ class PhraseReader:
         return found
 
     def _by_grammar(self, words: Sequence[str]) -> list[Phrase]:
+        if not any(map(self._is_anchor, words)):
+            return []
         terms = self._terms(words)
         if all(_ANCHORS.isdisjoint(term.tags) for term in terms):
             return []
-        parser, memo = _parser(), dict[tuple[str, int], Any]()
+        matches = _recognizer().matches(terms)
         best: list[tuple[int, list[Phrase]]] = [(0, [])] * (len(terms) + 1)
         for start in reversed(range(len(terms))):
             best[start] = best[start + 1]
-            for symbol in _KINDS:
-                if parser.starters(symbol).keys().isdisjoint(terms[start].tags):
-                    continue
-                for end, node in parser.parse(symbol, terms, start, memo).items():
-                    first, last, kind = terms[start].start, terms[end - 1].end, _KINDS[symbol]
-                    score, rest = best[end]
-                    score += (
-                        100 * (end - start) + _ANY_PHRASE + (_VAGUE if node.build is None else 0)
-                    )
-                    if kind == "number":
-                        touching = rest[0].kind if rest and rest[0].start == last else None
-                        meant = _introduced(words, first)
-                        meant = None if meant == touching else meant  # "At seven ten pm".
-                        if end - start == 1:
-                            score += _INTRODUCED_NUMBER if meant else _LONE_NUMBER
-                        # In "for 3 nights" the next word says what the number is.
-                        ends = end == len(terms) or BOUNDARY in terms[end].tags
-                        if meant and (ends or touching):
-                            kind = meant
-                    if score > best[start][0]:
-                        certain = symbol in ("DATE", "TIME") and node.build is not None
-                        best[start] = (score, [Phrase(first, last, kind, certain), *rest])
+            for symbol, length, vague in matches[start]:
+                end = start + length
+                first, last, kind = terms[start].start, terms[end - 1].end, _KINDS[symbol]
+                score, rest = best[end]
+                score += 100 * length + _ANY_PHRASE + (_VAGUE if vague else 0)
+                if kind == "number":
+                    touching = rest[0].kind if rest and rest[0].start == last else None
+                    meant = _introduced(words, first)
+                    meant = None if meant == touching else meant  # "At seven ten pm".
+                    if length == 1:
+                        score += _INTRODUCED_NUMBER if meant else _LONE_NUMBER
+                    # In "for 3 nights" the next word says what the number is.
+                    ends = end == len(terms) or BOUNDARY in terms[end].tags
+                    if meant and (ends or touching):
+                        kind = meant
+                if score > best[start][0]:
+                    certain = symbol in ("DATE", "TIME") and not vague
+                    best[start] = (score, [Phrase(first, last, kind, certain), *rest])
         return best[0][1]
 
     def _read_whole(self, kind: str, words: tuple[str, ...], setting: Any) -> Any:
