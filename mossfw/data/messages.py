@@ -22,7 +22,7 @@ from mossfw.text.thesaurus import items
 from mossfw.text.tokens import fold, split
 
 _MARK = re.compile(r"\[([^][|]+)\|(\w+)\]")
-_FREQUENT = 70
+_FREQUENT, _USUAL = 70, 600
 _CHATTER = {"greet", "thanks", "ok"}
 # The odds of each kind of link, in the order of the tagger's constants.
 _LINK_ODDS = {
@@ -160,7 +160,9 @@ class Examples:
                 paired.append(together and bool(term))
                 chance = "frequent" if 0 < self._ids.get(word, 0) <= _FREQUENT else "other"
                 link = _link(chance, rng) if rng.random() < 1.5 * wordy else tagger.UNLINKED
-                if role == "eq" and rng.random() < 0.25:
+                # An off-topic message may well hold a value, as "how do I learn Spanish" does.
+                stray = message.intents == ["out"] and not 0 < self._ids.get(word, 0) <= _USUAL
+                if rng.random() < (0.25 if role == "eq" else 0.15 * stray):
                     link = tagger.IS_VALUE
                 links.append(
                     0 if not term else own if own is not None and rng.random() < 0.88 else link
