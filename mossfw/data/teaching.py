@@ -76,7 +76,8 @@ def _new_word(text: str, act: Act, knowledge: Knowledge) -> dict[str, str]:
         p for p in message.content if message.is_telling(p) and message.links[p] <= tagger.IN_PROSE
     ]
     unlinked = [place for place in unlinked if not tagger.is_common(message.words[place])]
-    wished = [place for place in unlinked if message.wished[place] > 0.5]
+    # In "mittens for the slopes" the second says what they are for.
+    wished = [p for p in unlinked if message.wished[p] > 0.5 and not message.follows("purpose", p)]
     rare = [message.words[place] for place in wished or unlinked]
     return {digest(rare): values[0]} if len(values) == len(rare) == 1 else {}
 

@@ -36,6 +36,8 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
     if intents == {"ask"} and not (rows or setting.shown) and message.says("overall"):
         intents = {"values"}
+    if intents == {"values"} and setting.shown and len(message.content) == 1:
+        intents = {"ask"}
     # A question about an unknown row must not be answered for another.
     if rows or not (message.ignored and intents & QUESTIONS):
         act += rows + _Task(message, intents, setting, len(rows)).read()
@@ -144,6 +146,10 @@ class _Task:
                 c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"
             ]
             asked = columns or (names if not message.having("ask") else [])
+            if asked and any(
+                wish.slot == asked[0].slot and isinstance(wish.value, str) for wish in wishes
+            ):
+                return act  # The user has just given the one value.
             return act + [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]
         act += [{"intent": "request", "slot": column.slot.name} for column in columns]
         if "yesno" in intents and not any(item["intent"] in ("verify", "request") for item in act):
@@ -199,6 +205,19 @@ class _Task:
         else:
             places = [place for place in message.having("col", "other") if self._is_told(place)]
             places = places if self._intents.isdisjoint(_SOCIAL) and wishes else []
+        # In "in a white colour" the column's name belongs to the value.
+        labels = [
+            place
+            for place in places
+            for wish in wishes
+            if wish.slot.name in message.senses[place]
+            and "pick" not in clauses(wish.value)
+            and (0 < wish.first - place < 5 or place == wish.last + 1)
+            and not message.listed(place, "asking")
+            and "values" not in intents
+        ]
+        message.used.update(labels)
+        places = [place for place in places if place not in labels]
         return asked_columns(message, places, self._setting.table)
 
     def _is_told(self, place: int) -> bool:

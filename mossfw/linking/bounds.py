@@ -44,6 +44,10 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     sure = message.links[amount.start] == IS_VALUE and len(message.words[amount.start]) > 4
     sure = sure or (message.links[amount.start] == IS_VALUE and _is_a_size(message, amount))
     sure = sure or (amount.people and message.intent_odds["do"] > 0.5)
+    rated = message.says("plus", amount.stop, amount.stop + 1) and any(
+        message.senses[amount.stop + 1 : amount.stop + 2]
+    )
+    sure = sure or rated
     marked = amount.units or amount.multiplier > 1 or amount.years
     if message.listed(amount.start, "grammar", "articles") and not sure:  # "One", "an hour"
         stated += message.says("either", amount.stop, amount.stop + 1)
@@ -55,7 +59,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None
     plain = stated < 0.3 and (sure or role in ("w", "not"))
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
-    return Bound(amount, _stated_operator(message, amount) or operator)
+    stated_operator = _stated_operator(message, amount) or operator
+    return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)
 
 
 def _is_a_size(message: Message, amount: Amount) -> bool:
@@ -71,6 +76,8 @@ def _stated_operator(message: Message, amount: Amount) -> str | None:
         unit = any(other.stop == amount.begin for other in message.amounts)
         if message.follows(f"at_{operator}", amount.begin) and not unit:
             return operator
+        if message.follows(f"past_{operator}", amount.begin) and not message.says("reversing"):
+            return operator[0] + "t"
     after = amount.stop + (message.roles[amount.stop : amount.stop + 1] == ["col"])
     if any(0 < other.begin - amount.stop < 4 for other in message.amounts):
         return None

@@ -17,17 +17,18 @@ def free_answer(message: Message, setting: Setting, intents: set[str], act: Act)
     if any(message.intent_odds[intent] > 0.9 for intent in intents & _NOT_AN_ANSWER):
         return None
 
+    if message.addresses:
+        return [{"intent": "inform", "slot": slot.name, "value": message.addresses[0]}]
+
     def leads_in(place: int) -> bool:
         return message.listed(place, "grammar", "lead_in") or slot.name in message.senses[place]
 
-    places = [place for place, word in enumerate(message.words) if word[0].isalnum() or word == "@"]
-    while places and (
-        leads_in(places[0]) or (not message.terms[places[0]] and message.words[places[0]] != "@")
-    ):
+    places = [place for place, word in enumerate(message.words) if word[0].isalnum()]
+    while places and (leads_in(places[0]) or not message.terms[places[0]]):
         del places[0]
     while places and message.listed(places[-1], "closing"):
         del places[-1]
     if not places:
         return None
-    value = next(iter(message.addresses), None) or message.typed(places[0], places[-1])
+    value = message.typed(places[0], places[-1])
     return [{"intent": "inform", "slot": slot.name, "value": value}]

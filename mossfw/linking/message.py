@@ -52,8 +52,9 @@ class Message:
         self.profile, self.matcher, self.reader = profile, matcher, reader
         self.addresses: list[str] = _ADDRESS.findall(text)
         codes = [code for code in _CODE.findall(text) if not self._is_in_a_cell(code)]
+        self.text = _CODE.sub(lambda c: "" if c[0] in codes else c[0], _ADDRESS.sub("@", text))
         self.addresses += codes
-        self.text = _CODE.sub(lambda c: "@" if c[0] in codes else c[0], _ADDRESS.sub("@", text))
+        self.text = self.text if self.text.strip() else "@"
         self.words = tokenize(self.text)
         self.terms = profile.terms.each(self.words, self.text)
         self.content = [place for place, term in enumerate(self.terms) if term]

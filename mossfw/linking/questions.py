@@ -4,7 +4,7 @@ from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.profile import Column
-from mossfw.linking.tagger import IS_VALUE
+from mossfw.linking.tagger import BOUNDS, IS_VALUE
 
 _TIED, _MOST_TIED = 0.1, 3
 
@@ -136,6 +136,7 @@ def _ordering(
         place
         for place in message.having("best", "col", "ask", "w", "it", "other")
         if message.senses[place]
+        and not (place not in marked and _follows_a_bound(message, place))
         and (
             message.roles[place] in ("best", "col", "ask")
             or place - 1 in marked
@@ -178,3 +179,14 @@ def _ordering(
             if c.slot.name in setting.state or c.measure == "money"
         ]
     return next((c for c in columns if c.range and c.slot.table == setting.table), None), places
+
+
+def _follows_a_bound(message: Message, place: int) -> bool:
+    """In "the cheapest 4 star one" the stars belong to the number."""
+    return (
+        any(
+            0 <= place - amount.end < 2 and message.roles[amount.start] in BOUNDS
+            for amount in message.amounts
+        )
+        and message.roles[place - 1] != "best"
+    )

@@ -20,7 +20,7 @@ from mossfw.text.tokens import SENTENCE_ENDS
 # How likely a word must be to be a wish, by its link: the table's own words need less.
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
-_SURE = 0.85
+_SURE = 0.6
 _RARE = 0.15
 _OVERRIDING = ("human", "help", "out")
 
@@ -78,7 +78,11 @@ def _role_by_form(message: Message, place: int) -> str | None:
     """The role that a fixed form of words gives, whatever the tagger thinks."""
     role, words = message.roles[place], message.words
     before = place - 1 - (words[place - 1 : place] == ["-"])
-    if role in ("w", "drop") and message.says("negating", before, before + 1):
+    if role in WISHES and message.says("negating", before, before + 1):
+        # "Non-vegetarian" may be a value of its own.
+        if any(match.kind > PROSE for match in message.matches([before, place])):
+            _give(message, before, "w")
+            return "w"
         return "not"
     if role in WISHES and message.listed(place, "negating") and message.links[place] != IS_VALUE:
         return "other"
@@ -86,6 +90,8 @@ def _role_by_form(message: Message, place: int) -> str | None:
         return "drop"
     if role == "drop" and message.follows("not_having", place):
         return "not"
+    if role in ("ask", "col") and message.is_flag(place) and message.follows("with", place):
+        return "w"
     if message.follows("as", place) and message.precedes("utmost", place):
         return "best"
     if role == "col" and message.senses[place] and _is_asked_of_something(message, place):

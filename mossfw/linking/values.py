@@ -209,7 +209,9 @@ class ValueReader:
         message, wishes = self._message, []
         for run in message.runs(filter(message.senses.__getitem__, places), across="-"):
             while run:
-                column = message.meant(run)[0][0]
+                # A column of yes and no answers "in stock" better than a count does.
+                meant = message.meant(run)
+                column = max(meant, key=lambda p: p[1] + 0.3 * (p[0].slot.kind == "flag"))[0]
                 own = [place for place in run if column.slot.name in message.senses[place]]
                 run = [place for place in run if place not in own]
                 role = message.role_of(own, WISHES)[0]

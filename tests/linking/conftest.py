@@ -64,6 +64,7 @@ Birch Lodge,guesthouse,south,2,no,yes,55,01632 960103
 Hotel Meridian,hotel,north,5,yes,no,210,01632 960104
 Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
 Fallow Inn,hotel,east,3,no,no,80,01632 960106
+Fallow Inn,hotel,south,3,no,no,85,01632 960107
 """,
     "books": """\
 title,author,genre,pages,published,isbn,price

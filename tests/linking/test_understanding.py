@@ -50,6 +50,13 @@ def test_a_search_finds_the_rows_that_were_meant(found, table, messages, rows):
         ("hotels", "I need a guesthouse", {"type": "guesthouse"}),
         ("hotels", "needs wifi but doesn't need parking", {"wifi": "yes"}),
         ("hotels", "one that does not have parking", {"parking": "no"}),
+        ("hotels", "hit me with anything over 100", {"price per night": {"min": 100}}),
+        ("hotels", "nothing over 100", {"price per night": {"max": 100}}),
+        (
+            "hotels",
+            "the cheapest 4 star one",
+            {"price per night": {"pick": "lowest"}, "stars": "4"},
+        ),
         ("hotels", "4 plus stars", {"stars": {"min": 4}}),
         (
             "hotels",
@@ -134,6 +141,14 @@ def test_a_word_that_was_not_used_is_named_and_lowers_the_confidence(say):
 def test_a_pasted_code_is_one_unknown_word(say, code):
     turn = say("demo", f"something cheap {code}")
     assert (turn.state, turn.ignored) == ({"pricerange": "cheap"}, [code])
+
+
+def test_rows_of_one_name_are_told_apart(say):
+    assert "01632 960107" in say("hotels", "what is the phone of Fallow Inn in the south").text
+    assert "01632 960106" in say("hotels", "phone number for the Fallow Inn in the east").text
+    text = say("hotels", "what is the phone of Fallow Inn").text
+    assert "more than one of that name" in text
+    assert "east" in text
 
 
 def test_a_value_of_two_columns_is_asked_about(say):
