@@ -150,7 +150,9 @@ class Matcher:
         for way, trust in self._ways(words, phrase):
             if trust == _REPAIRED and best:
                 break
-            offer(WHOLE, self.whole(way), way, trust)
+            # The "s" that stands for "south" is not the ending of the word before it.
+            apart = way != phrase and any(len(term) == 1 for term in way)
+            offer(WHOLE, [c for c in self.whole(way) if not apart or c.phrase == way], way, trust)
             # A code such as "or" for Oregon stands for it only as a whole cell.
             if way == phrase or len("".join(way)) > 2:
                 cells = [cell for index in self._indexes for cell in index.holding(way)]

@@ -63,8 +63,8 @@ The Quayside,hotel,south,4,yes,yes,140,01632 960102
 Birch Lodge,guesthouse,south,2,no,yes,55,01632 960103
 Hotel Meridian,hotel,north,5,yes,no,210,01632 960104
 Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
-Fallow Inn,hotel,east,3,no,no,80,01632 960106
-Fallow Inn,hotel,south,3,no,no,85,01632 960107
+Fallow Oaks,hotel,east,3,no,no,80,01632 960106
+Fallow Oaks,hotel,south,3,no,no,85,01632 960107
 """,
     "books": """\
 title,author,genre,pages,published,isbn,price

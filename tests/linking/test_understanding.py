@@ -144,9 +144,9 @@ def test_a_pasted_code_is_one_unknown_word(say, code):
 
 
 def test_rows_of_one_name_are_told_apart(say):
-    assert "01632 960107" in say("hotels", "what is the phone of Fallow Inn in the south").text
-    assert "01632 960106" in say("hotels", "phone number for the Fallow Inn in the east").text
-    text = say("hotels", "what is the phone of Fallow Inn").text
+    assert "01632 960107" in say("hotels", "what is the phone of Fallow Oaks in the south").text
+    assert "01632 960106" in say("hotels", "phone number for the Fallow Oaks in the east").text
+    text = say("hotels", "what is the phone of Fallow Oaks").text
     assert "more than one of that name" in text
     assert "east" in text
 
