@@ -32,7 +32,9 @@ def index_tables(
     domain: Domain, rows: Mapping[str, Sequence[Row]], language: Language | None = None
 ) -> dict[str, Table]:
     return {
-        spec.name: Table(spec.name, domain.columns(spec.name), rows[spec.name], language)
+        spec.name: Table(
+            spec.name, domain.columns(spec.name), rows[spec.name], language, domain.slot
+        )
         for spec in domain.tables
     }
 

@@ -4,7 +4,7 @@ Inside, a set of rows is one integer with a bit for each row's position. Callers
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,9 +14,9 @@ from attrs import define
 from mossfw.db.cells import Cells
 from mossfw.db.keys import ANY_MARGIN, Namesakes
 from mossfw.db.quantities import as_quantity
-from mossfw.errors import DataError, choices
+from mossfw.errors import DataError, PluginError, choices
 from mossfw.schema.domain import Row, Slot
-from mossfw.schema.values import DONTCARE, Value, cell_items
+from mossfw.schema.values import DONTCARE, Value, cell_items, is_value
 from mossfw.text.language import Language
 from mossfw.text.tokens import key, parse_number
 
@@ -29,6 +29,8 @@ _NO = "no|false|nein|nee|non|não|нет|否|无|没有|いいえ"
 _FLAG = re.compile(
     rf"(?P<yes>(?:{_YES})\b.*|[yt1x✓✔✅]|1\.0)|(?:{_NO})(?:\s*[-–—(,;:.!].*)?|[nf0✗✘❌]|0\.0|none"
 )
+_CLAUSES: dict[str, tuple[type, ...]] = {"min": (int, float), "max": (int, float), "pick": (str,)}
+_CLAUSES |= dict.fromkeys(("not", "all", "has", "lacks", "about", "not_about"), (list,))
 
 
 def as_flag(cell: Any) -> str:
@@ -42,6 +44,27 @@ def _as_number(cell: Any) -> float:
     return np.nan if number is None else number
 
 
+def _as_texts(slot: str, values: Any) -> list[str]:
+    """One value or several, as the list of strings that a state would hold."""
+    items = values if isinstance(values, list | tuple | set | frozenset) else [values]
+    if not all(isinstance(item, str | int | float) for item in items):
+        raise PluginError(f"{slot!r} cannot be {values!r}. Give strings or numbers.")
+    return [as_flag(item) if isinstance(item, bool) else str(item) for item in items]
+
+
+def _as_clause(slot: str, clause: str, part: Any) -> Any:
+    """A clause that is not of its usual type, as a state would hold it."""
+    if clause not in _CLAUSES:
+        raise PluginError(f"{slot!r} has no condition {clause!r}. Choose: {choices(_CLAUSES)}.")
+    if clause not in ("min", "max"):
+        return _as_texts(slot, part)
+    if is_value({clause: part}) or (isinstance(part, str) and not np.isnan(as_quantity(part))):
+        return part
+    if np.isnan(number := _as_number(part)):
+        raise PluginError(f"The {clause} of {slot!r} must be a number, date or time, not {part!r}.")
+    return number
+
+
 def _pack(mask: np.ndarray) -> int:
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
 
@@ -53,9 +76,13 @@ class Table:
         slots: Sequence[Slot],
         rows: Sequence[Row],
         language: Language | None = None,
+        others: Collection[str] = (),
     ) -> None:
-        """The language is needed to search by words, or by the quantities in a text."""
-        self.name = name
+        """The language is needed to search by words, or by the quantities in a text.
+
+        `others` are the domain's slots, which a state may hold besides this table's.
+        """
+        self.name, self._others = name, others
         self.slots = {slot.name: slot for slot in slots}
         self.rows = _under_own_names(name, slots, rows)
         self._everything = (1 << len(self.rows)) - 1
@@ -126,8 +153,8 @@ class Table:
                 found |= _pack(self._numbers[slot] == _as_number(value))
             else:
                 index = self._rows_with.get(slot, {})
-                rows = index.get(value) or index.get(key(value))
-                rows = rows or index.get(self._meanings.get((slot, key(value)), ""), 0)
+                rows = index.get(value) or index.get(folded := key(str(value)))
+                rows = rows or index.get(self._meanings.get((slot, folded), ""), 0)
                 found |= rows if isinstance(rows, int) else self._bits(rows)
         return found
 
@@ -156,24 +183,38 @@ class Table:
 
     def search(self, state: Mapping[str, Value]) -> int:
         found = self._everything
-        for slot, value in self.constraints(state).items():
-            found &= self._meeting(slot, value)
+        for slot, value in state.items():
+            if slot in self.slots:
+                if value != DONTCARE:
+                    found &= self._meeting(slot, value)
+            elif slot not in self._others:
+                raise self._no_such(slot)
         return found
+
+    def _no_such(self, slot: str) -> PluginError:
+        return PluginError(
+            f"Table {self.name!r} has no slot {slot!r}. Choose: {choices(self.slots)}."
+        )
 
     def _meeting(self, slot: str, condition: Value) -> int:
         """The rows that meet one constraint. A row that lacks the column meets none."""
+        if isinstance(condition, str):
+            return self.having(slot, [condition])
         if not isinstance(condition, dict):
-            return self.having(slot, [condition] if isinstance(condition, str) else condition)
+            return self.having(slot, _as_texts(slot, condition))
         worded = not condition.keys().isdisjoint(("about", "not_about"))
         found = self._everything if worded else self._filled.get(slot, self._everything)
         for clause, part in condition.items():
+            if type(part) not in _CLAUSES.get(clause, ()):
+                part = _as_clause(slot, clause, part)
+                condition = condition | {clause: part}
             if clause == "not":
                 found &= ~self.having(slot, part)
             for text in part if clause not in ("not", "min", "max", "pick") else ():
                 if clause == "all":
                     found &= self.having(slot, [text])
                 else:
-                    rows = self._mentioning(text, slot if clause in ("has", "lacks") else None)
+                    rows = self._mentioning(str(text), slot if clause in ("has", "lacks") else None)
                     found &= rows if clause in ("has", "about") else ~rows
         if slot in self._numbers or not condition.keys().isdisjoint(("min", "max")):
             found &= self._within(slot, condition)
@@ -219,6 +260,15 @@ class Table:
         name = self.name_of(position)
         return f"{name}#{self._called(name).prints[position]}"
 
+    def key_of_row(self, row: Row) -> str | None:
+        """The key of the table's row that has these cells, if there is one."""
+        if not isinstance(row, dict):
+            return None
+        cell = row.get(self._name.column) if self._name else None
+        namesakes = self._called("" if cell is None else str(cell)).prints
+        same = [at for at in namesakes if self.rows[at].items() <= row.items()]
+        return self.key_of(min(same, key=lambda at: self.rows[at] is not row)) if same else None
+
     def position_of(self, row_key: str, margin: int = ANY_MARGIN) -> int | None:
         name, _, digest = row_key.rpartition("#")
         return self._called(name).find(digest, margin)
@@ -261,9 +311,13 @@ class Selection:
 
     def order(self, slot: str, descending: bool = False) -> "Selection":
         """Ties keep the table's order, and empty cells come last."""
+        if slot not in self.table.slots:
+            raise self.table._no_such(slot)
         return Selection(self.table, self._bits, (slot, descending), self._limit)
 
     def limit(self, most: int) -> "Selection":
+        if most < 0:
+            raise PluginError(f"A limit cannot be negative, as {most} is.")
         return Selection(self.table, self._bits, self._order, most)
 
     def count(self) -> int:
@@ -275,6 +329,8 @@ class Selection:
 
     def distinct(self, slot: str) -> list[Any]:
         """The slot's values in the order of the rows, each once. A list cell gives its items."""
+        if slot not in self.table.slots:
+            raise self.table._no_such(slot)
         column = self.table.slots[slot].column
         return list(dict.fromkeys(item for row in self for item in cell_items(row.get(column))))
 
@@ -288,7 +344,13 @@ class Selection:
         return Selection(self.table, self._bits & bits, self._order, self._limit)
 
     def _bits_of(self, keys: Iterable[str]) -> int:
-        return sum(1 << at for at in set(map(self.table.position_of, keys)) if at is not None)
+        bits = 0
+        for row_key in [keys] if isinstance(keys, str) else keys:
+            if not isinstance(row_key, str) or "#" not in row_key:
+                raise PluginError(f"{row_key!r:.200} is not a row's key. Take it from keys().")
+            if (at := self.table.position_of(row_key)) is not None:
+                bits |= 1 << at
+        return bits
 
     def _positions(self) -> list[int]:
         bits, first = self._bits, self._limit == 1

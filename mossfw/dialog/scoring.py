@@ -59,7 +59,8 @@ def grounded(turn: ReplayedTurn, knowledge: Knowledge) -> bool:
     for slot in slots:
         if slot is None or slot.table is None:
             continue
-        fitting = knowledge.tables[slot.table].filter(turn.gold["state"])
+        table = knowledge.tables[slot.table]
+        fitting = table.filter(table.constraints(turn.gold["state"]))
         if not fitting:
             if entity is not None:
                 return False
