@@ -50,7 +50,7 @@ def show(
     chosen = corpus.domain
     assert chosen is not None
     modules = (plugins or "").replace(",", " ").split() or default_modules(chosen, corpus.dialogs)
-    plan = resolve(modules, chosen, registry)
+    plan = resolve(modules, chosen, registry, dialogs=corpus.dialogs)
     say(f"\nGraph of {','.join(modules)} on the domain {chosen.name}, in running order")
     _print_table(("Module", "Kind", "Needs", "Gives"), _graph(plan))
     if others := [package for package in plan.requires if package != "mossfw"]:

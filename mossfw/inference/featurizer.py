@@ -1,13 +1,17 @@
 """Turns input tokens into the encoder's named tensors."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from mossfw.errors import PluginError
 from mossfw.inference.vocabulary import TurnIds, Vocabulary
+from mossfw.pipeline.declarations import Encoder
 from mossfw.pipeline.frame import InputToken
 from mossfw.pipeline.plan import Plan
+from mossfw.schema.domain import Domain
 
 FEATURES = "features"
 """[S, 4]: the ids of each position's word, two match features and segment."""
@@ -33,11 +37,33 @@ class Featurizer:
 
 def plugin_tensors(plugin: Callable[[list[str]], Any] | None, words: list[str]) -> Tensors:
     """What a plugin's featurizer makes of the words, as int64 or float32."""
-    arrays = {name: np.asarray(array) for name, array in plugin(words).items()} if plugin else {}
+    made = plugin(words) if plugin else {}
+    if not isinstance(made, Mapping):
+        raise PluginError(
+            f"The encoder's featurizer must return arrays by name, not {made!r:.200}."
+        )
+    arrays = {name: np.asarray(array) for name, array in made.items()}
     return {
         f"{FEATURES}.{name}": array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         for name, array in arrays.items()
     }
+
+
+def encoder_files(encoder: Encoder, domain: Domain) -> dict[str, bytes]:
+    """The encoder's files, tried out now: a fault found after training would lose the run."""
+    files, who = encoder.files(domain), f"The encoder {encoder.name!r}"
+    if not isinstance(files, Mapping):
+        raise PluginError(f"{who} must give its files as bytes by name, not {files!r:.200}.")
+    for name, content in files.items():
+        if not (isinstance(name, str) and re.fullmatch(r'[^\0-\37/\\:*?"<>|]{1,80}', name)):
+            raise PluginError(f"{who} cannot name a file {name!r}. Use a short name, no folder.")
+        if not isinstance(content, bytes | bytearray):
+            raise PluginError(f"{who} must give {name!r} as bytes, not {type(content).__name__}.")
+    try:
+        plugin_tensors(encoder.featurizer and encoder.featurizer(files), SAMPLE_WORDS)
+    except (PluginError, ValueError, TypeError) as error:
+        raise PluginError(f"{who} failed on sample words. {error}") from error
+    return dict(files)
 
 
 def words_of(segments: Segments) -> list[str]:

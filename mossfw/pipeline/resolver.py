@@ -46,7 +46,13 @@ def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...
     return (*PAPER_MODULES[:2], *wording)
 
 
-def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: bool = True) -> Plan:
+def resolve(
+    modules: Sequence[str],
+    domain: Domain,
+    registry: Registry,
+    edits: bool = True,
+    dialogs: Sequence[Dialog] = (),
+) -> Plan:
     """`edits` says that the state is written as changes: its readers then also get the summary."""
     if twice := next((name for name in modules if modules.count(name) > 1), None):
         raise PlanError(f"The module {twice!r} is listed twice. List each module once.")
@@ -59,9 +65,15 @@ def resolve(modules: Sequence[str], domain: Domain, registry: Registry, edits: b
         rule = entry.declaration
         if isinstance(rule, Rule) and rule.added_when and rule.added_when(domain):
             writers.setdefault(rule.writes.name, registry.entry("module", rule.name))
-    if "response" not in writers:
-        raise PlanError(f"No module writes the response. {_suggest(['response'], registry)}")
-    steps = {field: _step(entry, writers, registry, edits) for field, entry in writers.items()}
+    try:
+        if "response" not in writers:
+            raise PlanError(f"No module writes the response. {_suggest(['response'], registry)}")
+        steps = {field: _step(entry, writers, registry, edits) for field, entry in writers.items()}
+    except PlanError as error:
+        usual = ",".join(default_modules(domain, dialogs))
+        raise PlanError(f"{error} A list of modules replaces the default one, {usual}.") from None
+    if encoders and all(step.is_rule for step in steps.values()):
+        raise PlanError(f"No decoder reads the encoder {encoders[0].name!r}. Add one, or drop it.")
     encoder = (encoders[0].package, encoders[0].name) if encoders else None
     return Plan(_ordered(steps), encoder, any(e.declaration.featurizer for e in encoders))
 

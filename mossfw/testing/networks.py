@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from mossfw.inference.featurizer import FEATURES, SAMPLE_WORDS, plugin_tensors
+from mossfw.inference.featurizer import FEATURES, SAMPLE_WORDS, encoder_files, plugin_tensors
 from mossfw.inference.vocabulary import PAD_ID, SPECIAL
 from mossfw.model.modules import Sizes
 from mossfw.model.network import encode, penalty
@@ -22,7 +22,7 @@ _OUTPUTS, _LENGTH, _SHORTER, _TOKENS = 20, 9, 5, 6
 def check_encoder(encoder: Encoder, domain: Domain) -> None:
     what = f"The network of {encoder.name!r}"
     with _trying(what):
-        files = encoder.files(domain)
+        files = encoder_files(encoder, domain)
         plugin = encoder.featurizer(files) if encoder.featurizer else None
         network = (encoder.network(_SIZES, files) if plugin else encoder.network(_SIZES)).eval()
         turns = [

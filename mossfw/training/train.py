@@ -12,6 +12,7 @@ from mossfw.data.simulation.columns import enrich
 from mossfw.data.targets import LabelledDialog
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError
+from mossfw.inference.featurizer import encoder_files
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import Plan
 from mossfw.pipeline.registry import installed
@@ -40,7 +41,7 @@ def train(
     assert corpus.domain is not None
     recipe = recipe or Recipe()
     modules = modules or default_modules(corpus.domain, corpus.dialogs)
-    plan = resolve(modules, corpus.domain, installed(), recipe.edits)
+    plan = resolve(modules, corpus.domain, installed(), recipe.edits, corpus.dialogs)
     if recipe != Recipe() and not plan.decoders:
         progress(f"The settings are for decoders, and {', '.join(modules)} are all rules.")
     corpus = evolve(corpus, dialogs=assign_splits(corpus.dialogs))
@@ -91,7 +92,7 @@ def dataset(
     real, dev = ([d for d in corpus.dialogs if d.split == s and d.turns] for s in ("train", "dev"))
     dialogs = {"real": real, "patch": [], "dev": dev, "played": [], "played_dev": []}
     encoder = plan.encoder_declaration()
-    files = base.featurizer_files if base else dict(encoder.files(domain)) if encoder else {}
+    files = base.featurizer_files if base else encoder_files(encoder, domain) if encoder else {}
     return Dataset(knowledge, Pipeline(plan), recipe, seed, dialogs, files, base)
 
 
