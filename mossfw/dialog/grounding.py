@@ -1,6 +1,9 @@
 """The last module of a turn: the proposed wording if it is true of the table, else one that is."""
 
 from collections.abc import Iterator
+from typing import Any
+
+from attrs import evolve
 
 from mossfw.dialog.compose import compose, listing, phrase, put
 from mossfw.dialog.filling import fill, options
@@ -9,6 +12,7 @@ from mossfw.dialog.query import focused, relaxable
 from mossfw.dialog.templates import COUNT, Template, statements, templates
 from mossfw.pipeline.frame import Found, Frame, Output, Reply
 from mossfw.schema.dialog import Act
+from mossfw.schema.domain import Row
 from mossfw.schema.values import cell_items
 from mossfw.text.tokens import join
 
@@ -25,7 +29,10 @@ def ground(frame: Frame) -> Output:
     proposed = proposal.act is not None and act[len(act) - len(proposal.act) :] == proposal.act
     memory = dict(proposal.memory) if proposed else {}
     of_search = any(item["intent"] in _OF_NO_ROW for item in act)
-    if (
+    if proposed and proposal.rows and "listed" not in memory:
+        frame, entity, entries = _with_proposed_rows(frame, template)
+        memory |= entries
+    elif (
         found
         and found.key
         and not of_search
@@ -36,6 +43,29 @@ def ground(frame: Frame) -> Output:
     rows = (proposed and proposal.rows) or ([] if entity is None else [entity])
     reply = Reply(*fill(template, frame, fillers), act, entity, rows, refused, memory)
     return Output(reply.text, reply=reply)
+
+
+def _with_proposed_rows(
+    frame: Frame, template: Template
+) -> tuple[Frame, Row | None, dict[str, Any]]:
+    """The frame that fills slots from a proposal's first row, the row in focus, and the memory.
+
+    Several rows are remembered as a list, so that "the second one" finds its row.
+    """
+    rows, found = frame.proposal.rows, frame.found
+    table = next(table for table in frame.knowledge.tables.values() if table.key_of_row(rows[0]))
+    keys = [key for row in rows if (key := table.key_of_row(row))]
+    memory: dict[str, Any] = {"table": table.name}
+    if len(rows) > 1:
+        memory["listed"] = {"search": None, "start": 0, "keys": keys}
+        if not template.told:
+            return frame, None, memory
+    searched = found if found and found.table is table else None
+    # A row from outside the search stays in focus only if it is pinned.
+    outside = not (searched and table.filter(searched.constraints).only(keys[0]))
+    memory["focus"] = focused(frame.memory.get("focus", {}), table, keys[0], outside)
+    found = searched or Found(table, {}, table.filter().only(keys), len(keys))
+    return frame.after({}, evolve(found, key=keys[0], row=rows[0])), rows[0], memory
 
 
 def _with_ignored(act: Act, template: Template, frame: Frame) -> tuple[Act, Template]:
@@ -57,7 +87,12 @@ def _checked(frame: Frame) -> tuple[Act, Template, str | None]:
         template = parser.of_text(response)
         # A fixed act and the rule policy's are true as they stand, and may hold the owner's words.
         if (act == fixed) if fixed else (frame.rng or act == decide(frame)):
-            return act, template, None
+            if not frame.plugin_wording or frame.rng or _only_rewords(template, act, frame):
+                return act, template, None
+            if fixed and values.get("answer") == "offer" and fixed == frame.proposal.act:
+                fixed = None  # A plain search or question, whose wording can be checked.
+            elif fixed:
+                refused = "it does not say what the fixed reply says"
     elif not (fixed := fixed or _owned_act(frame)) and response is not None:
         if "response" in frame.given:
             template = parser.of_tokens(tuple(response))
@@ -67,8 +102,19 @@ def _checked(frame: Frame) -> tuple[Act, Template, str | None]:
     if template and not fixed and not (refused := refused or violation(template, frame)):
         template, added = completed(template, frame)
         return [*act, *added], template, None
-    act = fixed or decide(frame, frame.rng)
+    act = fixed or values.get("fixed_act") or decide(frame, frame.rng)
     return act, parser.of_text(compose(act, frame, frame.rng)), refused
+
+
+def _only_rewords(template: Template, act: Act, frame: Frame) -> bool:
+    """Whether a template has the placeholders and cues of the act's own, and adds no value."""
+    parser = templates(frame.knowledge)
+    usual = parser.of_text(compose(act, frame))
+    if {*template.parts[1::2]} != {*usual.parts[1::2]} or template.cues != usual.cues:
+        return False
+    rest = parser.of_text(template.text.replace(usual.text, " "))
+    added = parser.of_text(" ".join(rest.parts[::2]))
+    return not (added.literal or added.broken) if added.tokens else bool(template.tokens)
 
 
 def _owned_act(frame: Frame) -> Act | None:

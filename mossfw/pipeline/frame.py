@@ -131,6 +131,8 @@ class Frame:
     found: Found | None = None
     proposal: Proposal = _NO_PROPOSAL
     reply: Reply | None = None
+    plugin_wording: bool = False
+    """Whether a plugin's rule wrote the response, which grounding then checks."""
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
     previous_state: State = field(init=False)

@@ -4,9 +4,9 @@ import math
 
 from mossfw.errors import PluginError
 from mossfw.pipeline.declarations import LABELS
-from mossfw.pipeline.frame import END, Frame, InputToken, Output, Reply, plain
+from mossfw.pipeline.frame import END, Frame, InputToken, Output, plain
+from mossfw.pipeline.guards import guarded
 from mossfw.pipeline.plan import Plan, Step
-from mossfw.text.tokens import tokenize
 
 _END = plain([END])
 
@@ -15,7 +15,7 @@ class Pipeline:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.codecs = {step.writes: step.load_codec() for step in plan.steps}
-        self.rules = {step.writes: step.declaration().run for step in plan.steps if step.is_rule}
+        self.rules = {step.writes: guarded(step) for step in plan.steps if step.is_rule}
         self.carried = [step.writes for step in plan.steps if step.carried]
         self.fields = frozenset(self.codecs).union(*(c.companions for c in self.codecs.values()))
         """Everything that the modules write."""
@@ -34,10 +34,8 @@ class Pipeline:
             frame.write(name, output)
         if frame.given:
             self.take(name, frame)
-        if name == "text" and (frame.reply is None or frame.reply.text != frame.values[name]):
-            text, act = frame.values[name], frame.values.get("system_act", [])
-            worded = Reply(text, text, plain(tokenize(text)), frame.values["fixed_act"] or act)
-            frame.reply = frame.reply._replace(text=text) if frame.reply else worded
+        if name == "text" and frame.reply and frame.reply.text != frame.values[name]:
+            frame.reply = frame.reply._replace(text=frame.values[name])
 
     def log_odds(self, frame: Frame) -> float:
         """Of the turn being understood, before calibration. A field with no score is certain."""
