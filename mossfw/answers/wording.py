@@ -12,7 +12,7 @@ from mossfw.pipeline.frame import Found, Frame
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items, clauses
 
-_LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 4
+_LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 2
 
 
 def cell_text(row: Row, slot: Slot, frame: Frame) -> str:

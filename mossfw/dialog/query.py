@@ -91,7 +91,9 @@ def pointed_at(frame: Frame, table: Table) -> list[str]:
         elif item["intent"] == "nth" and str(item.get("value")).isdecimal():
             place = int(item["value"])
             keys += shown[place - 1 - (start if place > start else 0) :][: place > 0]
-    return keys
+    # "Compare it with the other" gives one of its two rows.
+    lone = old and len(keys) == 1 and old["key"] not in keys and "compare" in frame.intents
+    return [old["key"], *keys] if lone else keys
 
 
 def focused(focus: Focus, table: Table, key: str, pinned: bool = False) -> Focus:

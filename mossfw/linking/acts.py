@@ -32,7 +32,9 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         {"intent": "inform", "slot": row.slot.name, "value": row.name, "row": row.key}
         for row in named_rows(message, intents, setting)
     ]
-    if intents & QUESTIONS == {"yesno"} and not (rows or setting.shown):
+    if named := [message.profile.columns[row["slot"]].slot for row in rows if "slot" in row]:
+        setting = setting._replace(table=named[0].table)
+    if intents & QUESTIONS == {"yesno"} and not (rows or setting.shown or message.ignored):
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
     if intents == {"ask"} and not (rows or setting.shown) and message.says("overall"):
         intents = {"values"}
@@ -101,7 +103,9 @@ class _Task:
         wishes = [wish for wish in wishes if wish not in foreign]
         act += [{"intent": FOREIGN, "slot": w.slot.name, "value": w.value} for w in foreign]
         columns = self._columns([*wishes, *([order] if order else [])], bool(act))
-        if rows > 1 or ("compare" in intents and not rows and len(self._setting.shown) > 1):
+        shown = len(self._setting.shown) if not rows or message.says("pronouns") else 0
+        goes_on = self._setting.compared and order and not (wishes or rows or act)
+        if rows > 1 or goes_on or ("compare" in intents and rows + shown > 1):
             act.append(
                 {"intent": "compare"}
                 | ({"slot": order.slot.name, "value": order.value} if order else {})

@@ -28,5 +28,6 @@ def with_taught_words(text: str, language: Language) -> str:
     if not (taught := language.get(WORDS)):
         return text
     typed = split(text)
-    meant = [taught.get(digest([fold(word)]), word) for word in typed]
+    forms = ((word, fold(word), fold(word).removesuffix("s")) for word in typed)
+    meant = [taught.get(digest([a]), taught.get(digest([b]), word)) for word, a, b in forms]
     return text if meant == typed else join(meant)

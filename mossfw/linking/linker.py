@@ -46,13 +46,17 @@ class Linker:
         settle_roles(message)
         intents, action = chosen_intents(message), self._phrasings.action(message)
         named = list(message.nouns.values())
+        turns_to = named[0] if named and setting.table not in named else None
         setting = setting._replace(
-            table=named[0] if named and setting.table not in named else setting.table,
+            table=turns_to or setting.table,
             acting=setting.acting or bool(action) or "do" in intents,
         )
         act = read_act(message, intents, action, setting)
         act = free_answer(message, setting, intents, act) or act
-        return act, confidence(message, act)
+        sure = confidence(message, act)
+        if turns_to and not any("slot" in item or item["intent"] == "unclear" for item in act):
+            act.append({"intent": "find", "slot": self.profile.keyword_slot(turns_to).name})
+        return act, sure
 
 
 def _chosen(message: Message, readings: Act) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from mossfw.db.words import Cell
@@ -19,6 +19,7 @@ _REPHRASED, _REPAIRED = 0.95, 0.9
 _LONGEST_VALUE, _ROOT = 12, 6
 _FEW_VALUES = 40
 _CACHED = 20_000
+_MOST_COMPOUNDS = 5
 
 
 class Match(NamedTuple):
@@ -227,6 +228,12 @@ class Matcher:
             if word.isalpha() and (term := self._terms.term(word)):
                 found.setdefault(term[0], {})[unaccented(word)] = term
         return found
+
+    def compounds(self, term: str) -> list[str]:
+        """Some of the table's words that are made of a term and another word of four letters."""
+        spellings = (pair for index in self._indexes for pair in index.spelling.items())
+        found = (w for t, w in spellings if t.endswith(term) and len(t) > len(term) + 3 > 6)
+        return list(islice(found, _MOST_COMPOUNDS))
 
     def spelled(self, phrase: Phrase) -> str:
         """Some terms in the table's own words."""

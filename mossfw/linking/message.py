@@ -43,6 +43,8 @@ class Setting(NamedTuple):
     acting: bool
     """Whether an action is asked for or under way."""
     today: datetime.date
+    compared: bool
+    """Whether the rows in view were last set side by side."""
 
 
 class Message:

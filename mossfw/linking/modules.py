@@ -33,6 +33,7 @@ def link(frame: Frame) -> Output:
         {*in_view, *memory.get("listed", {}).get("keys", ())},
         "task" in memory,
         frame.today or datetime.date.today(),
+        any(item["intent"] == "comparison" for item in last),
     )
     return Output(*linker(knowledge).read(frame.text, setting, memory.get("ambiguous", [])))
 

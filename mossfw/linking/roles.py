@@ -22,6 +22,7 @@ _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
 _SURE = 0.6
 _RARE = 0.15
+_SLIGHT = ("greet", "thanks", "ok", "yes", "no", "any")
 _OVERRIDING = ("human", "help", "out")
 
 
@@ -97,6 +98,10 @@ def _role_by_form(message: Message, place: int) -> str | None:
     if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
         return "ask"
     if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
+        return "other"
+    if role == "name" and message.links[place] < IN_NAME and message.is_flag(place):
+        return "w"
+    if role == "name" and not message.links[place] and message.listed(place, "harms", "harmless"):
         return "other"
     if role == "other" and _is_an_unknown_value(message, place):
         return "w"
@@ -240,6 +245,8 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"out", "another"} | {"restart"}
     if odds[best] < 0.8 and not any(message.links) and not any(map(is_known, message.words)):
         return intents if best == "find" else {"out"}  # Keys hit at random are no yes.
+    if best in _SLIGHT and _says_more(message, odds[best]):
+        return {"find"}
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:
@@ -264,6 +271,12 @@ def chosen_intents(message: Message) -> set[str]:
     if best in ("out", "help") and (odds[best] < 0.9 or (message.nouns and odds["find"] > 0.5)):
         return _despite_doubt(message) or intents
     return intents
+
+
+def _says_more(message: Message, sure: float) -> bool:
+    """Whether a message that seems a mere greeting, yes or no has too much else in it."""
+    dated = any(amount.kind == "date" for amount in message.amounts) and message.says("asking")
+    return dated or (sure < 0.55 and len(message.content) > 3)
 
 
 def _despite_doubt(message: Message) -> set[str]:

@@ -9,7 +9,7 @@ from mossfw.linking.profile import Column
 from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.tagger import WISHES
 from mossfw.schema.domain import Slot
-from mossfw.schema.values import Value
+from mossfw.schema.values import Value, strings
 from mossfw.sheets.headers import header_words
 from mossfw.text.terms import holds
 
@@ -124,6 +124,15 @@ class ValueReader:
         message, first = self._message, span.places[0]
         role, share = message.role_of(span.places, WISHES)
         slot, value = self._value(span, match, role)
+        if (
+            role == "not"
+            and (match.kind == PROSE or slot.kind == "text")
+            and isinstance(value, dict)
+            and not span.places[1:]
+        ):
+            # To leave out wool is to leave out lambswool, wherever it is said.
+            words = [*strings(value), *message.matcher.compounds(match.phrase[0])]
+            slot, value = self._profile.keyword_slot(slot.table), {"about": words}
         negated = message.says("negations", first - 4, first)
         cues = [p for p in range(max(0, first - 4), first) if message.listed(p, "negations")]
         if cues and all(slot.name in self._profile.before.get(message.words[p], ()) for p in cues):
@@ -234,8 +243,17 @@ class ValueReader:
         lacking = self._message.says("lacking", places[0] - 2, places[-1] + 1)
         if column.slot.kind == "flag":
             # "In stock" is a no to a column called "out of stock".
-            named = self._profile.lists["lacking"].intersection(header_words(column.slot.column))
-            return "no" if negated ^ (lacking != bool(named)) ^ (direction < 0) else "yes"
+            header, message = header_words(column.slot.column), self._message
+            named = self._profile.lists["lacking"].intersection(header)
+            # So is "pet friendly" to "toxic to pets", and "nut free" to "nuts".
+            harms = not self._profile.lists["harms"].isdisjoint(header)
+            freed = message.says("free", places[-1] + 1, places[-1] + 3) and "free" not in header
+            freed = freed and message.words[places[-1] + 1] in ("-", *self._profile.lists["free"])
+            if opposed := (harms and not message.says("harms")) or freed:
+                near = range(places[-1] + 1, min(places[-1] + 3, len(message.words)))
+                message.used.update(p for p in near if message.listed(p, "harmless", "free"))
+            flipped = negated ^ (lacking != bool(named)) ^ (direction < 0) ^ opposed
+            return "no" if flipped else "yes"
         if column.measure == "score" and all(map(self._message.is_soft, places)):
             return None  # "A good one" is no request for the very best.
         if column.range and direction:

@@ -21,9 +21,9 @@ b,Juniper Jacket,<p>Light down fill that packs into its pocket.</p>,Tarnwick,Jac
 Color,Blue,410,179.00
 c,Harbour Jacket,<p>Waxed cotton with a corduroy collar.</p>,Tarnwick,Jackets,mens,true,Color,\
 Green,980,205.00
-d,Red Fox Beanie,<p>Soft merino that never itches.</p>,Norrfjell,Beanies,"mens, womens",true,Color,\
+d,Red Fox Beanie,<p>Soft wool that never itches.</p>,Norrfjell,Beanies,"mens, womens",true,Color,\
 Orange,90,19.25
-e,Cairn Beanie,<p>A chunky knit with a bobble on top.</p>,Ullsby,Beanies,kids,true,Color,Red,70,\
+e,Cairn Beanie,<p>A lambswool knit with a bobble.</p>,Ullsby,Beanies,kids,true,Color,Red,70,\
 19.75
 f,Glacier Glove,<p>Waterproof and warm on the coldest lift.</p>,Ullsby,Gloves,mens,true,Color,\
 Black,220,64.00
@@ -66,6 +66,15 @@ Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
 Fallow Oaks,hotel,east,3,no,no,80,01632 960106
 Fallow Oaks,hotel,south,3,no,no,85,01632 960107
 """,
+    "plants": """\
+plant,type,height (cm),toxic to pets,price
+Foxglove,Perennial,140,yes,£13
+Catmint,Perennial,60,no,£9
+Wisteria,Climber,460,yes,£33
+Passion Flower,Climber,520,no,£24
+Crab Apple,Tree,680,no,£45
+Laburnum,Tree,700,yes,£52
+""",
     "books": """\
 title,author,genre,pages,published,isbn,price
 The Salt Orchard,Imre Valko,Fiction,312,1997-02-18 00:00:00.000,9780000000019,$14.50
@@ -81,10 +90,12 @@ Walking the Ridge,Odile Marchetti,Travel,276,1988-05-30 00:00:00.000,97800000000
 @pytest.fixture(scope="session")
 def folder_of(tmp_path_factory):
     def make(name, dialogs=None):
-        path = tmp_path_factory.mktemp(name) / f"{name}.csv"
-        path.write_text(TABLES[name], encoding="utf-8")
-        create_folder(path.parent / "domain", str(path), dialogs)
-        return path.parent / "domain"
+        work = tmp_path_factory.mktemp("tables")
+        paths = [work / f"{table}.csv" for table in name.split()]
+        for path in paths:
+            path.write_text(TABLES[path.stem], encoding="utf-8")
+        create_folder(work / "domain", list(map(str, paths)), dialogs)
+        return work / "domain"
 
     return make
 
