@@ -221,6 +221,9 @@ def test_a_plugins_policy_decides_searches_beside_other_answers(chat):
         ("aaa", lambda frame: Output(1, proposal=Proposal(template="Hi")), "proposed no act"),
         ("aaa", lambda frame: Output(1, proposal=Proposal("deal")), "an act must be a list"),
         ("aaa", lambda frame: Output(1, proposal=Proposal(DEAL, {"<n>": 3})), "not a string"),
+        ("aaa", lambda frame: Output(1, proposal=Proposal(DEAL, {"n": "3"})), "Write '<n>'"),
+        ("aaa", lambda frame: frame.found.rows, "must give JSON"),
+        ("aaa", lambda frame: Output(1, memory={"seen": {1}}), "must give JSON"),
         ("aaa", deal([THAI[0] | {"rating": 9}], "[name]"), "not a row of a table"),
     ],
 )

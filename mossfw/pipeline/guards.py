@@ -1,5 +1,6 @@
 """What stands between a plugin's rule and the turn. The built-in rules run without it."""
 
+import json
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
@@ -41,6 +42,7 @@ def guarded(step: Step) -> Callable[[Frame], Any]:
             _value_fault(step.writes, output.value, frame)
             or _memory_fault(step.writes, [*written, *output.memory, *proposal.memory])
             or _proposal_fault(proposal, frame)
+            or _json_fault(output.value, frame.memory, dict(output.memory), dict(proposal.memory))
         ):
             raise PluginError(f"The rule {step.name!r} of {step.package} {fault}.")
         frame.plugin_wording |= step.writes == "response"
@@ -70,6 +72,14 @@ def _memory_fault(field: str, names: list[str]) -> str | None:
     return taken and f"wrote memory[{taken!r}]. Use a name other than: {choices(_WRITERS)}"
 
 
+def _json_fault(*values: Any) -> str | None:
+    try:
+        json.dumps(values)
+    except (TypeError, ValueError) as error:
+        return f"must give JSON as its value and memory. {error}"
+    return None
+
+
 def _proposal_fault(proposal: Proposal, frame: Frame) -> str | None:
     if proposal.act is None:
         if proposal.template or proposal.rows:
@@ -77,6 +87,8 @@ def _proposal_fault(proposal: Proposal, frame: Frame) -> str | None:
     elif not CODECS["acts"].accepts(proposal.act, frame):
         return f"proposed {proposal.act!r:.200}, but an act must be {CODECS['acts'].shape}"
     for holder, text in proposal.fillers.items():
+        if holder != "task" and not holder.startswith(("<", "[")):
+            return f"filled {holder!r}, which is no placeholder. Write '<{holder}>'"
         if not isinstance(text, str):
             return f"filled {holder} with {text!r:.200}, which is not a string"
     for row in proposal.rows:
