@@ -10,6 +10,7 @@ from mossfw import Output, PlanError, PluginError, Proposal, Slot, ground, word_
 from mossfw.authoring.sources import find_corpus
 from mossfw.db.knowledge import index_tables
 from mossfw.pipeline import registry
+from mossfw.runtime.replay import replay
 from mossfw.testing import train_briefly
 from mossfw.training.train import train
 
@@ -259,3 +260,11 @@ def test_a_faulty_featurizer_is_refused_before_training(code, tmp_path, files, a
 def test_a_faulty_list_of_modules_says_what_to_change(code, tmp_path, modules, error):
     with pytest.raises(PlanError, match=error):
         train_briefly(tmp_path, modules)
+
+
+def test_built_in_rules_bear_a_labelled_slot_that_the_domain_lacks():
+    turns = (mossfw.DialogTurn("a party"), mossfw.DialogTurn("thai food"))
+    given = [[{"state": {"occasion": "party"}}, {}]]
+    dialogs = [mossfw.Dialog("1", turns)]
+    (frames,) = replay(DEMO.executor, DEMO.knowledge.latest, dialogs, given=given)
+    assert frames[1].found.count == len(THAI)

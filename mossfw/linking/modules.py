@@ -50,5 +50,7 @@ def track(frame: Frame) -> Output:
 def _plausibility(state: State, frame: Frame) -> float:
     """A new search that leaves one row or none has often read a wish into the background."""
     tables, old = frame.knowledge.tables.values(), frame.previous_state
-    searched = (t for t in tables if t.constraints(state) != t.constraints(old))
-    return min((_BY_COUNT.get(table.filter(state).count(), 1) for table in searched), default=1)
+    searches = (
+        t.filter(new) for t in tables if (new := t.constraints(state)) != t.constraints(old)
+    )
+    return min((_BY_COUNT.get(rows.count(), 1) for rows in searches), default=1)

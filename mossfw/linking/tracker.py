@@ -37,7 +37,9 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
         keeps = table and DONTCARE not in (held, value)
         state[name] = _added(name, held, value, table, words, profile) if table and keeps else value
     for table in profile.knowledge.tables.values():
-        if _starts_anew(said, before, table, profile) and not table.filter(state):
+        if _starts_anew(said, before, table, profile) and not table.filter(
+            table.constraints(state)
+        ):
             for name in table.constraints(before).keys() - said.keys():
                 if not _is_bound(state[name]) and not table.filter(said | {name: state[name]}):
                     del state[name]
