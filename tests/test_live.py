@@ -199,3 +199,25 @@ def test_a_slow_table_goes_stale_only_if_it_keeps_changing(write, monkeypatch):
         write(NORTH | {"name": name})
         seen += [table.rows[0]["name"] for table in knowledge.current().tables.values()]
     assert "".join(seen) == "ABCDDD"
+
+
+def test_a_polled_table_is_indexed_again_only_when_it_has_changed(write, monkeypatch):
+    monkeypatch.setattr(files.SheetTable, "stamp", lambda self: None)
+    bot = mossfw.load(table=write(NORTH))
+    assert bot.knowledge.current() is bot.knowledge.current()
+    write(NORTH | {"food": "Tibetan"})
+    assert bot.conversation().say("tibetan food").entity["name"] == NORTH["name"]
+
+
+def test_the_time_to_link_a_table_counts_as_reading_it(write, monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(live, "_PATIENCE", 20)
+    monkeypatch.setattr(live, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(live, "linker", lambda knowledge: clock.insert(0, clock[0] + 10))
+    knowledge = mossfw.load(table=write(NORTH)).knowledge
+    write(SOUTH)
+    linked = knowledge.current()
+    write(OTHER)
+    assert knowledge.current() is linked
+    clock[0] += 200
+    assert knowledge.current() is not linked

@@ -7,6 +7,7 @@ from time import monotonic
 
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError, UnavailableError, choices
+from mossfw.linking.linker import linker
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
 from mossfw.schema.domain import TableSpec
@@ -41,6 +42,8 @@ class LiveKnowledge:
         }
         self._lock = threading.Lock()
         self._not_before = self._owed_until = 0.0
+        self._readings = 0
+        self._polled: object = None
         self._encodings = {s.name: self._encoding(s) for s in stored.domain.tables}
         self._load(self._stamp(), first=True)
 
@@ -62,16 +65,21 @@ class LiveKnowledge:
                 with decoding(self._encodings[spec.name]):
                     rows[spec.name] = self._sources[spec.name].read()
         domain = fitted(stored.domain, rows)
-        knowledge = Knowledge(
-            domain,
-            stored.language,
-            index_tables(domain, rows, stored.language),
-            stored.manifest.reading,
-            dict.fromkeys(stored.vocabulary.words),
-            stored.vocabulary.spelling,
-            frozenset(stored.vocabulary.trigrams),
-        )
-        self.latest, self._stamps = knowledge, stamps
+        # A table that cannot report its changes is mostly read for nothing.
+        if (domain, rows) != self._polled:
+            knowledge = Knowledge(
+                domain,
+                stored.language,
+                index_tables(domain, rows, stored.language),
+                stored.manifest.reading,
+                dict.fromkeys(stored.vocabulary.words),
+                stored.vocabulary.spelling,
+                frozenset(stored.vocabulary.trigrams),
+            )
+            if not first and any(step.name == "linker" for step in stored.manifest.plan.steps):
+                linker(knowledge)  # Here it is built once, and counts as part of the reading.
+            self.latest, self._polled = knowledge, (domain, rows) if None in stamps else None
+        self._stamps, self._readings = stamps, self._readings + 1
         now = monotonic()
         if None in stamps:
             self._not_before = now + _PATIENCE * (now - began)
@@ -80,11 +88,11 @@ class LiveKnowledge:
             self._not_before = self._owed_until - _CREDIT_SECONDS
 
     def _reload(self, stamps: list[Hashable]) -> None:
-        before = self.latest
+        before = self._readings
         if not self._lock.acquire(timeout=_WAIT_SECONDS):
             raise UnavailableError("The table is still being read. Try again shortly.")
         try:
-            if stamps != self._stamps or (None in stamps and self.latest is before):
+            if stamps != self._stamps or (None in stamps and self._readings == before):
                 self._load(stamps)
         finally:
             self._lock.release()
