@@ -172,10 +172,11 @@ def test_replies_are_learned_only_where_some_were_recorded():
 
 
 def test_a_table_is_linked_unless_labels_can_teach_a_tracker():
-    def modules(labels):
+    def modules(labels, split=None):
         turns = (mossfw.DialogTurn("thai", None, labels),)
-        return default_modules(DEMO.domain, [mossfw.Dialog("1", turns)])[:2]
+        return default_modules(DEMO.domain, [mossfw.Dialog("1", turns, split=split)])[:2]
 
     labels = {"state": {"food": "Thai"}}
     assert modules({}) == modules(labels | {"corrected": ["state"]}) == ("linker", "tracker")
-    assert modules(labels) == ("nlu", "dst")
+    assert modules(labels) == modules(labels, "train") == ("nlu", "dst")
+    assert modules(labels, "test") == modules(labels, "dev") == ("linker", "tracker")

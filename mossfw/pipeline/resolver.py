@@ -35,9 +35,10 @@ def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...
 
     The linker needs an English table, and gives way where labels can teach `nlu` and `dst`. With
     no recorded replies, `dpl` and `nlg` could only learn to imitate the rules. The labels and
-    replies in a corrected dialog are the bot's own.
+    replies in a corrected dialog are the bot's own, and held-out dialogs teach nothing.
     """
-    recorded = (d for d in dialogs if not any(CORRECTED in turn.labels for turn in d.turns))
+    taught = (dialog for dialog in dialogs if dialog.split in (None, "train"))
+    recorded = (d for d in taught if not any(CORRECTED in turn.labels for turn in d.turns))
     turns = [turn for dialog in recorded for turn in dialog.turns]
     replies = any(turn.response for turn in turns)
     wording = PAPER_MODULES[2:] if replies else ("rule-policy", "templates")
