@@ -103,6 +103,9 @@ def _role_by_form(message: Message, place: int) -> str | None:
         return "w"
     if role == "name" and not message.links[place] and message.listed(place, "harms", "harmless"):
         return "other"
+    verb = place - 1 - message.listed(place - 1, "articles")
+    if role == "other" and 0 <= verb == place - 2 and message.roles[verb] == "do":
+        return "do" if message.is_telling(place) and not message.links[place] else None
     if role == "other" and _is_an_unknown_value(message, place):
         return "w"
     return None

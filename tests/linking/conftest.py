@@ -66,6 +66,15 @@ Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
 Fallow Oaks,hotel,east,3,no,no,80,01632 960106
 Fallow Oaks,hotel,south,3,no,no,85,01632 960107
 """,
+    "attractions": """\
+name,type,area
+Old Gaol,museum,north
+Wheelwright Hall,museum,south
+Lantern Stage,theatre,north
+Mill Pond,park,south
+Heron Fields,park,north
+Corn Exchange,theatre,south
+""",
     "plants": """\
 plant,type,height (cm),toxic to pets,price
 Foxglove,Perennial,140,yes,£13
