@@ -95,7 +95,8 @@ def _pair(message: Message, first: Bound, second: Bound) -> list[Bound] | None:
         return None
     either = message.listed(joint, "either") and first.operator == second.operator == "eq"
     opens = first.operator[0] == "g" or (
-        first.operator[0] != "l" and not message.listed(joint, "pairs")
+        (first.operator[0] != "l" or low.number < high.number)
+        and not message.listed(joint, "pairs")
     )
     if not (either or (opens and message.listed(joint, "range"))):
         return None
@@ -184,7 +185,7 @@ class BoundReader:
             )
         elif hint > 0.6 and amount.units and not column.measure:
             score += 2  # Its unit is not known, so the user's may well be it.
-        taken = (slot.name, bound.operator[0]) in self._taken
+        taken = not self._taken.isdisjoint([(slot.name, bound.operator[0]), (slot.name, "e")])
         # While an action is under way, a bare number is more likely its own than the search's.
         revises = slot.name in setting.state and not (setting.acting and slot.table)
         score += -2 if taken else 0.8 * revises

@@ -96,16 +96,11 @@ class Message:
                 ):
                     for place in places:
                         self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
-                if phrase in profile.nouns and not self._is_one_kind(phrase):
+                if phrase in profile.nouns:
                     self.nouns |= dict.fromkeys(places, profile.nouns[phrase])
                 if phrase[1:] and (cells := self.matcher.whole(phrase)):
                     for place in places:
                         self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
-
-    def _is_one_kind(self, noun: tuple[str, ...]) -> bool:
-        """Among attractions, "museum" is a value, and no other word for all of them."""
-        columns = (self.profile.columns[cell.slot] for cell in self.matcher.whole(noun))
-        return noun not in self.profile.own_nouns and any(c.slot.kind == "choice" for c in columns)
 
     def _link_loosely(self, place: int) -> None:
         """Allow for a header's abbreviations, and for a slip of the hand."""

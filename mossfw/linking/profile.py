@@ -112,7 +112,6 @@ class Profile:
             | {(t,) for t in self.terms.phrase(" ".join(header_words(spec.name)))}
         }
         """The table whose rows each phrase names."""
-        self.own_nouns = {self.terms.phrase(spec.noun) for spec in knowledge.domain.tables}
         self.noun_terms = {term for phrase in self.nouns for term in phrase}
         self.people = self.senses.get(self.terms.phrase(lists["people"]), {})
         """The columns that count people."""

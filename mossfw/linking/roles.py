@@ -20,7 +20,7 @@ from mossfw.text.tokens import SENTENCE_ENDS
 # How likely a word must be to be a wish, by its link: the table's own words need less.
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
-_SURE = 0.6
+_SURE = 0.85
 _RARE = 0.15
 _SLIGHT = ("greet", "thanks", "ok", "yes", "no", "any")
 _OVERRIDING = ("human", "help", "out")

@@ -102,6 +102,6 @@ def findable(wishes: list[Wish], message: Message) -> list[Wish]:
     for wish in keywords:
         if finds([*kept, wish]):
             kept.append(wish)
-        elif message.wished[wish.first] > SURELY_WISHED:
+        elif message.wished[wish.first] > SURELY_WISHED or message.links[wish.first] > IN_PROSE:
             message.ignore([wish.first, wish.last])
     return kept
