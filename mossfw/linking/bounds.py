@@ -246,7 +246,13 @@ class BoundReader:
             return None
         if column.holds_years:
             aged = any(unit in amount.units for unit in self._profile.year)
-            return 2.7 if amount.years else 1.0 if aged and operator != "eq" else None
+            return (
+                2.7 + (operator == "eq")
+                if amount.years
+                else 1.0
+                if aged and operator != "eq"
+                else None
+            )
         currencies = {unit.measure for unit in amount.units if amount.is_money}
         if currencies and column.unit and column.unit.measure not in currencies:
             return None

@@ -8,11 +8,12 @@ from mossfw.linking.acts import read_act
 from mossfw.linking.amounts import AmountReader
 from mossfw.linking.corrections import with_taught_words
 from mossfw.linking.free_text import free_answer
+from mossfw.linking.intents import chosen_intents
 from mossfw.linking.matcher import Matcher
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.phrasings import Phrasings
 from mossfw.linking.profile import Profile
-from mossfw.linking.roles import chosen_intents, settle_roles
+from mossfw.linking.roles import settle_roles
 from mossfw.schema.dialog import Act
 
 _SHORT_ANSWER = 6

@@ -53,7 +53,7 @@ def test_a_search_finds_the_rows_that_were_meant(found, table, messages, rows):
         ("products", "under 19 dollars and 50 cents", {"Variant Price": {"max": 19.5}}),
         ("products", "a jacket for my wife for our anniversary", {"Type": "Jackets"}),
         ("attractions", "I want a museum.", {"type": "museum"}),
-        ("attractions", "I want an attraction", {}),
+        ("attractions", "Can you find a park in the north?", {"type": "park", "area": "north"}),
         ("hotels", "I need a guesthouse", {"type": "guesthouse"}),
         ("hotels", "needs wifi but doesn't need parking", {"wifi": "yes"}),
         ("hotels", "one that does not have parking", {"parking": "no"}),

@@ -1,0 +1,80 @@
+"""Chooses a message's intents from the tagger's odds and the words' settled roles."""
+
+from mossfw.linking.message import CLEAR, Message
+from mossfw.linking.tagger import BOUNDS, IS_VALUE, is_known
+
+# An intent that sets the rest of a message aside must be this sure to stand beside another.
+_SURE = 0.85
+_SLIGHT = ("greet", "thanks", "ok", "yes", "no", "any")
+_OVERRIDING = ("human", "help", "out")
+
+
+def chosen_intents(message: Message) -> set[str]:
+    odds = message.intent_odds
+    best = max(odds, key=odds.__getitem__)
+    intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
+    if any(message.follows("restarts", place) for place in range(1, len(message.words) + 1)):
+        intents = intents - {"out", "another"} | {"restart"}
+    if odds[best] < 0.8 and not any(message.links) and not any(map(is_known, message.words)):
+        return intents if best == "find" else {"out"}  # Keys hit at random are no yes.
+    if best in _SLIGHT and _says_more(message, odds[best]):
+        return {"find"}
+    if {"find", "yesno"} <= intents:
+        intents.remove(min(("find", "yesno"), key=odds.__getitem__))
+    if {"ask", "count"} <= intents:
+        intents.remove("ask")
+    if "count" in intents and _counts_within_a_row(message):
+        intents = intents - {"count"} | {"ask"}
+    of_a_row = "name" in message.roles or message.says("pronouns")
+    doubted = odds["find"] > 0.2 and not of_a_row
+    if "yesno" in intents and (
+        doubted or not (message.says("auxiliaries") or (of_a_row and "?" in message.words))
+    ):
+        intents = intents - {"yesno"} | {"find"}
+    asks_something = (
+        {"ask", "col", "nth"}.intersection(message.roles)
+        or odds["count"] > 0.5
+        or message.says("details")
+    )
+    if "ask" in intents and not asks_something:
+        intents = intents - {"ask"} or {"find"}
+    if "list" in intents and "best" in message.roles and odds["find"] > odds["list"]:
+        intents.remove("list")
+    if best in ("out", "help") and (odds[best] < 0.9 or (message.nouns and odds["find"] > 0.5)):
+        return _despite_doubt(message) or intents
+    return intents
+
+
+def _says_more(message: Message, sure: float) -> bool:
+    """Whether a message that seems a mere greeting, yes or no has too much else in it."""
+    dated = any(amount.kind == "date" for amount in message.amounts) and message.says("asking")
+    return dated or (sure < 0.55 and len(message.content) > 3)
+
+
+def _despite_doubt(message: Message) -> set[str]:
+    """The intent of a message that seems off topic, if the table has the words that matter."""
+    runners_up = [intent for intent in ("ask", "find") if message.intent_odds[intent] > 0.4]
+    if runners_up and any(map(message.senses.__getitem__, message.having("ask", "best", "col"))):
+        return {runners_up[0]}
+    if "find" in runners_up and any(place in message.nouns for place in message.having("it")):
+        return {"find"}
+    likely = (place for place in message.content if message.wished[place] > 0.3)
+    return {"find"} if any(message.links[place] == IS_VALUE for place in likely) else set()
+
+
+def _counts_within_a_row(message: Message) -> bool:
+    """Whether "how many" is of a column, as in "how many seats", and not of rows."""
+    if "name" in message.roles and not message.nouns and IS_VALUE not in message.links:
+        return True
+    after = [
+        p
+        for p in message.content
+        if p and message.listed(p - 1, "asking") and not message.listed(p, "asking")
+    ][:1]
+    of_rows = any(p in message.nouns or message.links[p] == IS_VALUE for p in after)
+    counted = (column for column, score in message.meant(after)[:1] if score > CLEAR)
+    return (
+        not of_rows
+        and any(c.slot.kind == "number" for c in counted)
+        and not set(BOUNDS) & set(message.roles)
+    )
