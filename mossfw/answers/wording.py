@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from textwrap import shorten
-from typing import Any
 
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
@@ -17,16 +16,16 @@ _LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 2
 
 def cell_text(row: Row, slot: Slot, frame: Frame) -> str:
     """A row's cell as a reply words it. A long text is cut at a word."""
-    cell: Any = row.get(slot.column)
-    if (
-        isinstance(cell, float)
-        and linker(frame.knowledge).profile.columns[slot.name].measure == "money"
-    ):
-        cell = f"{cell:.2f}" if round(cell, 1) == cell != int(cell) and cell < 1e4 else cell
-    text = show(cell, slot, frame.knowledge)
+    text = show(row.get(slot.column), slot, frame.knowledge, money=_is_money(slot, frame))
     if slot.kind == "text" and len(text.split()) > _MOST_WORDS:
         text = text.removesuffix(".")  # The reply ends its own sentences.
     return shorten(text, _LONGEST_CELL, placeholder="…") if len(text) > _LONGEST_CELL else text
+
+
+def _is_money(slot: Slot, frame: Frame) -> bool:
+    if slot.kind != "number":
+        return False
+    return linker(frame.knowledge).profile.columns[slot.name].measure == "money"
 
 
 def search_text(found: Found, frame: Frame) -> str:
@@ -34,7 +33,7 @@ def search_text(found: Found, frame: Frame) -> str:
     knowledge, parts = frame.knowledge, []
     for name, value in found.constraints.items():
         slot = found.table.slots[name]
-        said = show(value, slot, knowledge, of_row=False)
+        said = show(value, slot, knowledge, of_row=False, money=_is_money(slot, frame))
         bare = slot.kind == "name" or clauses(value) & {"about", "not_about"}
         parts.append(said if bare else put(phrase(knowledge, "pair"), label=slot.label, value=said))
     return put(phrase(knowledge, "search"), value="; ".join(parts)) if parts else ""

@@ -73,7 +73,7 @@ def left_out(domain: Domain, table: str, rows: Sequence[Row]) -> dict[str, str]:
 
 def _slot(table: str, prefix: str, column: Column, columns: Columns, taken: set[str]) -> Slot:
     kind = "name" if column is columns.name else column.kind
-    label, display = wording_of(column, kind, columns.noun)
+    label, display = wording_of(column, kind, columns.noun, [c.header for c in columns.all])
     label = " ".join(column.words) if label in taken else label
     slot = Slot(prefix + column.header, kind, table, column.header, display=display)
     return evolve(slot, words=(label,)) if label and label != slot.label else slot

@@ -64,7 +64,8 @@ def _roles(slots: Sequence[Slot]) -> Iterator[str]:
     groups: dict[str, list[str]] = {"name": [], "searchable": [], "numeric": []}
     for slot in sorted(slots, key=lambda slot: not slot.searchable):
         unit = slot.display.format(value="").strip()
-        groups.setdefault(_role(slot), []).append(slot.name + (f" ({unit})" if unit else ""))
+        told = f" ({unit})" if unit and f"({unit})" not in slot.name else ""
+        groups.setdefault(_role(slot), []).append(slot.name + told)
     yield from (f"  {role:<12}{', '.join(names)}" for role, names in groups.items() if names)
 
 

@@ -15,7 +15,7 @@ from mossfw.text.thesaurus import items
 _LATIN_LANGUAGES = ("en", "fr", "de", "es", "it", "pt", "nl", "pl", "sv", "tr", "id")
 
 
-def wording_of(column: Column, kind: str, noun: str) -> tuple[str, str]:
+def wording_of(column: Column, kind: str, noun: str, headers: Sequence[str]) -> tuple[str, str]:
     """The label that a shop assistant would use for a column, and the display of its values."""
     header, display = column.header, BARE
     if kind == "number":
@@ -33,11 +33,14 @@ def wording_of(column: Column, kind: str, noun: str) -> tuple[str, str]:
         words = words[1:] if attribute_of(" ".join(words[1:]), kind == "number").name else words
     if kind != "name" and words[1:] and words[-1] == "name" and attribute_of(words[-2]).name:
         words = words[:-1]
+    # With no "from" column beside it, "Hardy to" is no maximum.
+    lone = words[1:] and words[-1] == "to" and not any("from" in header_words(h) for h in headers)
+    words, tail = (words[:-1], " to") if lone else (words, "")
     label = " ".join(_spaced().get(word, word) for word in words)
     for written, said in english()["tables"]["labels"].items():
         label = re.sub(rf"\b(?:{written})\b", said, label)
     capitals = {acronym.lower(): acronym for acronym in listed("acronyms")}
-    return " ".join(capitals.get(word, word) for word in label.split()), display
+    return " ".join(capitals.get(word, word) for word in label.split()) + tail, display
 
 
 @cache

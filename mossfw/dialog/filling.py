@@ -21,6 +21,7 @@ _LISTED_ITEMS = 8
 _ROWS_FOR_OPTIONS = 30
 _NEXT_WORD = re.compile(r" ([a-z]{4,})\b")
 _LONG_NUMBER = re.compile(r"[1-9]\d{4,11}(?!\d)")
+_ZERO = re.compile(r"\D{0,4}0(?:\.0+)?\D{0,4}")
 _WORD_START = re.compile(r"(?<![\w'’])\w")
 
 
@@ -59,6 +60,8 @@ def fill(
             else:
                 value = frame.state.get(slot.name)
             filler, values[holder] = show(value, slot, knowledge, of_row=row is not None), value
+        if slot and _ZERO.fullmatch(filler):
+            text[index - 1], filler = _as_free(text[index - 1], filler, knowledge)
         before = text[index - 1].rstrip()
         if before[-1:] in ("", ".", "!", "?") and (slot is None or slot.kind == "choice"):
             filler = filler[:1].upper() + filler[1:]
@@ -92,9 +95,13 @@ def reply_inputs(template: Template, values: list[Any], knowledge: Knowledge) ->
     return inputs
 
 
-def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> str:
-    """A cell, or a state's value, as a reply words it."""
+def show(
+    value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True, money: bool = False
+) -> str:
+    """A cell, or a state's value, as a reply words it. `money` is for sums with no currency."""
     if isinstance(value, dict):
+        if value.keys() == {"min", "max"} and value["min"] == value["max"]:
+            return show(value["min"], slot, knowledge, money=money)
         parts = []
         for name, part in _with_strict_bounds(value).items():
             if name in ("has", "lacks", "about", "not_about"):
@@ -104,8 +111,9 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
                     put(phrase(knowledge, f"value.{name}"), value=listing(knowledge, quoted))
                 )
                 continue
-            said = part if name == "pick" else show(part, slot, knowledge, of_row=name == "all")
-            names = (f"value.{name}.{slot.kind}", f"value.{name}", f"value.{part}")
+            said = part if name == "pick" else show(part, slot, knowledge, name == "all", money)
+            names: tuple[str, ...] = (f"value.{name}.{slot.kind}", f"value.{name}")
+            names += (f"value.{part}.{slot.kind}", f"value.{part}")
             parts.append(put(phrase(knowledge, *names), value=said))
         return listing(knowledge, parts)
     if isinstance(value, list):
@@ -128,7 +136,7 @@ def show(value: Any, slot: Slot, knowledge: Knowledge, of_row: bool = True) -> s
         and text.split()[0].islower()
     ):
         text = _WORD_START.sub(lambda letter: letter[0].upper(), text)
-    if isinstance(value, float) and text[-2:-1] == "." and is_money(slot.display):
+    if isinstance(value, float) and text[-2:-1] == "." and (money or is_money(slot.display)):
         text += "0"
     if slot.kind == "number" and parse_number(text) is None:
         return text  # Such as "on request", which takes no unit.
@@ -167,6 +175,14 @@ def _readable(text: str, slot: Slot, knowledge: Knowledge) -> str:
 def _count(knowledge: Knowledge, count: int) -> str:
     words = knowledge.number_words.items()
     return next((word for word, number in words if number == count and count < 10), str(count))
+
+
+def _as_free(before: str, filler: str, knowledge: Knowledge) -> tuple[str, str]:
+    """ "It is free" for "it costs £0"."""
+    rule = knowledge.language.get("spelling", {}).get("free")
+    if not rule or not before.endswith(rule["after"]):
+        return before, filler
+    return before.removesuffix(rule["after"]) + rule["verb"], rule["word"]
 
 
 def _agree(before: str, filler: str, knowledge: Knowledge) -> str:

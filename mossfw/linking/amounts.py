@@ -1,6 +1,6 @@
 """The numbers, dates and times of a message, each with its multiplier and unit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from mossfw.linking.tagger import MOMENT, NUMBER
@@ -27,6 +27,8 @@ class Amount(NamedTuple):
     years: int = 0
     """How many years it names: one, ten for a decade, or none."""
     people: bool = False
+    period: Mapping[str, str] | None = None
+    """The `min` and `max` of the days or hours that it names. Empty if they cannot be read."""
 
     @property
     def is_money(self) -> bool:

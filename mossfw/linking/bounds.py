@@ -10,11 +10,13 @@ from mossfw.linking.conditions import Conditions, nearness, tidy
 from mossfw.linking.constraints import FOREIGN, Wish
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
-from mossfw.linking.tagger import BOUNDS, IS_VALUE, WISHES
+from mossfw.linking.tagger import BOUNDS, IN_PROSE, IS_VALUE, WISHES
 from mossfw.schema.values import Value
 
 _ENOUGH, _CLOSE = 0.9, 0.15
 """The score that a column needs, and how near another's must be for the bot to ask."""
+_PERIOD_FIT = 3.5
+_SIZES = ("length", "area", "volume", "mass")
 
 
 class Bound(NamedTuple):
@@ -38,6 +40,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     places = range(amount.start, amount.end)
     if not message.used.isdisjoint(places):
         return None
+    if amount.period is not None:
+        return Bound(amount, "eq")
     role = message.role_of(places, (*BOUNDS, *WISHES, "other", "top", "nth", "it"))[0]
     stated = message.role_odds(places, BOUNDS)
     # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
@@ -91,7 +95,11 @@ def _stated_operator(message: Message, amount: Amount) -> str | None:
 def _pair(message: Message, first: Bound, second: Bound) -> list[Bound] | None:
     """A range or two alternatives, which share a unit and a multiplier: "5 to 7 thousand"."""
     low, high, joint = first.amount, second.amount, first.amount.stop
-    if high.begin != joint + 1 or low.kind != high.kind:
+    if (
+        high.begin != joint + 1
+        or low.kind != high.kind
+        or (low.period, high.period) != (None, None)
+    ):
         return None
     either = message.listed(joint, "either") and first.operator == second.operator == "eq"
     opens = first.operator[0] == "g" or (
@@ -139,6 +147,29 @@ class BoundReader:
         rival = other.slot if blind and alike and other is not column else None
         role = "not" if message.roles[amount.start] == "not" else "w"
         return [Wish(c.slot, v, role, first, last, rival) for c, v in self._values(column, group)]
+
+    def free(self) -> list[Wish]:
+        """The price in "is it free?", but not in "gluten free", "free parking" or "I'm free"."""
+        message = self._message
+        for place in (p for p in message.content if message.listed(p, "gratis")):
+            before = [p for p in message.content if place - 3 < p < place][-1:]
+            of_a_thing = any(
+                message.roles[p] != "name" and (message.is_telling(p) or message.senses[p])
+                for p in before
+                if p not in message.nouns
+            )
+            after = [place + 1] if place + 1 in message.content else []
+            of_a_thing |= not all(message.is_padding(p) or message.roles[p] == "it" for p in after)
+            own = message.links[place] > IN_PROSE or message.is_flag(place) or place in message.used
+            if of_a_thing or own or message.says("unoccupied", place - 3, place):
+                continue
+            for column in self._profile.of_table(self._setting.table):
+                if column.attribute.name == "price" and column.range and not column.minor:
+                    message.used.add(place)
+                    negated = message.says("reversing", place - 2, place)
+                    value = {"min": 0, "not": ["0"]} if negated else {"max": 0}
+                    return [Wish(column.slot, value, "w", place, place)]
+        return []
 
     def _in_another_currency(self, group: list[Bound]) -> list[Wish]:
         """A sum that the table's prices cannot be compared with. Its value is the currency."""
@@ -223,6 +254,8 @@ class BoundReader:
         """For a slot that an action collects."""
         kind, (amount, operator) = column.slot.kind, bound
         acting = 1.0 if self._setting.acting else 0.2
+        if amount.period is not None:
+            return None
         if kind in ("date", "time"):
             bare_hour = kind == "time" and self._conditions.clock(amount)
             return 1.5 + acting if amount.kind == kind else acting - 0.6 if bare_hour else None
@@ -235,6 +268,9 @@ class BoundReader:
 
     def _fit(self, column: Column, known: Range, bound: Bound) -> float | None:
         kind, (amount, operator) = column.slot.kind, bound
+        if amount.period is not None:
+            fits = amount.period and amount.kind == kind
+            return _PERIOD_FIT - 0.5 * (column.end == "max") if fits else None
         if kind == "time":
             usual = (column.attribute.name == "arrival") == (operator[0] == "l")
             return (
@@ -257,9 +293,12 @@ class BoundReader:
         if currencies and column.unit and column.unit.measure not in currencies:
             return None
         number = self._conditions.number(column, known, amount)
+        if number < 0 <= known.lowest:
+            return None
         score = nearness(known, number) - (0 if kind == "number" else 0.5 if column.unit else 1.2)
         if currencies and column.attribute.name == "price":
             score = max(score, -1)  # A budget may be far from every price.
+        score += 2.5 * (known.lowest < 0 and number <= 0)  # Few columns go below zero.
         return score + self._fit_of_unit(column, bound, number)
 
     def _fit_of_unit(self, column: Column, bound: Bound, number: float) -> float:
@@ -286,13 +325,17 @@ class BoundReader:
         if column.slot.table is None:
             yield column, self._argument(column, group)
             return
+        if period := group[0].amount.period:
+            yield column, dict(period)
+            return
         if group[1:] and group[0].operator == "eq":
             yield column, [str(conditions.edges(column, amount)[0]) for amount, _ in group]
             return
         named = message.ends_named()
+        sized = column.partner is not None and column.measure in _SIZES
         for amount, operator in group:
             if (
-                operator == "eq"
+                (operator == "eq" or (operator == "near" and sized))
                 and column.end
                 and not message.says(column.end, amount.begin - 5, amount.stop + 2)
             ):
@@ -306,7 +349,8 @@ class BoundReader:
                 else column.end
                 if operator == "eq"
                 else "max"
-                if operator[0] == "g"
+                # A price "from" 20 is under 25, but a plant that grows to 160 is not under 100.
+                if operator[0] == "g" or sized
                 else "min"
             )
             own = column.partner if column.partner and column.end != wanted else column

@@ -22,6 +22,8 @@ def nearness(known: Range, number: float) -> float:
     if known.low <= number <= known.high:
         return 1 - odd
     inside = known.lowest <= number <= known.highest
+    if known.lowest < 0 and number <= 0:  # Across zero, a ratio is no measure of distance.
+        return 0.8 * inside - odd
     low, high = (known.low, known.high) if inside else (known.lowest, known.highest)
     distance = abs(math.log10((abs(number) + 1e-3) / (abs(high if number > high else low) + 1e-3)))
     return max(-3, 0.8 - 0.6 * distance if inside else 0.2 - 1.8 * distance) - odd

@@ -11,9 +11,11 @@ from mossfw.linking.free_text import free_answer
 from mossfw.linking.intents import chosen_intents
 from mossfw.linking.matcher import Matcher
 from mossfw.linking.message import Message, Setting
+from mossfw.linking.periods import settle_periods
 from mossfw.linking.phrasings import Phrasings
 from mossfw.linking.profile import Profile
 from mossfw.linking.roles import settle_roles
+from mossfw.linking.signs import settle_signs
 from mossfw.schema.dialog import Act
 
 _SHORT_ANSWER = 6
@@ -45,12 +47,15 @@ class Linker:
         if own := self._phrasings.intent(message):
             return [{"intent": own[0]}], own[1]
         settle_roles(message)
+        settle_signs(message)
         intents, action = chosen_intents(message), self._phrasings.action(message)
+        acting = setting.acting or bool(action)
+        intents = settle_periods(message, setting._replace(acting=acting), intents)
         named = list(message.nouns.values())
         turns_to = named[0] if named and setting.table not in named else None
         setting = setting._replace(
             table=turns_to or setting.table,
-            acting=setting.acting or bool(action) or "do" in intents,
+            acting=acting or "do" in intents,
         )
         act = read_act(message, intents, action, setting)
         act = free_answer(message, setting, intents, act) or act

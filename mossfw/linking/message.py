@@ -178,6 +178,16 @@ class Message:
         named = [place for place, role in enumerate(self.roles) if role in ("col", "ask")]
         return [end for end in ("min", "max") if any(self.listed(p, end) for p in named)]
 
+    def touches_next(self, place: int) -> bool:
+        """Whether no space was typed after a word."""
+        return self._spans[place][1] == self._spans[place + 1][0]
+
+    def recast(self, places: Iterable[int], role: str) -> None:
+        """Give some words a role for certain, whatever the tagger thinks."""
+        for place in places:
+            self.odds[place] = [float(other == role) for other in ROLES]
+            self.roles[place], self.wished[place] = role, float(role in tagger.WISHES)
+
     def is_soft(self, place: int) -> bool:
         word, soft = self.words[place], self.profile.lists["soft"]
         return word in soft or word.removesuffix("s") in soft

@@ -185,6 +185,8 @@ class Profile:
             )
             if slot.kind == "number":  # A time of day is no plain number.
                 found = [fit for fit in found if fit[0].measure or "when" not in fit[0].asks]
+            elif slot.kind == "time":  # Nor is it a duration, unless it can be nothing else.
+                found = [fit for fit in found if not fit[0].measure] or found
             fits[slot.name] = sorted(found, key=lambda fit: -fit[1])
         tied = [name for name, own in fits.items() if own[1:] and own[1][1] > own[0][1] - _TIED]
         sure = {own[0][0].name for name, own in fits.items() if own and name not in tied}
@@ -285,3 +287,7 @@ class Profile:
                 other = seen.setdefault((column.slot.table, *rest), column)
                 if other.end != column.end:
                     column.partner, other.partner = other, column
+        for column in self.columns.values():  # With no "from" beside it, "Hardy to" is no maximum.
+            words = header_words(column.slot.column)
+            if not column.partner and words[-1:] == ["to"] and words[-2:-1] != ["up"]:
+                column.end = ""

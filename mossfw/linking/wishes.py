@@ -22,7 +22,8 @@ class WishReader:
         # Values come before numbers, since "GTX 1070" has one.
         apart = (amount for amount in message.amounts if not self._is_in_a_value(*amount[:4]))
         numeric = {place for amount in apart for place in range(amount.begin, amount.stop)}
-        wishes = self._values.read([p for p in message.having(*WISHES) if p not in numeric])
+        wishes = self._bounds.free()
+        wishes += self._values.read([p for p in message.having(*WISHES) if p not in numeric])
         groups = list(bound_groups(message))
         for group in groups:
             wishes += self._of_numbers(group, [other[0].amount.start for other in groups])
@@ -63,6 +64,10 @@ class WishReader:
         message, first = self._message, group[0].amount
         if not message.used.isdisjoint(range(first.start, first.end)):
             return []
+        if first.period is not None:
+            if not (wishes := self._bounds.read(group, stops, 0)):
+                message.ignore(list(range(first.begin, first.stop)))
+            return wishes
         own = [p for amount, _ in group for p in message.content if amount.start <= p < amount.stop]
         head = [place for place in own if place < first.stop]
         exact, digits = all(bound.operator == "eq" for bound in group), len(message.words[head[0]])

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
-from mossfw.text.english import counts, dates, times
+from mossfw.text.english import counts, dates, periods, times
+from mossfw.text.english.periods import Period
 from mossfw.text.english.terms import terms_of
 from mossfw.text.english.times import part_of_day
 from mossfw.text.language import Language
@@ -64,6 +65,16 @@ def _recognizer() -> Recognizer:
     return Recognizer(_parser(), _KINDS)
 
 
+@cache
+def _period_parser() -> Parser:
+    return Parser({**dates.RULES, **periods.RULES})
+
+
+@cache
+def _period_recognizer() -> Recognizer:
+    return Recognizer(_period_parser(), ["PERIOD"])
+
+
 class PhraseReader:
     """Reads English by its own grammar, and other languages by their patterns and dateparser."""
 
@@ -108,6 +119,22 @@ class PhraseReader:
         `order` is that of "3/2". `earlier` is the date that the phrase corrects.
         """
         return self._read("date", tuple(words), dates.Setting(today, order, earlier))
+
+    def periods(self, words: Sequence[str]) -> list[range]:
+        """The places of the longest phrases that name days, such as "before March"."""
+        if not (self._english and any(map(self._is_anchor, words))):
+            return []
+        terms = self._terms(words)
+        found: list[range] = []
+        for start, matches in enumerate(_period_recognizer().matches(terms)):
+            if matches and not (found and terms[start].start < found[-1].stop):
+                length = max(match.length for match in matches)
+                found.append(range(terms[start].start, terms[start + length - 1].end))
+        return found
+
+    def period(self, words: Sequence[str], today: datetime.date, order: str) -> Period | None:
+        """The one period that all the words name. Without a year it is the next to end."""
+        return self._read("period", tuple(words), dates.Setting(today, order, None))
 
     def time(
         self, words: Sequence[str], part: str | None = None, earlier: datetime.time | None = None
@@ -199,11 +226,13 @@ class PhraseReader:
             "date": ("DATE", "BARE_DATE", "LOOSE_DATE"),
             "time": ("TIME", "BARE_TIME", "LOOSE_TIME"),
             "count": ("FIGURES", "COUNT", "BARE_COUNT"),
+            "period": ("PERIOD",),
             "number": ("FIGURES",),
         }[kind]
+        parser = _period_parser() if kind == "period" else _parser()
         # Digits are read alike in every language, but "at 7" is p.m. only in English.
         for symbol in symbols if terms and (self._english or kind != "time") else ():
-            if node := _parser().parse(symbol, terms, 0, memo).get(len(terms)):
+            if node := parser.parse(symbol, terms, 0, memo).get(len(terms)):
                 try:
                     return node.value(setting)
                 except (ValueError, OverflowError):

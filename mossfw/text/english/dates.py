@@ -33,7 +33,7 @@ def _weekday_beyond(day: date | None, weekday: int, direction: int = 1) -> date:
     return _weekday_from(_plus(day, 1 if direction > 0 else -7), weekday)
 
 
-def _in_week(s: Setting, weekday: int, weeks: int) -> date:
+def in_week(s: Setting, weekday: int, weeks: int) -> date:
     return _plus(s.today, 7 * weeks + weekday - s.today.weekday())
 
 
@@ -42,20 +42,20 @@ def _month_ahead(s: Setting, months: int) -> tuple[int, int]:
     return year, month + 1
 
 
-def _in_month(s: Setting, month: Month, pick: Callable[[int, int], int]) -> date:
+def in_month(s: Setting, month: Month, pick: Callable[[int, int], int]) -> date:
     """The day that `pick` numbers in a month. Without a year, the next such day from today."""
     year, number = month
     if year is not None:
         return date(year, number, pick(year, number))
     passed = (number, pick(s.today.year, number)) < (s.today.month, s.today.day)
-    return _in_month(s, (s.today.year + passed, number), pick)
+    return in_month(s, (s.today.year + passed, number), pick)
 
 
-def _day_of(s: Setting, day: int, month: Month) -> date:
-    return _in_month(s, month, lambda *_: day)
+def day_of(s: Setting, day: int, month: Month) -> date:
+    return in_month(s, month, lambda *_: day)
 
 
-def _last_day(year: int, month: int) -> int:
+def last_day(year: int, month: int) -> int:
     return calendar.monthrange(year, month)[1]
 
 
@@ -64,10 +64,10 @@ def _nth_weekday(s: Setting, nth: int, weekday: int, month: Month) -> date:
 
     def pick(year: int, number: int) -> int:
         first = _weekday_from(date(year, number, 1), weekday).day
-        weeks = (_last_day(year, number) - first) // 7 if nth < 0 else nth - 1
+        weeks = (last_day(year, number) - first) // 7 if nth < 0 else nth - 1
         return first + 7 * weeks
 
-    return _in_month(s, month, pick)
+    return in_month(s, month, pick)
 
 
 def _next_numbered(s: Setting, number: int) -> date:
@@ -84,7 +84,7 @@ def _in_digits(s: Setting, first: int, second: int, third: int | None = None) ->
         return date(first, second, third)
     day, month = (first, second) if s.order == "day-month" else (second, first)
     year = third + 2000 if third is not None and third < 100 else third
-    return _day_of(s, day, (year, month))
+    return day_of(s, day, (year, month))
 
 
 def _agreed(day: date, agrees: bool) -> date:
@@ -94,7 +94,7 @@ def _agreed(day: date, agrees: bool) -> date:
 
 
 def _yearly(month: int, day: int) -> Callable[[Setting, int | None], date]:
-    return lambda s, year: _day_of(s, day, (year, month))
+    return lambda s, year: day_of(s, day, (year, month))
 
 
 RULES: Rules = {
@@ -127,11 +127,11 @@ RULES: Rules = {
         "this|the? next|coming|upcoming WEEKDAY": lambda s, day: _weekday_beyond(s.today, day),
     },
     "CALENDAR_DAY": {
-        "the? NTH|DAY of|-? NAMED_MONTH": _day_of,
-        "the? NTH day? of? OTHER_MONTH": _day_of,
-        "the? NTH day? of ANY_MONTH": _day_of,
-        "OTHER_MONTH on? the NTH": lambda s, month, day: _day_of(s, day, month),
-        "MONTH the|.? NTH|DAY YEAR_SAID?": lambda s, m, day, year: _day_of(s, day, (year, m)),
+        "the? NTH|DAY of|-? NAMED_MONTH": day_of,
+        "the? NTH day? of? OTHER_MONTH": day_of,
+        "the? NTH day? of ANY_MONTH": day_of,
+        "OTHER_MONTH on? the NTH": lambda s, month, day: day_of(s, day, month),
+        "MONTH the|.? NTH|DAY YEAR_SAID?": lambda s, m, day, year: day_of(s, day, (year, m)),
         "the NTH_IN_DIGITS": _next_numbered,
         "NUMBER / NUMBER / NUMBER": _in_digits,
         "NUMBER - NUMBER - NUMBER": _in_digits,
@@ -139,7 +139,8 @@ RULES: Rules = {
         "DOTTED_DATE": lambda s, numbers: _in_digits(s, *numbers),
     },
     # These are often no date: "rated 4/5", "I'll take the first".
-    "SHORT_DAY": {"NUMBER / NUMBER": _in_digits, "the? NTH $": _next_numbered},
+    "SLASHED_DAY": {"NUMBER / NUMBER": _in_digits},
+    "SHORT_DAY": {"SLASHED_DAY": same, "the? NTH $": _next_numbered},
     "HOLIDAY": {
         "christmas day? YEAR_SAID?": _yearly(12, 25),
         "christmas eve YEAR_SAID?": _yearly(12, 24),
@@ -156,8 +157,8 @@ RULES: Rules = {
         "the? WEEKDAY after next": lambda s, day: _plus(_weekday_beyond(s.today, day), 7),
         "the? next WEEKDAY but ONE $": lambda s, day, _: _plus(_weekday_beyond(s.today, day), 7),
         "the? next but ONE WEEKDAY": lambda s, _, day: _plus(_weekday_beyond(s.today, day), 7),
-        "the? WEEKDAY PART? ,|of|in? WEEK": lambda s, day, _, weeks: _in_week(s, day, weeks),
-        "WEEK ,? on? WEEKDAY": lambda s, weeks, day: _in_week(s, day, weeks),
+        "the? WEEKDAY PART? ,|of|in? WEEK": lambda s, day, _, weeks: in_week(s, day, weeks),
+        "WEEK ,? on? WEEKDAY": lambda s, weeks, day: in_week(s, day, weeks),
         "NAMED_DAY ,? CALENDAR_DAY|SHORT_DAY": lambda s, named, day: _agreed(
             day, named.weekday() == day.weekday()
         ),
@@ -167,7 +168,7 @@ RULES: Rules = {
         ),
         "the? NTH WEEKDAY of|in? ANY_MONTH": _nth_weekday,
         "the? last WEEKDAY of|in ANY_MONTH": lambda s, day, month: _nth_weekday(s, -1, day, month),
-        "the? last day of|in ANY_MONTH": lambda s, month: _in_month(s, month, _last_day),
+        "the? last day of|in ANY_MONTH": lambda s, month: in_month(s, month, last_day),
         "in SPAN '? time?": lambda s, days: _plus(s.today, days),
         "in NUMBER|A month|months|month's '? time?": lambda s, months: date(
             *_month_ahead(s, months), s.today.day
