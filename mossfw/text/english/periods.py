@@ -1,9 +1,10 @@
 """The rules for periods of days, such as "in February". They build on those for dates."""
 
+from collections.abc import Callable
 from datetime import date, timedelta
 
 from mossfw.text.english.dates import Month, Setting, day_of, in_month, in_week, last_day
-from mossfw.text.parser import Rules, same
+from mossfw.text.parser import same
 
 Period = tuple[date | None, date | None]
 """The first day and the last. One of them may be open."""
@@ -47,7 +48,7 @@ def _from(s: Setting, sign: int, days: tuple[date, date]) -> Period:
     return (days[0], None) if sign > 0 else (None, days[1])
 
 
-RULES: Rules = {
+RULES: dict[str, dict[str, Callable[..., Period] | None]] = {
     "DAYS_SAID": {
         "NAMED_MONTH|OTHER_MONTH": _month,
         "this|the weekend": lambda s: _weekend(s, 0),
