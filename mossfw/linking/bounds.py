@@ -145,6 +145,8 @@ class BoundReader:
         blind = score - second < _CLOSE and column.slot.name not in hints
         alike = other.rank >= column.rank and other.slot.kind == column.slot.kind
         rival = other.slot if blind and alike and other is not column else None
+        if amount.period and message.says("clears", first - 2, first):
+            return [Wish(column.slot, "", "drop", first, last)]
         role = "not" if message.roles[amount.start] == "not" else "w"
         return [Wish(c.slot, v, role, first, last, rival) for c, v in self._values(column, group)]
 
@@ -159,7 +161,9 @@ class BoundReader:
                 if p not in message.nouns
             )
             after = [place + 1] if place + 1 in message.content else []
-            of_a_thing |= not all(message.is_padding(p) or message.roles[p] == "it" for p in after)
+            of_a_thing |= not all(
+                message.is_padding(p) or message.roles[p] in ("it", "eq") for p in after
+            )
             own = message.links[place] > IN_PROSE or message.is_flag(place) or place in message.used
             if of_a_thing or own or message.says("unoccupied", place - 3, place):
                 continue

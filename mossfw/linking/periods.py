@@ -17,6 +17,8 @@ _CHAT = frozenset(["ask", "out", "do", "greet", "ok"])
 
 def settle_periods(message: Message, setting: Setting, intents: set[str]) -> set[str]:
     """Puts the periods among the message's amounts, and returns its intents in their light."""
+    if "bye" in intents and intents.isdisjoint(_SEARCHES):
+        return intents  # "See you next week"
     quantities = message.profile.quantities
     moments = [column.slot for column in quantities if column.slot.kind in ("date", "time")]
     if collected := {slot.name for slot in moments if slot.table is None}:
@@ -220,7 +222,7 @@ def _is_yearly(
 
 def _outside(period: dict[str, str], kind: str) -> dict[str, str]:
     """The rest of the calendar or the day. It is empty where that is two periods."""
-    if len(period) != 1:
+    if len(period) != 1 or {str(datetime.date.min), str(datetime.date.max)} & {*period.values()}:
         return {}
     ((edge, at),) = period.items()
     step = 1 if edge == "max" else -1
