@@ -129,6 +129,8 @@ class BoundReader:
         `stops` are the places of the message's amounts.
         """
         message, amount = self._message, group[0].amount
+        if amount.period:  # The "pm" of "5pm on Friday" says nothing of the day's column.
+            stops = [*stops, *(other.stop - 1 for other in message.amounts if other != amount)]
         hints = message.hints(amount.start, group[-1].amount.start, stops)
         for slot, sense in self._profile.people.items() if amount.people else ():
             hints[slot] = max(hints.get(slot, 0), sense.weight)
