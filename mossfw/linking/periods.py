@@ -181,7 +181,7 @@ class _Reader:
         # In "no pottery in March" the "no" is of the pottery.
         for before in reversed(range(start, place)):
             if message.listed(before, "reversing"):
-                return True
+                return not message.listed(before, "clears")  # That drops the wish.
             if not message.words[before][0].isalnum() or (
                 message.links[before] and message.is_telling(before)
             ):

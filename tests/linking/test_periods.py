@@ -121,6 +121,14 @@ def test_what_cannot_be_searched_is_named(ask, table, text, ignored):
     assert ignored in turn.ignored
 
 
+def test_a_period_can_be_dropped(ask):
+    assert ask("workshops", "anything in February? | forget February").state == {}
+
+
+def test_a_farewell_is_no_search(ask):
+    assert ask("workshops", "bye, see you next week").state == {}
+
+
 def test_a_start_time_is_no_duration(ask):
     turn = ask("workshops", "tell me about Knife Skills | how long does it last?")
     assert turn.ignored
