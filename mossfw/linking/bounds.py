@@ -134,7 +134,14 @@ class BoundReader:
         hints = message.hints(amount.start, group[-1].amount.start, stops)
         for slot, sense in self._profile.people.items() if amount.people else ():
             hints[slot] = max(hints.get(slot, 0), sense.weight)
-        scores = ((self._score(c, group[-1], hints), c) for c in self._profile.quantities)
+        # Both ends of a range of days or hours must be such.
+        columns = (
+            c
+            for c in self._profile.quantities
+            if not (group[1:] and c.range and c.slot.kind in ("date", "time"))
+            or self._fit(c, c.range, group[0]) is not None
+        )
+        scores = ((self._score(c, group[-1], hints), c) for c in columns)
         scored = sorted(((s, c) for s, c in scores if s is not None), key=lambda pair: -pair[0])
         if not scored or scored[0][0] < max(least, _ENOUGH):
             return self._in_another_currency(group)

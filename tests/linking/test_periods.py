@@ -125,6 +125,10 @@ def test_a_period_can_be_dropped(ask):
     assert ask("workshops", "anything in February? | forget February").state == {}
 
 
+def test_a_range_with_one_end_that_is_no_time_bounds_no_time(ask):
+    assert "Start time" not in ask("workshops", "9999 -5pm").state
+
+
 def test_a_farewell_is_no_search(ask):
     assert ask("workshops", "bye, see you next week").state == {}
 
