@@ -12,7 +12,7 @@ from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import cell_items
 
-_DETAILS, _ALL_DETAILS = 4, 8
+_DETAILS, _ALL_DETAILS = 4, 10
 _FEW_ROWS, _SAMPLE, _EXAMPLES = 5, 300, 3
 
 
@@ -58,7 +58,9 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
         else _DETAILS
     )
     told = [
-        s.name for s in main_slots(found.row, found, frame, most) if s.name not in frame.requests
+        s.name
+        for s in main_slots(found.row, found, frame, most, describes)
+        if s.name not in frame.requests
     ]
     if found.named and name and (apart := _telling_apart(found, name, frame)):
         act.append({"intent": "namesakes"})

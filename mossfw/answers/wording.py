@@ -49,8 +49,11 @@ def row_text(row: Row, slots: Iterable[Slot], found: Found, frame: Frame) -> str
     return ((cell_text(row, name, frame) if name else "") + details).strip()
 
 
-def main_slots(row: Row, found: Found, frame: Frame, most: int) -> list[Slot]:
-    """The short cells that a customer cares about: what orders or bounds the search comes first."""
+def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = False) -> list[Slot]:
+    """The short cells that a customer cares about: what orders or bounds the search comes first.
+
+    With `fully`, also those that are not searched by, such as an address.
+    """
 
     def order(column: Column) -> tuple[bool, ...]:
         held = clauses(found.constraints.get(column.slot.name, ""))
@@ -69,6 +72,7 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int) -> list[Slot]:
             return False
         short = len(items) <= _MOST_ITEMS and sum(map(len, map(str, items))) <= _LONGEST_DETAIL
         general = slot.searchable and slot.kind != "flag" and column.rank > 0 and not column.minor
+        general = general or (fully and (column.rank > 0 or slot.kind == "flag"))
         return short and not column.prose and (general or held is not None)
 
     columns = filter(is_worth_telling, linker(frame.knowledge).profile.of_table(found.table.name))

@@ -38,6 +38,8 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
     if intents == {"ask"} and not (rows or setting.shown) and message.says("overall"):
         intents = {"values"}
+    if intents == {"more"} and len(setting.shown) == 1 and message.says("telling"):
+        intents = {"ask"}
     if intents == {"values"} and setting.shown and len(message.content) == 1:
         intents = {"ask"}
     # A question about an unknown row must not be answered for another.
@@ -164,6 +166,11 @@ class _Task:
             ]
             if left and not wishes:  # Showing the row would pass for a yes.
                 message.ignore(left)
+        name = message.profile.knowledge.domain.name_slot.get(self._setting.table or "")
+        nouns = message.having("ask", "it") if "ask" in intents and not (act or rows) else []
+        if name and any(p in message.nouns and message.follows("which", p) for p in nouns):
+            message.used.update(nouns)  # "Which one is that?" asks for its name.
+            act.append({"intent": "request", "slot": name.name})
         vague = all(message.listed(place, "details") for place in message.having("ask"))
         describes = "ask" in intents and vague
         return act or ([{"intent": "describe"}] if describes else [])
@@ -198,6 +205,11 @@ class _Task:
                     and not (message.is_padding(p) or message.listed(p, "grammar"))
                 ]
             )
+            # In "its rating and kind" a word as slight as "kind" is asked for too.
+            leads = {p + 1 for p in message.content if message.listed(p, "possessives")}
+            leads |= {p + 2 for p in places if message.says("parts", p + 1, p + 2)}
+            listed = (p for p in others if p in leads and not message.says("partitive", p, p + 2))
+            places = sorted({*places, *(p for p in listed if message.senses[p])})
             places = [p for p in places if message.senses[p] or p not in message.nouns]
             if not places and intents & _ASKING and "best" not in message.roles:
                 places = [p for p in message.having("other", "w", "it") if message.senses[p]]

@@ -112,6 +112,9 @@ class Conditions:
             operator = "le" if column.attribute.name == "arrival" else "ge"
         elif column.measure == "money" and operator == "eq":
             operator = "le"  # A bare price is a budget.
+        elif operator == "eq" and column.measure == "score" and not self._message.says("exactly"):
+            # "A 4 star kettle" may have 4.3, but hotels' stars are classes.
+            operator = "eq" if column.range and column.range.whole else "ge"
         if operator in _FLIPPED:
             clause, edge = (
                 "min" if operator[0] == "g" else "max",

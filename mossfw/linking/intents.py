@@ -19,6 +19,8 @@ def chosen_intents(message: Message) -> set[str]:
         return intents if best == "find" else {"out"}  # Keys hit at random are no yes.
     if best in _SLIGHT and _says_more(message, odds[best]):
         return {"find"}
+    if "yesno" in intents and any(message.follows("what_the", p) for p in message.content):
+        intents.add("ask")
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:

@@ -70,6 +70,8 @@ class Message:
         self._link_phrases()
         for place in self.content:
             self._link_loosely(place)
+            if self.senses[place] and self.precedes("idle_before", place):
+                self.senses[place] = {}  # What is "worth knowing" has no price.
         self.odds, self.intent_odds = self._tags()
         self.roles = [ROLES[row.index(max(row))] for row in self.odds]
         self.wished = [sum(row[1 : 1 + len(tagger.WISHES)]) for row in self.odds]

@@ -94,12 +94,22 @@ def _role_by_form(message: Message, place: int) -> str | None:
         return "not"
     if role in WISHES and message.listed(place, "negating") and message.links[place] != IS_VALUE:
         return "other"
+    if role == "not" and message.follows("there_is_no", place) and "?" in words:
+        return "w"
+    if role == "not" and message.precedes("needed", place):
+        return "drop"
+    if role == "w" and message.follows("is_not", place) and message.intent_odds["yesno"] < 0.5:
+        return "not"
+    if role in ("other", "col") and _is_a_labelled_value(message, place):
+        return "w"
     if role in WISHES and message.follows("indifferent", place):
         return "drop"
     if role == "drop" and message.follows("not_having", place):
         return "not"
     if role in ("ask", "col") and message.is_flag(place) and message.follows("with", place):
         return "w"
+    if role in ("other", "col") and _is_an_extreme(message, place):
+        return "best"
     if message.follows("as", place) and message.precedes("utmost", place):
         return "best"
     if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
@@ -126,6 +136,31 @@ def _is_asked_of_something(message: Message, place: int) -> bool:
     end = next((p for p in range(place, len(message.words)) if message.precedes("of_the", p)), None)
     return end is not None and all(
         message.roles[p] in ("col", "ask") or not message.terms[p] for p in range(end + 1)
+    )
+
+
+def _is_an_extreme(message: Message, place: int) -> bool:
+    """As in "with the minimum price", where no number follows and no column is called so."""
+    named = any(message.senses[place + 1 : place + 2]) and not message.senses[place]
+    bounded = any(0 < amount.begin - place < 5 for amount in message.amounts)
+    return (
+        message.follows("with_the", place)
+        and message.listed(place, "least", "most")
+        and named
+        and not bounded
+    )
+
+
+def _is_a_labelled_value(message: Message, place: int) -> bool:
+    """Whether a value comes soon after its column's name, as in "the colour is lilac"."""
+    if message.links[place] != IS_VALUE or not message.is_telling(place):
+        return False
+    slots = {cell.slot for cell in message.matcher.whole((message.terms[place],))}
+    before = (
+        sense for senses in message.senses[max(0, place - 4) : place] for sense in senses.items()
+    )
+    return message.words[place].isalpha() and any(
+        slot in slots and sense.weight > CLEAR for slot, sense in before
     )
 
 
@@ -192,7 +227,7 @@ def _is_any(message: Message, place: int) -> bool:
     later = (message.senses[p] for p in message.content if p > place)
     odds = message.intent_odds
     return (
-        message.says("any", place - 1, place)
+        (message.says("any", place - 1, place) or message.follows("any_other", place))
         and all(not named.isdisjoint(other) for other in later)
         and not message.is_flag(place)
         and (odds["yesno"] + odds["ask"] < 0.5 or bool(message.having("w")))

@@ -7,7 +7,7 @@ from mossfw.linking.matcher import PROSE, WHOLE, Match
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.spans import Span, best_spans
-from mossfw.linking.tagger import WISHES
+from mossfw.linking.tagger import WISHES, is_known
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
 from mossfw.sheets.headers import header_words
@@ -223,7 +223,8 @@ class ValueReader:
                 column = max(meant, key=lambda p: p[1] + 0.3 * (p[0].slot.kind == "flag"))[0]
                 own = [place for place in run if column.slot.name in message.senses[place]]
                 run = [place for place in run if place not in own]
-                role = message.role_of(own, WISHES)[0]
+                wished = any(message.roles[place] in WISHES for place in own)
+                role = message.role_of(own, WISHES if wished else ("w", "not"))[0]
                 if message.roles[own[0] - 1] in ("not", "drop") and message.is_padding(own[0] - 1):
                     role = message.roles[own[0] - 1]  # It holds for all of "free parking".
                 value = "" if role == "drop" else self._bare_value(column, own, role == "not")
@@ -269,8 +270,9 @@ class ValueReader:
         message, wishes = self._message, []
         for run in message.runs(unknown, across="-"):
             after = [place for place in message.having("col") if place == run[-1] + 1]
+            least = 0.9 if is_known(message.words[run[0]]) else 0.7
             for column, score in message.meant(after)[:1]:
-                slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > 0.7
+                slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > least
                 if (
                     sure
                     and slot.kind == "choice"

@@ -30,7 +30,7 @@ class WishReader:
         # In "something light, under 2 kg" the bound says what light means.
         bounded = {wish.slot.name for wish in wishes if "pick" not in clauses(wish.value)}
         wishes = [w for w in wishes if w.slot.name not in bounded or "pick" not in clauses(w.value)]
-        if "ask" not in self._intents:
+        if "ask" not in self._intents or "yesno" in self._intents:
             wishes += self._values.read(
                 [p for p in message.having("col", "ask") if message.is_flag(p)]
             )

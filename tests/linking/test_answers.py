@@ -68,3 +68,10 @@ def test_a_live_table_is_answered_in_the_currency_that_it_has_now(folder_of, cli
     turn = mossfw.load(work / "run", table=table).conversation().say("travel books under 5 euros")
     assert "at most €5" in turn.text
     assert "€4.40" in turn.text
+
+
+@pytest.mark.parametrize("message", ["tell me more", "anything else worth knowing about it?"])
+def test_more_about_a_row_takes_in_what_is_not_searched_by(say, message):
+    text = say("hotels", f"Birch Lodge | {message}").text
+    assert "01632 960103" in text
+    assert "Parking: yes" in text
