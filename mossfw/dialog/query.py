@@ -31,6 +31,7 @@ def look_up(frame: Frame) -> Output:
     name = "" if pointed else _named(table, frame)
     if pointed:
         rows = table.filter().only(pointed)
+        rows = _namesake(rows, constraints, frame) if moved else rows
     elif name is not None:
         slot_name = frame.knowledge.domain.name_slot[table.name].name
         rows = table.filter({slot_name: name})
@@ -70,6 +71,15 @@ def look_up(frame: Frame) -> Output:
             kept = {table.name: old | {"pinned": False, "offered": []}} if stays else {}
             focus = {other: focus[other] for other in focus if other != table.name} | kept
     return Output(found.count, memory={"table": table.name, "focus": focus or None}, found=found)
+
+
+def _namesake(row: Selection, constraints: State, frame: Frame) -> Selection:
+    """The row or, where only another of its name fits the new search, that one."""
+    slot = frame.knowledge.domain.name_slot.get(row.table.name)
+    if slot is None or row.filter(constraints):
+        return row
+    names = [str(own.get(slot.column)) for own in row]
+    return row.table.filter({slot.name: names}).filter(constraints).limit(1) or row
 
 
 def pointed_at(frame: Frame, table: Table) -> list[str]:

@@ -25,6 +25,8 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
     """`action` is the domain's action that the message asks for."""
     if "out" in intents and not action:
         return [{"intent": "unclear"}]
+    if "more" in intents and len(setting.shown) == 1 and message.says("telling"):
+        intents = intents - {"more"} | {"ask"}
     act: Act = [{"intent": _MOVES[intent]} for intent in _MOVES if intent in intents]
     act += [{"intent": action}] if action else []
     rows = _places_in_list(message) if setting.shown else []
@@ -38,8 +40,6 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
     if intents == {"ask"} and not (rows or setting.shown) and message.says("overall"):
         intents = {"values"}
-    if intents == {"more"} and len(setting.shown) == 1 and message.says("telling"):
-        intents = {"ask"}
     if intents == {"values"} and setting.shown and len(message.content) == 1:
         intents = {"ask"}
     # A question about an unknown row must not be answered for another.

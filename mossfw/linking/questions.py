@@ -95,7 +95,11 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
         marked = [p for p in message.having("col", "ask") if message.senses[p]][:1]
     if not marked:
         return None
-    column, places = _ordering(message, marked, setting)
+    # Of "the best rated with the lowest price" the rows can be ordered by only one.
+    *earlier, marked = message.runs(marked, across="-")
+    aside = {p + step for run in earlier for p in run for step in (0, 1, 2)} - {*marked}
+    aside = {p for p in aside if p < marked[0] and message.roles[p] in ("best", "col")}
+    column, places = _ordering(message, marked, setting, aside)
     if column is None:
         return None
     senses = {
@@ -121,7 +125,7 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
 
 
 def _ordering(
-    message: Message, marked: list[int], setting: Setting
+    message: Message, marked: list[int], setting: Setting, aside: set[int]
 ) -> tuple[Column | None, list[int]]:
     """The column that a superlative is of, and the words that say so."""
 
@@ -136,6 +140,7 @@ def _ordering(
         place
         for place in message.having("best", "col", "ask", "w", "it", "other")
         if message.senses[place]
+        and place not in aside
         and not (place not in marked and _follows_a_bound(message, place))
         and (
             message.roles[place] in ("best", "col", "ask")

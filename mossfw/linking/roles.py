@@ -27,6 +27,10 @@ def settle_roles(message: Message) -> None:
         for place in filter(message.is_telling, message.having("other", "it")):
             if message.links[place] == IS_VALUE:
                 _give(message, place, "w")
+    for run in message.runs(p for p in message.content if message.links[p] == IS_NAME):
+        if _is_a_whole_name(message, run):
+            for place in run:
+                _give(message, place, "name")
     asks = max(odds["ask"], odds["compare"], odds["values"]) > 0.5
     counted = {place for amount in message.amounts for place in range(amount.start, amount.end)}
     for place in message.content:
@@ -74,6 +78,15 @@ def settle_roles(message: Message) -> None:
             _give(message, place, "eq")
 
 
+def _is_a_whole_name(message: Message, run: list[int]) -> bool:
+    """Whether some wished words are all of one row's long name, and so no keywords."""
+    roles = {message.roles[place] for place in run}
+    if len(run) < 3 or "w" not in roles or not roles.isdisjoint(("not", "drop")):
+        return False
+    cells = message.matcher.whole(tuple(message.terms[place] for place in run))
+    return sum(len(cell.rows) for cell in cells) == 1
+
+
 def _is_sought(message: Message, place: int) -> bool:
     """Whether a value is itself looked for, as in "find a museum" and not "I need French help"."""
     if message.links[place] != IS_VALUE or not message.is_telling(place):
@@ -97,6 +110,10 @@ def _role_by_form(message: Message, place: int) -> str | None:
     if role == "not" and message.follows("there_is_no", place) and "?" in words:
         return "w"
     if role == "not" and message.precedes("needed", place):
+        return "drop"
+    if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
+        return "not"
+    if message.senses[place] and message.precedes("no_object", place):
         return "drop"
     if role == "w" and message.follows("is_not", place) and message.intent_odds["yesno"] < 0.5:
         return "not"
@@ -126,7 +143,7 @@ def _role_by_form(message: Message, place: int) -> str | None:
     after_a_name = message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1
     if role == "ask" and after_a_name and message.links[place] == IS_VALUE:
         return "w"  # "What do the Griffon bindings go for?"
-    if role == "other" and _is_an_unknown_value(message, place):
+    if role in ("other", "col") and _is_an_unknown_value(message, place):
         return "w"
     return None
 

@@ -88,7 +88,9 @@ def _added(
         return new if crossed else both(old, new, False)
     narrowed = both(old, new, table.cells.has_lists(name))
     if isinstance(new, dict) and new.keys() <= {"not", "lacks", "not_about", "pick"}:
-        return narrowed if table.filter({name: narrowed}) else new
+        # "Switch to anything but red" is no reason to stay with black.
+        idle = narrowed == old and not profile.lists["replaces"].isdisjoint(words)
+        return narrowed if table.filter({name: narrowed}) and not idle else new
     adds = (
         not profile.lists["adds"].isdisjoint(words)
         or "about" in clauses(new)

@@ -18,6 +18,8 @@ _NAMES_IT = 0.5
 _CLOSE = 0.4
 # A list column with this many values is free text, such as ingredients, and no set of genres.
 _FREE_LIST = 150
+_SHORTEST_NEW_VALUE = 5
+"""A shorter word that the table lacks is as likely a slip of the hand."""
 
 
 class ValueReader:
@@ -270,6 +272,8 @@ class ValueReader:
         message, wishes = self._message, []
         for run in message.runs(unknown, across="-"):
             after = [place for place in message.having("col") if place == run[-1] + 1]
+            if sum(len(message.words[place]) for place in run) < _SHORTEST_NEW_VALUE:
+                continue
             least = 0.9 if is_known(message.words[run[0]]) else 0.7
             for column, score in message.meant(after)[:1]:
                 slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > least

@@ -77,6 +77,8 @@ def test_a_search_finds_the_rows_that_were_meant(found, table, messages, rows):
         ("demo", "something that is not thai", {"food": {"not": ["Thai"]}}),
         ("demo", "so there are no thai restaurants?", {"food": "Thai"}),
         ("hotels", "wifi please | no wifi needed", {}),
+        ("demo", "any area but north", {"area": {"not": ["north"]}}),
+        ("hotels", "under 90 | money is no object", {}),
         ("demo", "neither thai nor indian", {"food": {"not": ["Thai", "Indian"]}}),
         ("demo", "thai in the north | clear the area", {"food": "Thai"}),
         ("demo", "thai in the north | any area will do", {"food": "Thai", "area": "dontcare"}),
@@ -115,6 +117,7 @@ def test_a_stray_value_sets_nothing(say, message):
         ("books", "how much is Maps of Rain", "$4.40."),
         ("books", "when was The Salt Orchard published", "18 February 1997."),
         ("plants", "catmint | I wonder what the price is. is it toxic to pets?", "£9"),
+        ("cars", "diesel | oh, Honda City VX", "Honda City VX"),
         ("plants", "is foxglove toxic to pets?", "Yes. Here is what I have on Foxglove."),
         ("plants", "is catmint safe for pets?", "Yes. Here is what I have on Catmint."),
         ("plants", "compare the wisteria and the foxglove | which is taller?", "Wisteria has"),
@@ -164,6 +167,7 @@ def test_a_pasted_code_is_one_unknown_word(say, code):
 def test_rows_of_one_name_are_told_apart(say):
     assert "01632 960107" in say("hotels", "what is the phone of Fallow Oaks in the south").text
     assert "01632 960106" in say("hotels", "phone number for the Fallow Oaks in the east").text
+    assert "01632 960107" in say("hotels", "phone of the Fallow Oaks that costs over 82").text
     text = say("hotels", "what is the phone of Fallow Oaks").text
     assert "more than one of that name" in text
     assert "east" in text
