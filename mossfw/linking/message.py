@@ -160,7 +160,7 @@ class Message:
 
     def listed(self, place: int, *lists: str) -> bool:
         """Whether a word is in any of the language's lists of those names."""
-        return any(self.words[place] in self.profile.lists[name] for name in lists)
+        return not self.profile.lists_with(self.words[place]).isdisjoint(lists)
 
     def says(self, name: str, start: int = 0, end: int | None = None) -> bool:
         """Whether the words, or some of them, hold one from the language's list of that name."""
@@ -168,12 +168,20 @@ class Message:
 
     def follows(self, name: str, place: int) -> bool:
         """Whether a word comes right after a phrase from the language's list of that name."""
-        ways = (" ".join(self.words[start:place]) for start in range(max(0, place - 3), place))
-        return not self.profile.lists[name].isdisjoint(ways)
+        return name in self._forms and any(end == place for _, end in self._forms[name])
 
     def precedes(self, name: str, place: int) -> bool:
-        ways = (" ".join(self.words[place + 1 : end]) for end in range(place + 2, place + 5))
-        return not self.profile.lists[name].isdisjoint(ways)
+        return name in self._forms and any(start == place + 1 for start, _ in self._forms[name])
+
+    @cached_property
+    def _forms(self) -> dict[str, list[tuple[int, int]]]:
+        """Where each list's phrases, of up to three words, start and end."""
+        found: dict[str, list[tuple[int, int]]] = {}
+        for start in range(len(self.words)):
+            for end in range(start + 1, min(start + 3, len(self.words)) + 1):
+                for name in self.profile.lists_with(" ".join(self.words[start:end])):
+                    found.setdefault(name, []).append((start, end))
+        return found
 
     def ends_named(self) -> list[str]:
         """The ends of a range that the words for a column name, as in "the starting salary"."""

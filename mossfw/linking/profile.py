@@ -1,6 +1,7 @@
 """What each column is: its attribute, its unit and range, and the words by which people mean it."""
 
 from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS = 9
+_NO_LISTS: frozenset[str] = frozenset()
 _NUMERIC = ("number", "count", "date", "time")
 _TIED, _PLAIN_FIT, _WHOLE_FIT = 0.08, 0.65, 0.85
 _UNKNOWN = Attribute("", ())
@@ -87,6 +89,10 @@ class Profile:
         lists = knowledge.language["linking"]["words"]
         self.lists = {name: frozenset(items(words)) for name, words in lists.items()}
         """The language's word lists, by name."""
+        self._listing: dict[str, set[str]] = {}
+        for name, phrases in self.lists.items():
+            for phrase in phrases:
+                self._listing.setdefault(phrase, set()).add(name)
         self.ordinals = items(lists["ordinals"])
         self.soft = frozenset(map(self.terms.term, self.lists["soft"]))
         self.senses: dict[Phrase, dict[str, Sense]] = {}
@@ -118,6 +124,10 @@ class Profile:
         self.year = self.units.named(lists["year"])
         self.senses_of = lru_cache(20_000)(self._senses_of)
 
+    def lists_with(self, phrase: str) -> AbstractSet[str]:
+        """The names of the language's lists that hold a word or phrase."""
+        return self._listing.get(phrase, _NO_LISTS)
+
     def of_table(self, table: str | None) -> list[Column]:
         return [column for column in self.columns.values() if column.slot.table == table]
 
@@ -135,12 +145,13 @@ class Profile:
     def _senses_of(self, word: str) -> dict[str, Sense]:
         """The columns whose headers have the word cut short, in a longer one, or put right."""
         found: dict[str, Sense] = {}
+        stem = word.removesuffix("s")
         for other, slots in self._headers.items():
+            if stem not in other and other[:3] != word[:3]:
+                continue
             short = other.removesuffix("s")
             cut = len(short) > 2 and word.startswith(short) and not is_common(other)
-            part = len(stem := word.removesuffix("s")) > 4 and (
-                short.startswith(stem) or short.endswith(stem)
-            )
+            part = len(stem) > 4 and (short.startswith(stem) or short.endswith(stem))
             if (cut or part) and stem != short:
                 found |= dict.fromkeys(slots, Sense(0.65))
         if not found and len(word) > 5 and word not in self.forms and not is_known(word):
@@ -202,15 +213,10 @@ class Profile:
         column = Column(slot, attribute := fits[0][0] if fits else _UNKNOWN, attribute.rank)
         if table:
             column.prose = table.cells.mean_words(slot.name) > _PROSE_WORDS and slot.kind != "name"
-            found = None if column.prose else table.cells.range(slot.name)
             # The number that opens an address or a code is no quantity.
-            column.range = (
-                found
-                if found
-                and (found.unit or slot.kind != "text")
-                and not (is_verbatim(slot.column) and slot.kind in ("text", "choice"))
-                else None
-            )
+            worded = column.prose or (slot.kind in ("text", "choice") and is_verbatim(slot.column))
+            found = None if worded else table.cells.range(slot.name)
+            column.range = found if found and (found.unit or slot.kind != "text") else None
         if slot.kind in _NUMERIC or column.range:
             self._measure(column, header)
         for name in names:

@@ -7,7 +7,6 @@ from time import monotonic
 
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.errors import DataError, UnavailableError, choices
-from mossfw.linking.linker import linker
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
 from mossfw.schema.domain import TableSpec
@@ -77,6 +76,8 @@ class LiveKnowledge:
                 frozenset(stored.vocabulary.trigrams),
             )
             if not first and any(step.name == "linker" for step in stored.manifest.plan.steps):
+                from mossfw.linking.linker import linker  # Other bots start sooner without it.
+
                 linker(knowledge)  # Here it is built once, and counts as part of the reading.
             self.latest, self._polled = knowledge, (domain, rows) if None in stamps else None
         self._stamps, self._readings = stamps, self._readings + 1

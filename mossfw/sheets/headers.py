@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-from mossfw.text.language import Language, load_language
+from mossfw.text.language import Language, built_in_file, load_language
 from mossfw.text.terms import Terms
 from mossfw.text.thesaurus import Attribute, Thesaurus, items
 
@@ -20,11 +20,13 @@ def english() -> Language:
 @cache
 def listed(*names: str) -> frozenset[str]:
     """The words of some lists in `tables.toml`."""
-    return frozenset(word for name in names for word in items(english()["tables"][name]))
+    return frozenset(
+        word for name in names for word in items(built_in_file("en", "tables")["tables"][name])
+    )
 
 
 def pattern(name: str) -> str:
-    return english()["tables"]["patterns"][name]
+    return built_in_file("en", "tables")["tables"]["patterns"][name]
 
 
 @cache

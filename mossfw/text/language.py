@@ -51,20 +51,20 @@ def brought_up_to_date(language: Language, name: str) -> Language:
         return language
     if name in built_in_languages():
         kept = {table: rules for table, rules in language.items() if table != "patterns"}
-        return _with_english_replies(kept | _bots_side(name))
+        return _with_english_replies(kept | built_in_file(name, "bot"))
     return _with_english_replies(language)
 
 
 @cache
-def _bots_side(name: str) -> Language:
-    """A built-in language's `bot.toml`, read once: a live table rebuilds its knowledge often."""
+def built_in_file(name: str, file: str) -> Language:
+    """One file of a built-in language, read once. Reading them all would slow a bot's start."""
     import tomllib
 
-    return tomllib.loads((_BUILT_IN / name / "bot.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((_BUILT_IN / name / f"{file}.toml").read_text(encoding="utf-8"))
 
 
 def _with_english_replies(language: Language) -> Language:
-    english = _bots_side("en")
+    english = built_in_file("en", "bot")
     # Wordings for one column, such as `inform.food`, would outrank a translated general one.
     general = {k: v for k, v in english["replies"].items() if not _is_for_a_column(k)}
     language = language | {"replies": general | language.get("replies", {})}
