@@ -67,7 +67,7 @@ def confidence(message: Message, act: Act) -> float:
     )
     trouble += sum(message.links[place] > IN_NAME for place in passed)
     trouble += 0.9 * sum(bool(message.senses[p]) and message.roles[p] in _MEANT for p in unused)
-    trouble += 0.7 * any(clauses(item.get("value", "")) & {"about", "has"} for item in act)
+    trouble += 1.1 * any(clauses(item.get("value", "")) & {"about", "has"} for item in act)
     if "unclear" in made:
         # To refuse is right if the message is off topic, and wrong if it speaks of the table.
         worded = (p for p in message.content if not message.listed(p, "grammar", "asking"))

@@ -147,6 +147,8 @@ class _Task:
         ):
             act.append({"intent": "search"})  # The state will not show that it was asked anew.
         act += changes
+        if "values" in intents and wishes and "ask" not in message.roles and not message.nouns:
+            return act  # "Workstations, what can you offer?" asks for no column.
         if "values" in intents and not rows:
             names = [
                 c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"

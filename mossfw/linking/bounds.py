@@ -51,7 +51,9 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     rated = message.says("plus", amount.stop, amount.stop + 1) and any(
         message.senses[amount.stop + 1 : amount.stop + 2]
     )
-    sure = sure or rated
+    # In "a one night stay" the "one" is no pronoun.
+    counted = amount.units and amount.begin and message.listed(amount.begin - 1, "articles")
+    sure = sure or rated or bool(counted and message.intent_odds["find"] > 0.5)
     marked = amount.units or amount.multiplier > 1 or amount.years
     if message.listed(amount.start, "grammar", "articles") and not sure:  # "One", "an hour"
         stated += message.says("either", amount.stop, amount.stop + 1)
