@@ -7,7 +7,7 @@ from functools import cache
 
 from mossfw.authoring.kinds import Column
 from mossfw.schema.domain import Row
-from mossfw.sheets.headers import attribute_of, english, header_words, listed
+from mossfw.sheets.headers import attribute_of, english, header_words, listed, pattern
 from mossfw.sheets.units import BARE, spelled_out, unit_in_header
 from mossfw.text.language import guess_language
 from mossfw.text.thesaurus import items
@@ -26,6 +26,9 @@ def wording_of(column: Column, kind: str, noun: str, headers: Sequence[str]) -> 
         return column.label, display
     if column.holds_zip_codes and not re.search("(?i)post|plz", header):
         return "ZIP code", display
+    # The cells outrank the header: a `rate` out of 5 is no price.
+    if re.search(pattern("scale"), display) and header_words(header) in (["rate"], ["value"]):
+        return "rating", display
     signs = {"#": "number", "&": "and", "/": "per" if kind == "number" else "or"}
     words = header_words(re.sub("[#&/]", lambda sign: f" {signs[sign[0]]} ", header))
     words = [word for word in words if word not in listed("padding")] or words

@@ -6,7 +6,6 @@ from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
 from mossfw.linking.profile import Column
 from mossfw.linking.questions import asked_columns, superlative
-from mossfw.linking.tagger import ROLES
 from mossfw.linking.wishes import WishReader, findable
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import DONTCARE, clauses
@@ -135,6 +134,8 @@ class _Task:
             act += [{"intent": "verify", "slot": slot, "value": v} for slot, v in values.items()]
             wishes = [wish for wish in wishes if wish not in tests]
             columns = [column for column in columns if column not in flags]
+        if "values" in intents and "ask" in message.roles:  # "Which types of fragrance?"
+            wishes = [w for w in wishes if all(w.slot != column.slot for column in columns)]
         changes = self._changes(wishes if "count" in intents else findable(wishes, message))
         if (
             changes
@@ -163,7 +164,8 @@ class _Task:
         if "yesno" in intents and not any(item["intent"] in ("verify", "request") for item in act):
             left = [
                 p
-                for p in message.having(*ROLES)
+                for p in message.content
+                if p not in message.used or message.roles[p] == "w"
                 if not (message.listed(p, "grammar") or p in message.nouns)
             ]
             if left and not wishes:  # Showing the row would pass for a yes.

@@ -65,6 +65,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None
     plain = stated < 0.3 and (sure or role in ("w", "not"))
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
+    if operator == "near" and not message.says("roughly"):
+        operator = "eq"
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)
 
@@ -248,7 +250,7 @@ class BoundReader:
         """Whether a word after a bare number says what it counts, as in "3 doors"."""
         message = self._message
         place = amount.stop + (message.words[amount.stop : amount.stop + 1] in (["-"], ["+"]))
-        if amount.kind != "number" or amount.units or place >= len(message.words):
+        if amount.kind != "number" or amount.units or amount.years or place >= len(message.words):
             return False
         role = message.roles[place]
         counted = role in ("col", "it", "do") or (role == "w" and not message.links[place])

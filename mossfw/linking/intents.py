@@ -21,6 +21,8 @@ def chosen_intents(message: Message) -> set[str]:
         return {"find"}
     if "yesno" in intents and any(message.follows("what_the", p) for p in message.content):
         intents.add("ask")
+    if message.listed(0, "listing") and best in ("find", "values") and "ask" not in message.roles:
+        intents = intents - {"values"} | {"list"}
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:
@@ -67,6 +69,13 @@ def _despite_doubt(message: Message) -> set[str]:
 def _counts_within_a_row(message: Message) -> bool:
     """Whether "how many" is of a column, as in "how many seats", and not of rows."""
     if "name" in message.roles and not message.nouns and IS_VALUE not in message.links:
+        return True
+    # "How many do you have left?"
+    last = (c for c, score in message.meant(message.content[-1:])[:1] if score > CLEAR)
+    searches = (
+        message.nouns or message.amounts or ("w" in message.roles and "name" not in message.roles)
+    )
+    if not searches and any(column.attribute.name in ("stock", "popularity") for column in last):
         return True
     after = [
         p

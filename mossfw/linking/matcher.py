@@ -155,7 +155,7 @@ class Matcher:
             apart = way != phrase and any(len(term) == 1 for term in way)
             offer(WHOLE, [c for c in self.whole(way) if not apart or c.phrase == way], way, trust)
             # A code such as "or" for Oregon stands for it only as a whole cell.
-            if way == phrase or len("".join(way)) > 2:
+            if way == phrase or (len("".join(way)) > 2 and len("".join(phrase)) > 1):
                 cells = [cell for index in self._indexes for cell in index.holding(way)]
                 together = [c for c in cells if holds(c.phrase, way)] if way[1:] else cells
                 offer(TOGETHER, together, way, trust)

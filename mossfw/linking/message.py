@@ -112,7 +112,10 @@ class Message:
         if senses := self.profile.senses_of(word):
             self._add_senses(place, senses, 1)
         elif not (self.links[place] or self.senses[place] or tagger.is_known(word)):
-            self.links[place] = self.matcher.link(self.matcher.repaired(word, self.terms[place])[0])
+            meant = self.matcher.repaired(word, self.terms[place])
+            self.links[place] = self.matcher.link(meant[0])
+            if meant in self.profile.nouns:
+                self.nouns[place] = self.profile.nouns[meant]
 
     def _add_senses(self, place: int, senses: dict[str, Sense], factor: float) -> None:
         held, bonuses = self.senses[place], self.profile.forms.get(self.words[place], {})

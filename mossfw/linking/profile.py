@@ -1,5 +1,6 @@
 """What each column is: its attribute, its unit and range, and the words by which people mean it."""
 
+import re
 from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
@@ -19,6 +20,7 @@ from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS = 9
+_QUALIFIER = re.compile(r"\(|[ _]for[ _]")
 _NO_LISTS: frozenset[str] = frozenset()
 _NUMERIC = ("number", "count", "date", "time")
 _TIED, _PLAIN_FIT, _WHOLE_FIT = 0.08, 0.65, 0.85
@@ -180,6 +182,12 @@ class Profile:
         for slot in self.knowledge.domain.slots:
             numeric = slot.kind in _NUMERIC
             names = [header_words(name) for name in (slot.column, *slot.words)]
+            # In "cost (for two people)" what comes first says what the column is.
+            head = header_words(_QUALIFIER.split(slot.column)[0])
+            if head != names[0] and self.thesaurus.attributes_of(head, numeric):
+                names[0] = head
+            if slot.kind == "number" and names[0][1:] and names[0][-1] in self.lists["dated"]:
+                names.append(["year"])
             names += [[initials] for initials in _initials(names[0])]
             # In a table of courses, `course_level` is a level.
             nouns = [spec.noun for spec in self.knowledge.domain.tables if spec.name == slot.table]

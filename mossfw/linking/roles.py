@@ -81,7 +81,11 @@ def settle_roles(message: Message) -> None:
 def _is_a_whole_name(message: Message, run: list[int]) -> bool:
     """Whether some wished words are all of one row's long name, and so no keywords."""
     roles = {message.roles[place] for place in run}
-    if len(run) < 3 or "w" not in roles or not roles.isdisjoint(("not", "drop")):
+    if (
+        len(run) < 3 - ("name" in roles)
+        or "w" not in roles
+        or not roles.isdisjoint(("not", "drop"))
+    ):
         return False
     cells = message.matcher.whole(tuple(message.terms[place] for place in run))
     return sum(len(cell.rows) for cell in cells) == 1
@@ -127,6 +131,11 @@ def _role_by_form(message: Message, place: int) -> str | None:
         return "w"
     if role in ("other", "col") and _is_an_extreme(message, place):
         return "best"
+    if role in ("ask", "col", "other") and _is_to_be_lacking(message, place):
+        return "not" if message.follows("no", place) else "w"
+    numbered = message.words[place].isdigit() and any(message.senses[max(0, place - 1) : place])
+    if role == "nth" and numbered and not message.listed(place - 1, "idle", "numbering"):
+        return "eq"  # "Shelf 1" is no place in a list.
     if message.follows("as", place) and message.precedes("utmost", place):
         return "best"
     if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
@@ -154,6 +163,17 @@ def _is_asked_of_something(message: Message, place: int) -> bool:
     return end is not None and all(
         message.roles[p] in ("col", "ask") or not message.terms[p] for p in range(end + 1)
     )
+
+
+def _is_to_be_lacking(message: Message, place: int) -> bool:
+    """Whether a header's word is wished away, as in "fat free" and "no sugar,"."""
+    if not (message.senses[place] and message.profile.is_header_word(message.words[place])):
+        return False
+    alone = message.follows("no", place) and place + 1 not in message.content
+    counted = any(
+        c.slot.kind == "number" and c.measure != "money" for c, _ in message.meant([place])[:1]
+    )
+    return counted and (alone or message.precedes("free", place))
 
 
 def _is_an_extreme(message: Message, place: int) -> bool:

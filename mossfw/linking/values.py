@@ -244,17 +244,17 @@ class ValueReader:
         if max(sense.weight for sense in senses) < _NAMES_IT:
             return None
         lacking = self._message.says("lacking", places[0] - 2, places[-1] + 1)
+        message, header = self._message, header_words(column.slot.column)
+        after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
+        freed = message.says("free", after, after + 1) and "free" not in header
+        message.used.update([after] if freed else ())
         if column.slot.kind == "flag":
             # "In stock" is a no to a column called "out of stock".
-            header, message = header_words(column.slot.column), self._message
             named = self._profile.lists["lacking"].intersection(header)
             # So is "pet friendly" to "toxic to pets", and "nut free" to "nuts".
             harms = not self._profile.lists["harms"].isdisjoint(header)
-            freed = message.says("free", places[-1] + 1, places[-1] + 3) and "free" not in header
-            freed = freed and message.words[places[-1] + 1] in ("-", *self._profile.lists["free"])
             if opposed := (harms and not message.says("harms")) or freed:
-                near = range(places[-1] + 1, min(places[-1] + 3, len(message.words)))
-                message.used.update(p for p in near if message.listed(p, "harmless", "free"))
+                message.used.update([after] if message.says("harmless", after, after + 1) else ())
             flipped = negated ^ (lacking != bool(named)) ^ (direction < 0) ^ opposed
             return "no" if flipped else "yes"
         if column.measure == "score" and all(map(self._message.is_soft, places)):
@@ -264,7 +264,7 @@ class ValueReader:
         counted = any(0 <= places[0] - amount.stop < 2 for amount in self._message.amounts)
         may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
         if column.slot.kind == "number" and may_lack and not counted:
-            return {"max": 0} if negated ^ lacking else {"min": 0, "not": ["0"]}
+            return {"max": 0} if negated ^ lacking ^ freed else {"min": 0, "not": ["0"]}
         return None
 
     def _announced(self, unknown: list[int]) -> list[Wish]:
@@ -279,6 +279,7 @@ class ValueReader:
                 slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > least
                 if (
                     sure
+                    and self._profile.is_header_word(message.words[after[0]])
                     and slot.kind == "choice"
                     and slot.open
                     and slot.searchable

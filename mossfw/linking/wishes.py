@@ -7,7 +7,7 @@ from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES
 from mossfw.linking.values import ValueReader
 from mossfw.schema.values import clauses
 
-SURELY_WISHED = 0.75
+SURELY_WISHED = 0.6
 """How likely a word that is not used must be to be a wish, for the reply to name it."""
 
 
@@ -34,7 +34,8 @@ class WishReader:
             wishes += self._values.read(
                 [p for p in message.having("col", "ask") if message.is_flag(p)]
             )
-        wishes += self._values.read(message.having("best"))  # "Cheapest" may be a price band.
+        # "Cheapest" may be a price band.
+        wishes += self._values.read([p for p in message.having("best") if not message.is_soft(p)])
         if not wishes and "yesno" in self._intents:
             wishes = self._values.read(message.having("ask", "col"))
         if not wishes and expected and not message.ignored and not message.having(*WISHES, "best"):

@@ -66,6 +66,14 @@ Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
 Fallow Oaks,hotel,east,3,no,no,80,01632 960106
 Fallow Oaks,hotel,south,3,no,no,85,01632 960107
 """,
+    "snacks": """\
+name,fat,rate,approx_cost(for two people)
+Oat Thins,0,4.1/5,300
+Cheese Straws,12,3.2/5,450
+Rice Cakes,0,3.8/5,200
+Nut Brittle,9,4.6/5,800
+Bean Crisps,4,3.5/5,650
+""",
     "attractions": """\
 name,type,area
 Old Gaol,museum,north
