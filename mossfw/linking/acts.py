@@ -211,7 +211,11 @@ class _Task:
             )
             # In "its rating and kind" a word as slight as "kind" is asked for too.
             leads = {p + 1 for p in message.content if message.listed(p, "possessives")}
-            leads |= {p + 2 for p in places if message.says("parts", p + 1, p + 2)}
+            leads |= {
+                p + 2
+                for p in places
+                if message.says("parts", p + 1, p + 2) or message.words[p + 1 : p + 2] == [","]
+            }
             listed = (p for p in others if p in leads and not message.says("partitive", p, p + 2))
             places = sorted({*places, *(p for p in listed if message.senses[p])})
             places = [p for p in places if message.senses[p] or p not in message.nouns]

@@ -65,7 +65,7 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None
     plain = stated < 0.3 and (sure or role in ("w", "not"))
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
-    if operator == "near" and not message.says("roughly"):
+    if operator == "near" and not (message.says("roughly", amount.begin - 1, amount.stop + 3)):
         operator = "eq"
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)

@@ -52,7 +52,10 @@ def chosen_intents(message: Message) -> set[str]:
 def _says_more(message: Message, sure: float) -> bool:
     """Whether a message that seems a mere greeting, yes or no has too much else in it."""
     dated = any(amount.kind == "date" for amount in message.amounts) and message.says("asking")
-    return dated or (sure < 0.55 and len(message.content) > 3)
+    valued = any(
+        message.links[p] == IS_VALUE and message.is_telling(p) for p in message.having("w")
+    )
+    return dated or valued or (sure < 0.55 and len(message.content) > 3)
 
 
 def _despite_doubt(message: Message) -> set[str]:

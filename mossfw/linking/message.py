@@ -157,6 +157,13 @@ class Message:
         best = max(odds, key=odds.__getitem__)
         return best, odds[best] / sum(odds.values())
 
+    def give(self, place: int, role: str) -> None:
+        """Move the probability of a word's role to another."""
+        odds, old = self.odds[place], ROLES.index(self.roles[place])
+        moved, odds[old] = odds[old], 0
+        odds[ROLES.index(role)] += moved
+        self.roles[place] = role
+
     def having(self, *roles: str) -> list[int]:
         """The unused content words with any of the roles."""
         return [p for p in self.content if self.roles[p] in roles and p not in self.used]

@@ -149,6 +149,16 @@ def _ordering(
         )
     ]
     specific = [place for place in near if not message.listed(place, "most", "least", "asking")]
+    if all(message.listed(place, "praise") for place in marked):
+        # In "the best blue one, and its price" nothing says that it is best in price.
+        specific = [
+            p
+            for p in specific
+            if -2 < p - marked[0] < 3
+            or message.says("prepositions", p - 2, p)
+            or message.follows("as_to", p)
+        ]
+        near = [place for place in near if place in specific or place in marked]
     if any(place in marked for place in specific):
         # In "how much does the lightest cost", only "lightest" is about the order.
         specific = [place for place in specific if message.roles[place] != "ask"]

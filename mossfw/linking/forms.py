@@ -1,0 +1,148 @@
+"""Fixed forms of words, such as "non-" and "as low as possible", that decide a word's role."""
+
+from mossfw.linking.matcher import PROSE
+from mossfw.linking.message import CLEAR, Message
+from mossfw.linking.tagger import (
+    IN_NAME,
+    IN_VALUE,
+    IS_VALUE,
+    WISHES,
+    is_common,
+)
+
+
+def role_by_form(message: Message, place: int) -> str | None:
+    """The role that a fixed form of words gives, whatever the tagger thinks."""
+    role, words = message.roles[place], message.words
+    before = place - 1 - (words[place - 1 : place] == ["-"])
+    if role in WISHES and message.says("negating", before, before + 1):
+        # "Non-vegetarian" may be a value of its own.
+        if any(match.kind > PROSE for match in message.matches([before, place])):
+            message.give(before, "w")
+            return "w"
+        return "not"
+    if role in WISHES and message.listed(place, "negating") and message.links[place] != IS_VALUE:
+        return "other"
+    if role == "not" and message.follows("there_is_no", place) and "?" in words:
+        return "w"
+    if role == "not" and _is_past_the_negation(message, place):
+        return "w"
+    if role == "not" and message.precedes("needed", place):
+        return "drop"
+    if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
+        return "not"
+    if message.senses[place] and message.precedes("no_object", place):
+        return "drop"
+    if role == "w" and message.follows("is_not", place) and message.intent_odds["yesno"] < 0.5:
+        return "not"
+    if role in ("other", "col") and _is_a_labelled_value(message, place):
+        return "w"
+    if role in WISHES and message.follows("indifferent", place):
+        return "drop"
+    if role == "drop" and message.follows("not_having", place):
+        return "not"
+    if role in ("ask", "col", "w") and message.is_flag(place) and message.follows("with", place):
+        return "w"
+    if role in ("other", "col") and _is_an_extreme(message, place):
+        return "best"
+    if role in ("ask", "col", "other") and _is_to_be_lacking(message, place):
+        return "not" if message.follows("no", place) else "w"
+    numbered = message.words[place].isdigit() and any(message.senses[max(0, place - 1) : place])
+    if role == "nth" and numbered and not message.listed(place - 1, "idle", "numbering"):
+        return "eq"  # "Shelf 1" is no place in a list.
+    if message.follows("as", place) and message.precedes("utmost", place):
+        return "best"
+    if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
+        return "ask"
+    if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
+        return "other"
+    if role == "name" and message.links[place] < IN_NAME and message.is_flag(place):
+        return "w"
+    if role == "name" and not message.links[place] and message.listed(place, "harms", "harmless"):
+        return "other"
+    verb = place - 1 - message.listed(place - 1, "articles")
+    if role == "other" and 0 <= verb == place - 2 and message.roles[verb] == "do":
+        return "do" if message.is_telling(place) and not message.links[place] else None
+    after_a_name = message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1
+    if role == "ask" and after_a_name and message.links[place] in (IN_VALUE, IS_VALUE):
+        return "w"  # "What do the Griffon bindings go for?"
+    if role in ("other", "col") and _is_an_unknown_value(message, place):
+        return "w"
+    return None
+
+
+def _is_asked_of_something(message: Message, place: int) -> bool:
+    """Whether a column's name opens the message, as in "price and weight of the lightest"."""
+    end = next((p for p in range(place, len(message.words)) if message.precedes("of_the", p)), None)
+    return end is not None and all(
+        message.roles[p] in ("col", "ask") or not message.terms[p] for p in range(end + 1)
+    )
+
+
+def _is_past_the_negation(message: Message, place: int) -> bool:
+    """In "without a touchscreen from Dell" the "without" is spent on the first wish."""
+    earlier = [p for p in message.content if p < place and message.roles[p] == "not"]
+    if not earlier or not message.is_flag(earlier[-1]):
+        return False
+    between = (earlier[-1] + 1, place)
+    return message.says("prepositions", *between) and not (
+        message.says("negations", *between) or message.says("pairs", *between)
+    )
+
+
+def _is_to_be_lacking(message: Message, place: int) -> bool:
+    """Whether a header's word is wished away, as in "fat free" and "no sugar,"."""
+    if not (message.senses[place] and message.profile.is_header_word(message.words[place])):
+        return False
+    alone = message.follows("no", place) and place + 1 not in message.content
+    counted = any(
+        c.slot.kind == "number" and c.measure != "money" for c, _ in message.meant([place])[:1]
+    )
+    return counted and (alone or message.precedes("free", place))
+
+
+def _is_an_extreme(message: Message, place: int) -> bool:
+    """As in "with the minimum price", where no number follows and no column is called so."""
+    named = any(message.senses[place + 1 : place + 2]) and not message.senses[place]
+    bounded = any(0 < amount.begin - place < 5 for amount in message.amounts)
+    return (
+        message.follows("with_the", place)
+        and message.listed(place, "least", "most")
+        and named
+        and not bounded
+    )
+
+
+def _is_a_labelled_value(message: Message, place: int) -> bool:
+    """Whether a value comes soon after its column's name, as in "the colour is lilac"."""
+    if message.links[place] != IS_VALUE or not message.is_telling(place):
+        return False
+    slots = {cell.slot for cell in message.matcher.whole((message.terms[place],))}
+    before = (
+        sense for senses in message.senses[max(0, place - 4) : place] for sense in senses.items()
+    )
+    return message.words[place].isalpha() and any(
+        slot in slots and sense.weight > CLEAR for slot, sense in before
+    )
+
+
+def _is_an_unknown_value(message: Message, place: int) -> bool:
+    """Whether a rare word stands by a column's name that has no value, as in "colour olive"."""
+    word = message.words[place]
+    if message.links[place] or message.intent_odds["find"] < 0.5 or is_common(word):
+        return False
+    columns, wishes = message.profile.columns, message.having(*WISHES)
+    before = [
+        p for p in message.content if place - 6 < p < place and not message.listed(p, "grammar")
+    ][-1:]
+    given = {match.slot for p in wishes for match in message.matches([p]) if match.kind > PROSE}
+    return (
+        word.isalpha()
+        and message.is_telling(place)
+        and any(
+            s.weight > CLEAR and columns[slot].slot.kind == "choice" and slot not in given
+            for p in (*before, place + 1)
+            if p in message.content and message.roles[p] != "ask" and not message.links[p]
+            for slot, s in message.senses[p].items()
+        )
+    )
