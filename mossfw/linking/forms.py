@@ -2,17 +2,16 @@
 
 from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message
-from mossfw.linking.tagger import (
-    IN_NAME,
-    IN_VALUE,
-    IS_VALUE,
-    WISHES,
-    is_common,
-)
+from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common
 
 
 def role_by_form(message: Message, place: int) -> str | None:
     """The role that a fixed form of words gives, whatever the tagger thinks."""
+    return _polarity(message, place) or _beside_a_column(message, place) or _in_name(message, place)
+
+
+def _polarity(message: Message, place: int) -> str | None:
+    """Whether a wish is for a value, against it, or taken back."""
     role, words = message.roles[place], message.words
     before = place - 1 - (words[place - 1 : place] == ["-"])
     if role in WISHES and message.says("negating", before, before + 1):
@@ -35,12 +34,18 @@ def role_by_form(message: Message, place: int) -> str | None:
         return "drop"
     if role == "w" and message.follows("is_not", place) and message.intent_odds["yesno"] < 0.5:
         return "not"
-    if role in ("other", "col") and _is_a_labelled_value(message, place):
-        return "w"
     if role in WISHES and message.follows("indifferent", place):
         return "drop"
     if role == "drop" and message.follows("not_having", place):
         return "not"
+    return None
+
+
+def _beside_a_column(message: Message, place: int) -> str | None:
+    """The role of a column's name, or of a word next to one."""
+    role = message.roles[place]
+    if role in ("other", "col") and _is_a_labelled_value(message, place):
+        return "w"
     if role in ("ask", "col", "w") and message.is_flag(place) and message.follows("with", place):
         return "w"
     if role in ("other", "col") and _is_an_extreme(message, place):
@@ -54,6 +59,14 @@ def role_by_form(message: Message, place: int) -> str | None:
         return "best"
     if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
         return "ask"
+    if role in ("other", "col") and _is_an_unknown_value(message, place):
+        return "w"
+    return None
+
+
+def _in_name(message: Message, place: int) -> str | None:
+    """Where the name of a row, or of an action, starts and ends."""
+    role = message.roles[place]
     if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
         return "other"
     if role == "name" and message.links[place] < IN_NAME and message.is_flag(place):
@@ -66,8 +79,6 @@ def role_by_form(message: Message, place: int) -> str | None:
     after_a_name = message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1
     if role == "ask" and after_a_name and message.links[place] in (IN_VALUE, IS_VALUE):
         return "w"  # "What do the Griffon bindings go for?"
-    if role in ("other", "col") and _is_an_unknown_value(message, place):
-        return "w"
     return None
 
 
