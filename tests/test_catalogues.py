@@ -331,3 +331,10 @@ def test_any_cells_are_read(header, cells):
 def test_a_data_frames_index_with_the_header_0_is_no_column(init):
     domain, rows = init("0,name,price\n0,Kettle,30\n1,Mug,8\n2,Cup,5\n")
     assert by_label(domain, rows) == {"name": ["Kettle", "Mug", "Cup"], "price": [30, 8, 5]}
+
+
+def test_cells_that_list_what_others_hold_alone_are_lists(init):
+    lines = ["1", "5", "8", "14", "1, 5", "5, 8, 14", "1, 14", "8"]
+    domain, rows = init(beside_names("line", lines))
+    assert [row["line"] for row in rows][3:6] == [["14"], ["1", "5"], ["5", "8", "14"]]
+    assert domain.slot["line"].kind == "choice"

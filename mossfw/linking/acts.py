@@ -135,7 +135,12 @@ class _Task:
             wishes = [wish for wish in wishes if wish not in tests]
             columns = [column for column in columns if column not in flags]
         if "values" in intents and "ask" in message.roles:  # "Which types of fragrance?"
-            wishes = [w for w in wishes if all(w.slot != column.slot for column in columns)]
+            own = {column.slot.name for column in columns}
+            wishes = [
+                w
+                for w in wishes
+                if not (w.slot.name in own and message.says("partitive", w.first - 1, w.first))
+            ]
         changes = self._changes(wishes if "count" in intents else findable(wishes, message))
         if (
             changes

@@ -53,7 +53,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
     if role in ("ask", "col", "other") and _is_to_be_lacking(message, place):
         return "not" if message.follows("no", place) else "w"
     numbered = message.words[place].isdigit() and any(message.senses[max(0, place - 1) : place])
-    if role == "nth" and numbered and not message.listed(place - 1, "idle", "numbering"):
+    named = role == "nth" or (role == "top" and message.roles[place - 1] != "best")
+    if named and numbered and not message.listed(place - 1, "idle", "numbering"):
         return "eq"  # "Shelf 1" is no place in a list.
     if message.follows("as", place) and message.precedes("utmost", place):
         return "best"

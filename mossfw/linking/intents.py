@@ -23,6 +23,8 @@ def chosen_intents(message: Message) -> set[str]:
         intents.add("ask")
     if message.listed(0, "listing") and best in ("find", "values") and "ask" not in message.roles:
         intents = intents - {"values"} | {"list"}
+    if "more" in intents and message.says("one_other") and not message.says("pages"):
+        intents = intents - {"more"} | {"another"}
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:

@@ -9,6 +9,7 @@ from mossfw.linking.message import Message, Setting
 from mossfw.linking.tagger import IN_NAME, IN_PROSE, IS_NAME, IS_VALUE
 from mossfw.schema.domain import Slot
 from mossfw.text.terms import Phrase, holds
+from mossfw.text.tokens import tokenize
 
 QUESTIONS = frozenset(["ask", "yesno", "compare"])
 """The intents of a message that is about rows, and is no search."""
@@ -140,7 +141,7 @@ def _in_table(
         rows_with[term] = {row for cell in cells for row in cell.rows}
         if term in needed or not needed:
             names |= {row: cell for cell in cells if cell.slot == slot.name for row in cell.rows}
-    scored = []
+    scored, typed = [], _plain_words(message.words)
     for row, cell in names.items():
         missing = {term for term in wanted if row not in rows_with[term]}
         lacking = missing & needed if needed else missing - profile.soft - profile.noun_terms
@@ -153,6 +154,8 @@ def _in_table(
             continue
         own = wanted.intersection(cell.phrase)
         score = len(own) + 0.9 * len(wanted - own - missing) - len(missing) + 0.8 * exact
+        if exact and holds(typed, spelled := _plain_words(tokenize(cell.text))):
+            score += 0.3 + 0.3 * (len(spelled) > len(cell.phrase))  # An "i5-3330" is no "i5-3330S".
         scored.append(
             (score + 0.4 * holds(cell.phrase, said) - 0.02 * len(short), -row, exact, cell)
         )
@@ -171,3 +174,7 @@ def _in_table(
     return Named(
         slot, cell.text, table.cells.words.key_of(-row), max(0, rivals), exact, score, missing
     )
+
+
+def _plain_words(words: list[str]) -> Phrase:
+    return tuple(word for word in words if word[0].isalnum())

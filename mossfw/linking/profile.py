@@ -192,6 +192,7 @@ class Profile:
             # In a table of courses, `course_level` is a level.
             nouns = [spec.noun for spec in self.knowledge.domain.tables if spec.name == slot.table]
             names = [name[1:] if name[1:] and name[0] in nouns else name for name in names]
+            names += self._way(slot)
             found = [fit for name in names for fit in self.thesaurus.attributes_of(name, numeric)]
             # A unit says little by itself: `height_inches` is a height, and no screen.
             plain = (
@@ -213,6 +214,16 @@ class Profile:
             if fits[name][0][0].name in sure:
                 fits[name] = [*fits[name][1:], (fits[name][0][0], 0.7)]
         return fits
+
+    def _way(self, slot: Slot) -> list[list[str]]:
+        """`start_city` beside `end_city` is an origin, and the other a destination."""
+        first, *rest = header_words(slot.column) or [""]
+        headers = (header_words(s.column) for s in self.knowledge.domain.columns(slot.table))
+        twins = {header[0] for header in headers if rest and header[1:] == rest}
+        for own, other in (("origin", "destination"), ("destination", "origin")):
+            if slot.kind not in (*_NUMERIC, "date", "time") and first in self.lists[own]:
+                return [[own]] * (not twins.isdisjoint(self.lists[other]))
+        return []
 
     def _column(self, slot: Slot, fits: list[tuple[Attribute, float]]) -> Column:
         header = header_words(slot.column)

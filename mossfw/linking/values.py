@@ -50,6 +50,9 @@ class ValueReader:
         for wish in [w for w in wishes if w.first in message.nouns and not message.says("either")]:
             if sum(other.slot == wish.slot and other.role == wish.role for other in wishes) > 1:
                 wishes.remove(wish)
+        # In "a fire deck, with the fire element" the later one says which column both mean.
+        said = {(*tuple(message.terms[w.first : w.last + 1]), w.role): w for w in wishes}
+        wishes = [wish for wish in wishes if wish in said.values()]
         wishes += self._about_columns([place for place in places if place not in message.used])
         return wishes + self._announced([place for place in unknown if place not in message.used])
 
@@ -163,6 +166,8 @@ class ValueReader:
         as_said = match.phrase == tuple(message.terms[place] for place in span.places)
         words = [message.typed(first, last) if as_said else message.matcher.spelled(match.phrase)]
         hinted = message.hints(first, last).get(slot.name, 0) > _NAMES_IT
+        leads = (self._profile.before.get(w, ()) for w in message.words[max(0, first - 2) : first])
+        hinted = hinted or any(slot.name in slots for slots in leads)
         if slot.kind == "name":
             # "Project manager" is also in "Senior Project Manager", but a Swift is no Swift Sport.
             within = role != "name" and match.phrase[1:] and self._rows_holding(match) > match.rows

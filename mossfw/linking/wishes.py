@@ -35,7 +35,9 @@ class WishReader:
                 [p for p in message.having("col", "ask") if message.is_flag(p)]
             )
         # "Cheapest" may be a price band.
-        wishes += self._values.read([p for p in message.having("best") if not message.is_soft(p)])
+        wishes += self._values.read(
+            [p for p in message.having("best") if message.links[p] == IS_VALUE]
+        )
         if not wishes and "yesno" in self._intents:
             wishes = self._values.read(message.having("ask", "col"))
         if not wishes and expected and not message.ignored and not message.having(*WISHES, "best"):

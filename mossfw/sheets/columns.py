@@ -14,7 +14,7 @@ from mossfw.schema.domain import Domain, Kind, Row, Slot
 from mossfw.sheets import moments
 from mossfw.sheets.grid import Sheet, cell_text
 from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
-from mossfw.sheets.lists import bracketed, splitter
+from mossfw.sheets.lists import bracketed, joins_its_own_cells, splitter
 from mossfw.sheets.markup import without_markup
 from mossfw.sheets.numbers import (
     Amount,
@@ -77,7 +77,9 @@ def typed_rows(sheet: Sheet) -> Rows:
     numeric = {
         name: amounts
         for name, cells in columns.items()
-        if name not in rows.as_written and (amounts := _amounts(name, cells)) is not None
+        if name not in rows.as_written
+        and (amounts := _amounts(name, cells)) is not None
+        and not joins_its_own_cells(_sample(cells))
     }
     marks = proven_marks(amount for amounts in numeric.values() for amount in amounts.values())
     for name, cells in columns.items():

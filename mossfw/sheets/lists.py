@@ -62,6 +62,8 @@ def splitter(header: str, sample: list[str]) -> Callable[[str], list[str]] | Non
     attribute = attribute_of(header).name
     if is_verbatim(header) or listed("names").intersection(header_words(header)):
         return None
+    if joins_its_own_cells(sample):
+        return partial(_items, mark=",")
     for mark in _SEPARATORS:
         if mark == "/" and any("://" in text or "www." in text for text in sample):
             continue
@@ -70,6 +72,14 @@ def splitter(header: str, sample: list[str]) -> Callable[[str], list[str]] | Non
         if any(mark in text for text in sample) and _are_lists(header, sample, mark):
             return partial(_items, mark=mark)
     return None
+
+
+def joins_its_own_cells(sample: list[str]) -> bool:
+    """Whether some cells list what others hold alone, as "1, 5, 8" does beside "5"."""
+    several = [text.split(", ") for text in sample if ", " in text]
+    alone = set(sample)
+    known = sum(all(part in alone for part in parts) for parts in several)
+    return known >= max(3, 0.6 * len(several))
 
 
 def _are_lists(header: str, sample: list[str], mark: str) -> bool:

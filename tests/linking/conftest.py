@@ -43,7 +43,8 @@ Toyota Etios GD,2015,420000,61000,Diesel,Manual,23.6 kmpl,5
 Honda City VX,2017,780000,32000,Petrol,Automatic,17.8 kmpl,5
 Honda Jazz SV,2016,510000,47000,Petrol,Manual,18.7 kmpl,5
 Honda Amaze S,2013,330000,102000,Diesel,Manual,25.8 kmpl,5
-Maruti Swift VXI,2019,560000,18000,Petrol,Manual,21.2 kmpl,5
+Maruti Swift 12S,2020,610000,9000,Petrol,Manual,21.2 kmpl,5
+Maruti Swift 12,2019,560000,18000,Petrol,Manual,21.2 kmpl,5
 Maruti Ertiga ZDI,2016,740000,73000,Diesel,Manual,24.5 kmpl,7
 """,
     "trains": """\

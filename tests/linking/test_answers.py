@@ -75,3 +75,8 @@ def test_more_about_a_row_takes_in_what_is_not_searched_by(say, message):
     text = say("hotels", f"Birch Lodge | {message}").text
     assert "01632 960103" in text
     assert "Parking: yes" in text
+
+
+@pytest.mark.parametrize("message", ["is there another?", "another one", "a different one?"])
+def test_another_is_one_more_row_and_no_list(say, message):
+    assert titles(say("products", f"gloves | {message}")) == ["Summit Gore-Tex Glove"]

@@ -121,6 +121,8 @@ def test_a_stray_value_sets_nothing(say, message):
         ("books", "when was The Salt Orchard published", "18 February 1997."),
         ("plants", "catmint | I wonder what the price is. is it toxic to pets?", "£9"),
         ("cars", "diesel | oh, Honda City VX", "Honda City VX"),
+        ("cars", "how much is the Maruti Swift 12", "560,000"),
+        ("cars", "how much is the Maruti Swift 12S", "610,000"),
         ("plants", "is foxglove toxic to pets?", "Yes. Here is what I have on Foxglove."),
         ("plants", "is catmint safe for pets?", "Yes. Here is what I have on Catmint."),
         ("plants", "compare the wisteria and the foxglove | which is taller?", "Wisteria has"),
