@@ -100,6 +100,9 @@ class _Task:
         order = superlative(message, self._setting)
         searches = intents <= {"find", "count", "list"} and not (order or rows)
         wishes = WishReader(message, self._setting, intents).read(searches or "yesno" in intents)
+        wishes = [
+            w for w in wishes if not (order and w.slot == order.slot and "pick" in clauses(w.value))
+        ]
         foreign = [wish for wish in wishes if wish.role == FOREIGN]
         wishes = [wish for wish in wishes if wish not in foreign]
         act += [{"intent": FOREIGN, "slot": w.slot.name, "value": w.value} for w in foreign]

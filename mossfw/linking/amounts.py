@@ -94,8 +94,8 @@ class AmountReader:
     def _number(self, words: Sequence[str], start: int, led: bool) -> Amount | None:
         word, units = words[start], self._units
         if word in self._decades:
-            decade = 1920 + 10 * self._decades.index(word)
-            return Amount(start, start, start + 1, start + 1, number=decade, years=10)
+            first = 1920 + 10 * self._decades.index(word)
+            return Amount(start, start, start + 1, start + 1, number=first, years=10)
         number: float
         if numeral := numeral_at(words, start, self._code, self._listed):
             end, number, ordinal = numeral
@@ -109,7 +109,8 @@ class AmountReader:
             if list(words[end : end + len(half)]) == half:
                 end, number = end + len(half), number + 0.5
         following = words[end] if end < len(words) else ""
-        if following in ("s", "'s") and word.isdigit() and len(word) in (2, 4) and number % 10 == 0:
+        decade = number % 10 == 0 and (len(word) == 2 or number in _YEARS)
+        if following in ("s", "'s") and word.isdigit() and decade:
             number += 0 if number > 99 else 1900 if number > 20 else 2000
             return Amount(start, start, end + 1, end + 1, number=number, years=10)
         before = [unit for unit in units.named(words[start - 1]) if unit.is_money] if led else []

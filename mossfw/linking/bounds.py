@@ -155,7 +155,9 @@ class BoundReader:
         first, last = amount.begin, group[-1].amount.stop - 1
         self._use(column, first, last)
         self._taken |= {(column.slot.name, bound.operator[0]) for bound in group}
-        blind = score - second < _CLOSE and column.slot.name not in hints
+        blind = score - second < _CLOSE and hints.get(column.slot.name) == hints.get(
+            other.slot.name
+        )
         alike = other.rank >= column.rank and other.slot.kind == column.slot.kind
         rival = other.slot if blind and alike and other is not column else None
         if amount.period and message.says("clears", first - 2, first):

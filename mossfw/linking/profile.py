@@ -285,7 +285,8 @@ class Profile:
         self._add(slot, attribute.asks, 0.45 * fit)
         self._announce(slot, attribute.before)
         for direction, adjectives in ((1, attribute.high), (-1, attribute.low)):
-            for place, adjective in enumerate(adjectives):
+            measured = slot.kind == "flag" and attribute.measure  # A yes is neither big nor small.
+            for place, adjective in enumerate(() if measured else adjectives):
                 weight = (0.78 - 0.01 * place) * fit
                 self._add(slot, self.thesaurus.degrees(adjective), weight, direction)
 

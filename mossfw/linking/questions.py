@@ -36,6 +36,9 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
     while meant := [
         (c, score - 0.5 * (c.slot.table != table)) for c, score in message.meant(known)
     ]:
+        # "Who made it?" asks for a person, whatever "made" may mean.
+        who = {message.words[place] for place in known if message.listed(place, "who")}
+        meant = [(c, score + 0.6 * bool(who.intersection(c.attribute.asks))) for c, score in meant]
         meant.sort(key=lambda pair: -pair[1])
         if (best := meant[0][1]) < CLEAR and found:
             break
@@ -121,7 +124,16 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
         column = column.partner
     message.used.update(marked, senses)
     pick = {"pick": "highest" if direction > 0 else "lowest"}
-    return Wish(column.slot, pick, "w", marked[0], marked[-1])
+    meant = dict(message.meant(places))
+    rivals = (
+        other.slot
+        for other, score in meant.items()
+        if other not in (column, column.partner)
+        and other.range
+        and not other.attribute.name
+        and (score, other.attribute) == (meant.get(column), column.attribute)
+    )
+    return Wish(column.slot, pick, "w", marked[0], marked[-1], next(rivals, None))
 
 
 def _ordering(

@@ -201,9 +201,11 @@ class ValueReader:
         if not table or not all(len(term) > 2 and term.isalpha() for term in match.phrase):
             return False
         count, lists = len(knowledge.values[match.slot]), table.cells.has_lists(match.slot)
-        if not lists or count < (_FREE_LIST / 10 if match.phrase[1:] else _FREE_LIST):
+        if not lists or count < _FREE_LIST / 10:
             return False
-        return self._rows_holding(match) > match.rows
+        # In a short list, it takes far more rows to show that the word is meant broadly.
+        least = 1 if match.phrase[1:] or count >= _FREE_LIST else 1.4
+        return self._rows_holding(match) > least * match.rows
 
     def _rows_holding(self, match: Match) -> int:
         """How many rows have the words in the column, by themselves or among others."""

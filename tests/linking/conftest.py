@@ -67,6 +67,13 @@ Café Rosé Rooms (Annex),guesthouse,east,4,yes,yes,90,01632 960105
 Fallow Oaks,hotel,east,3,no,no,80,01632 960106
 Fallow Oaks,hotel,south,3,no,no,85,01632 960107
 """,
+    "pumps": """\
+model,summer_eer,winter_eer,nominal_power
+Arden 6,4.1,3.0,6
+Arden 9,3.8,3.3,9
+Brisa 12,4.4,2.8,12
+Brisa 16,3.6,3.5,16
+""",
     "snacks": """\
 name,fat,rate,approx_cost(for two people)
 Oat Thins,0,4.1/5,300

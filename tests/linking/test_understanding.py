@@ -82,6 +82,7 @@ def test_a_search_finds_the_rows_that_were_meant(found, table, messages, rows):
         ("hotels", "wifi please | no wifi needed", {}),
         ("demo", "any area but north", {"area": {"not": ["north"]}}),
         ("hotels", "under 90 | money is no object", {}),
+        ("pumps", "lowest nominal power", {"nominal_power": {"pick": "lowest"}}),
         ("demo", "neither thai nor indian", {"food": {"not": ["Thai", "Indian"]}}),
         ("demo", "thai in the north | clear the area", {"food": "Thai"}),
         ("demo", "thai in the north | any area will do", {"food": "Thai", "area": "dontcare"}),
@@ -183,6 +184,13 @@ def test_a_value_of_two_columns_is_asked_about(say):
     assert asked.state == {}
     assert asked.text == "Do you mean departure Leeds or destination Leeds?"
     assert say("trains", "Leeds | the destination").state == {"destination": "Leeds"}
+
+
+@pytest.mark.parametrize("message", ["highest eer", "eer above 3.55"])
+def test_a_word_of_two_headers_is_asked_about(say, message):
+    turn = say("pumps", message)
+    assert turn.state == {}
+    assert turn.text.startswith("Do you mean")
 
 
 def test_a_sum_in_another_currency_is_not_taken_for_the_tables(say):
