@@ -70,8 +70,17 @@ def either(request):
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     """Make a package that this process and the commands that it starts can find."""
-    site = tmp_path / "site"
+    yield from _installer(tmp_path / "site", monkeypatch)
 
+
+@pytest.fixture(scope="module")
+def install_for_module(tmp_path_factory):
+    """The same, for all the tests of one file."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        yield from _installer(tmp_path_factory.mktemp("site"), monkeypatch)
+
+
+def _installer(site, monkeypatch):
     def write(name, files):
         files = {f"{name}/{file}": text for file, text in files.items()} | {
             f"{name}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",

@@ -9,7 +9,6 @@ import mossfw
 from mossfw import Output, PlanError, PluginError, Proposal, Slot, ground, word_act
 from mossfw.authoring.sources import find_corpus
 from mossfw.db.knowledge import index_tables
-from mossfw.pipeline import registry
 from mossfw.runtime.replay import replay
 from mossfw.testing import train_briefly
 from mossfw.training.train import train
@@ -50,18 +49,10 @@ THAI = list(TABLE.filter({"food": "Thai"}))
 
 
 @pytest.fixture(scope="module")
-def code(tmp_path_factory):
+def code(install_for_module):
     """The functions behind the installed plugin's modules, by name."""
-    site = tmp_path_factory.mktemp("site")
-    (info := site / "careless-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: careless\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[mossfw]\ncareless = careless\n")
-    (site / "careless.py").write_text(PLUGIN)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(site)
-        registry.installed.cache_clear()
-        yield __import__("careless").CODE
-    registry.installed.cache_clear()
+    install_for_module("careless", {"__init__.py": PLUGIN})
+    return __import__("careless").CODE
 
 
 @pytest.fixture(scope="module")

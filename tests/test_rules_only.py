@@ -60,17 +60,8 @@ ROWS = DEMO.stored.rows["restaurants"]
 
 
 @pytest.fixture(scope="module", autouse=True)
-def installed(tmp_path_factory):
-    site = tmp_path_factory.mktemp("site")
-    (info := site / "tiny-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: tiny\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[mossfw]\ntiny = tiny_rules\n")
-    (site / "tiny_rules.py").write_text(PLUGIN)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(site)
-        registry.installed.cache_clear()
-        yield
-    registry.installed.cache_clear()
+def installed(install_for_module):
+    install_for_module("tiny", {"__init__.py": PLUGIN})
 
 
 @pytest.fixture
