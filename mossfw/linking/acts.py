@@ -159,15 +159,21 @@ class _Task:
         if "values" in intents and wishes and "ask" not in message.roles and not message.nouns:
             return act  # "Workstations, what can you offer?" asks for no column.
         if "values" in intents and not rows:
-            names = [
-                c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"
-            ]
-            asked = columns or (names if not message.having("ask") else [])
-            if asked and any(
-                wish.slot == asked[0].slot and isinstance(wish.value, str) for wish in wishes
-            ):
-                return act  # The user has just given the one value.
-            return act + [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]
+            return act + self._values(columns, wishes)
+        return self._with_questions(act, columns, wishes)
+
+    def _values(self, columns: list[Column], wishes: list[Wish]) -> Act:
+        """The request for a column's values, or for the rows' names if no column is named."""
+        message = self._message
+        names = [c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"]
+        asked = columns or (names if not message.having("ask") else [])
+        if asked and any(w.slot == asked[0].slot and isinstance(w.value, str) for w in wishes):
+            return []  # The user has just given the one value.
+        return [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]
+
+    def _with_questions(self, act: Act, columns: list[Column], wishes: list[Wish]) -> Act:
+        """The act with what is asked of the row in view."""
+        message, intents, rows = self._message, self._intents, self._rows
         act += [{"intent": "request", "slot": column.slot.name} for column in columns]
         if "yesno" in intents and not any(item["intent"] in ("verify", "request") for item in act):
             left = [
