@@ -1,6 +1,7 @@
 """The public names, which `mossfw` hands out and the docs describe. `as` marks a re-export."""
 
 from mossfw.answers.rule import answer as answer
+from mossfw.answers.rule import answer_aside as answer_aside
 from mossfw.answers.rule import answer_the_rest as answer_the_rest
 from mossfw.authoring.labels import stated_values as stated_values
 from mossfw.db.knowledge import Knowledge as Knowledge
@@ -29,6 +30,7 @@ from mossfw.linking.modules import link as link
 from mossfw.linking.modules import track as track
 from mossfw.pipeline.codecs import Codec as Codec
 from mossfw.pipeline.declarations import Action as Action
+from mossfw.pipeline.declarations import Answer as Answer
 from mossfw.pipeline.declarations import Database as Database
 from mossfw.pipeline.declarations import Decoder as Decoder
 from mossfw.pipeline.declarations import DomainSource as DomainSource

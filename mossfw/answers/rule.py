@@ -1,28 +1,23 @@
-"""The rule that picks the kind of answer."""
+"""The rules that pick the kind of answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 
-from mossfw.answers import checks, comparisons, doubts, lists, offers
-from mossfw.pipeline.frame import Found, Frame, Output, Proposal
+from mossfw.pipeline.declarations import Answer
+from mossfw.pipeline.frame import Found, Frame, Output
 from mossfw.schema.values import State, clauses
 
-Answer = Callable[[Frame, Found], Proposal | None]
 
-_BEFORE_OFFERS: tuple[Answer, ...] = (
-    doubts.ask_which,
-    doubts.ask_for_currency,
-    doubts.ask_which_row,
-    comparisons.compare,
-    lists.values,
-    lists.count,
-    lists.list_rows,
-    checks.check,
-)
+def answer_aside(frame: Frame) -> Output:
+    """The name of the first aside that takes the message, with its proposal."""
+    for kind in frame.answers if not frame.given and not frame.payload else ():
+        if kind.aside and (proposal := kind.propose(frame)):
+            return Output(kind.name, proposal=proposal)
+    return Output(None)
 
 
 def answer(frame: Frame) -> Output:
     """The name of the first kind of answer that applies, with its proposal."""
-    return _first(frame, (*_BEFORE_OFFERS, offers.offer))
+    return _first(frame, frame.answers)
 
 
 def answer_the_rest(frame: Frame) -> Output:
@@ -34,18 +29,18 @@ def answer_the_rest(frame: Frame) -> Output:
         else ()
     )
     plain = not any(worded) and frame.intents.isdisjoint(("describe", "nth", "back"))
-    return _first(frame, _BEFORE_OFFERS if plain else (*_BEFORE_OFFERS, offers.offer))
+    return _first(frame, (kind for kind in frame.answers if not (plain and kind.name == "offer")))
 
 
-def _first(frame: Frame, kinds: Sequence[Answer]) -> Output:
+def _first(frame: Frame, kinds: Iterable[Answer]) -> Output:
     found = frame.found
     corrected = not frame.given.keys().isdisjoint(("system_act", "response"))
-    if found and frame.proposal.act is None and not (corrected or frame.is_unclear):
+    if frame.proposal.act is None and not corrected:
         for kind in kinds:
-            if proposal := kind(frame, found):
-                memory = {"ambiguous": None} | ({"listed": None} if _is_stale(frame, found) else {})
-                memory = {k: v for k, v in memory.items() if k not in proposal.memory}
-                return Output(kind.__name__, memory=memory, proposal=proposal)
+            if not kind.aside and (proposal := kind.propose(frame)):
+                stale = ["listed"] if found and _is_stale(frame, found) else []
+                memory = {k: None for k in ("ambiguous", *stale) if k not in proposal.memory}
+                return Output(kind.name, memory=memory, proposal=proposal)
     return Output(None, memory={"ambiguous": None})
 
 

@@ -6,6 +6,7 @@ from mossfw import (
     Rule,
     advance_action,
     answer,
+    answer_aside,
     answer_the_rest,
     choose_act,
     fix_act,
@@ -18,7 +19,7 @@ from mossfw import (
 )
 
 _CONTEXT = ("previous_response", "utterance")
-_ANSWERED = ("user_act", "state", "matches", "action?")
+_ANSWERED = ("user_act?", "state?", "matches?", "action?", "aside?")
 
 
 @hookimpl
@@ -34,17 +35,18 @@ def mossfw_modules() -> list[Decoder | Rule]:
         Decoder("span", Field("state", "span", carried=True)),
         Rule("linker", Field("user_act", "acts"), reads=(), run=link),
         Rule("tracker", Field("state", "state", carried=True), reads=("user_act",), run=track),
+        Rule("asides", Field("aside"), reads=("user_act?", "state?"), run=answer_aside),
         Rule(
             "lookup",
             Field("matches", "count"),
-            reads=("state", "user_act?"),
+            reads=("state", "user_act?", "aside?"),
             run=look_up,
             added_when=lambda domain: bool(domain.tables),
         ),
         Rule(
             "actions",
             Field("action"),
-            reads=("state", "user_act?", "matches?"),
+            reads=("state", "user_act?", "matches?", "aside?"),
             run=advance_action,
             added_when=lambda domain: bool(domain.actions),
         ),
@@ -53,7 +55,7 @@ def mossfw_modules() -> list[Decoder | Rule]:
         Rule(
             "fixed-acts",
             Field("fixed_act", "acts"),
-            reads=("state?", "user_act?", "matches?", "action?", "answer?"),
+            reads=("state?", "user_act?", "matches?", "action?", "aside?", "answer?"),
             run=fix_act,
             added_when=lambda domain: True,
         ),

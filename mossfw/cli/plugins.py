@@ -53,6 +53,8 @@ def show(
     plan = resolve(modules, chosen, registry, dialogs=corpus.dialogs)
     say(f"\nGraph of {','.join(modules)} on the domain {chosen.name}, in running order")
     _print_table(("Module", "Kind", "Needs", "Gives"), _graph(plan))
+    if plan.answers:
+        say(f"\nKinds of answer, in the order asked: {', '.join(name for _, name in plan.answers)}")
     if others := [package for package in plan.requires if package != "mossfw"]:
         say(f"\nIts bundle runs code from {', '.join(others)}, which must be installed to chat.")
 

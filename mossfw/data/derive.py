@@ -56,7 +56,7 @@ def label_dialog(
 ) -> list[Labelled]:
     context = opening_context(dialog, knowledge)
     # A rule's own output is no label: it would be scored against itself.
-    rules = Executor(pipeline, skip=(*LABELS, *CLOSING))
+    rules = Executor(pipeline, skip=(*LABELS, *CLOSING, "aside"))
     labelled: list[Labelled] = []
     for turn in dialog.turns:
         frame = _begin(turn, context, knowledge, rules, derivers, is_first=not labelled)

@@ -43,7 +43,7 @@ def self_play(
 ) -> list[Dialog]:
     """Dialogs with about this many turns in all, labelled with user acts and states."""
     simulator = Simulator(knowledge.domain, knowledge.tables, knowledge.language)
-    rng, rules = random.Random(seed), Executor(pipeline)
+    rng, rules = random.Random(seed), Executor(pipeline, skip=("aside",))
     names = {s.name: list(knowledge.values[s.name].values()) for s in _tracked_names(knowledge)}
     dialogs: list[Dialog] = []
     while turns > 0:

@@ -5,7 +5,10 @@ import json
 import logging
 import threading
 from collections.abc import Callable
+from copy import copy
 from typing import Any
+
+from attrs import evolve
 
 from mossfw.dialog.arguments import (
     after_midnight,
@@ -20,7 +23,7 @@ from mossfw.dialog.arguments import (
     time_now,
     today_of,
 )
-from mossfw.dialog.compose import listing, phrase, put
+from mossfw.dialog.compose import compose, listing, phrase, put
 from mossfw.dialog.consent import denies, forbids, gives_up, objects, says_yes, slots_named
 from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
@@ -28,7 +31,7 @@ from mossfw.dialog.remarks import is_aside, is_plain, reads_clauses, row_kept, s
 from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
-from mossfw.text.tokens import tokenize
+from mossfw.text.tokens import join, tokenize
 
 TIMED_OUT = "timed out"
 _CANNOT_CHANGE: Act = [{"intent": "cannot_change"}]
@@ -41,6 +44,8 @@ def advance_action(frame: Frame) -> Output:
     """
     knowledge, task = frame.knowledge, frame.memory.get("task")
     pending = next((a for a in knowledge.domain.actions if task and a.name == task["name"]), None)
+    if frame.values.get("aside"):
+        return _after_aside(frame, pending) if pending else Output(None)
     agreed = bool(pending and task and "read_back" in task and says_yes(frame))
     spec = pending if agreed else _current(frame, pending)
     task = task if spec is pending else None
@@ -53,6 +58,21 @@ def advance_action(frame: Frame) -> Output:
     memory |= entries
     step = _next_step(frame.after(memory), spec, task, pending is not None, agreed, heard)
     return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=step.proposal)
+
+
+def _after_aside(frame: Frame, pending: ActionSpec) -> Output:
+    """The aside's reply, and then the open question or the read-back once more."""
+    silent = copy(frame)
+    silent.text, silent.words = "", []
+    # An action that needs no yes and lacks nothing would run here.
+    step = _next_step(silent, evolve(pending, confirm=True), None, True, False, False)
+    aside, asking = frame.proposal, step.proposal
+    if not (aside.act and asking and asking.act):
+        return Output(None, memory=step.memory)
+    silent.proposal = asking
+    template = join([compose(aside.act, frame), compose(asking.act, silent)])
+    both = aside._replace(act=[*aside.act, *asking.act], fillers=asking.fillers, template=template)
+    return step._replace(proposal=both)
 
 
 def _next_step(

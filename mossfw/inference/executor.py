@@ -18,6 +18,7 @@ from mossfw.pipeline.frame import Frame
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import Step
 
+_OPTIONAL = {*INPUTS, "user_act", "aside"}
 _ID = np.dtype(np.int64)
 
 
@@ -58,7 +59,7 @@ class Executor:
         """`skip` names the fields whose rules are left out."""
         self.pipeline = pipeline
         self._rules = [
-            (step, set() if step.writes in CLOSING else {*step.attends} - {*INPUTS, "user_act"})
+            (step, set() if step.writes in CLOSING else {*step.attends} - _OPTIONAL)
             for step in pipeline.plan.steps
             if step.is_rule and step.writes not in skip
         ]

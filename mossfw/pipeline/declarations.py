@@ -11,7 +11,7 @@ from mossfw.schema.domain import Domain, Row
 
 if TYPE_CHECKING:
     from mossfw.pipeline.codecs import Codec
-    from mossfw.pipeline.frame import Frame
+    from mossfw.pipeline.frame import Frame, Proposal
     from mossfw.pipeline.replayed import Replay
 
 INPUTS = ("summary", "previous_response", "utterance")
@@ -84,6 +84,20 @@ class Encoder:
 
 
 Module = Decoder | Rule | Encoder
+
+
+@frozen
+class Answer:
+    """A kind of answer, such as a list, a comparison or a FAQ's entry."""
+
+    name: str
+    propose: Callable[["Frame"], "Proposal | None"]
+    """What to say, or None if the message is not for this kind."""
+    aside: bool = False
+    """Whether it is asked before the table is searched. If it then answers, the search and any
+    action under way stay as they were."""
+    added_when: Callable[[Domain], bool] = lambda domain: True
+    """Whether a bot that is trained for this domain gets it."""
 
 
 @frozen

@@ -5,7 +5,7 @@ from copy import copy
 from datetime import date
 from functools import cached_property
 from random import Random
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import define, field
 
@@ -16,6 +16,9 @@ from mossfw.schema.domain import Row
 from mossfw.schema.values import State
 from mossfw.text.lexicon import Mention
 from mossfw.text.tokens import tokenize
+
+if TYPE_CHECKING:
+    from mossfw.pipeline.declarations import Answer
 
 UNKNOWN, PAD, START, END = "<unk>", "<pad>", "<start>", "<end>"
 NEAR, DIGITS = "<near>", "<digits>"
@@ -69,6 +72,8 @@ class Proposal(NamedTuple):
     """Its wording, if the language's replies have none for the act."""
     memory: Mapping[str, Any] = {}
     """Entries that hold once it has been said, such as the rows of a list."""
+    score: float = 1.0
+    """For an aside, the probability that it is what the user asked for."""
 
 
 class Reply(NamedTuple):
@@ -133,6 +138,8 @@ class Frame:
     reply: Reply | None = None
     plugin_wording: bool = False
     """Whether a plugin's rule wrote the response, which grounding then checks."""
+    answers: Sequence["Answer"] = ()
+    """The Plan's kinds of answer."""
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
     previous_state: State = field(init=False)
@@ -158,6 +165,15 @@ class Frame:
             kept = self.proposal if new.act is None else new
             self.proposal = kept._replace(fillers={**self.proposal.fillers, **new.fillers})
         self.found, self.reply = output.found or self.found, output.reply or self.reply
+        if name == "aside" and output.proposal:
+            self._set_aside(output.value, output.proposal.score)
+
+    def _set_aside(self, kind: str, score: float) -> None:
+        """Take back what the message was read as, now that it has turned out to be an aside."""
+        read = {"user_act": [{"intent": kind}], "state": self.previous_state, "requests": []}
+        self.values.update({name: value for name, value in read.items() if name in self.values})
+        self.scores = {"user_act": score}
+        self.tokens.clear()
 
     def after(self, memory: Mapping[str, Any], found: Found | None = None) -> "Frame":
         """The frame as it will be once a rule has returned these, for the rule's own next steps."""

@@ -1,14 +1,17 @@
-"""What stands between a plugin's rule and the turn. The built-in rules run without it."""
+"""What stands between a plugin's rule or answer and the turn. The built-ins run without it."""
 
 import json
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
+
+from attrs import evolve
 
 from mossfw.errors import PluginError, choices
 from mossfw.pipeline.codecs import CODECS
+from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Frame, Output, Proposal
-from mossfw.pipeline.plan import Step
+from mossfw.pipeline.plan import Step, needed_by_model
 from mossfw.pipeline.registry import declared_by
 
 _CODEC_OF = {"state": "state", "response": "words", "text": "label"}
@@ -30,9 +33,7 @@ def guarded(step: Step) -> Callable[[Frame], Any]:
         return run
 
     def run_checked(frame: Frame) -> Output:
-        before = frame.memory
-        # An edit in place must not reach the last turn, which a preview or an error goes back to.
-        frame.memory = {k: v if k in _WRITERS else deepcopy(v) for k, v in before.items()}
+        before, frame.memory = frame.memory, _own_copy(frame)
         output = run(frame)
         output = output if isinstance(output, Output) else Output(output)
         proposal = output.proposal or Proposal()
@@ -55,6 +56,38 @@ def guarded(step: Step) -> Callable[[Frame], Any]:
         return output._replace(proposal=output.proposal and proposal)
 
     return run_checked
+
+
+def guarded_answer(package: str, name: str) -> Answer:
+    """The kind of answer, which for a plugin raises `PluginError` at a faulty proposal."""
+    kind: Answer = needed_by_model(package, "answer", name)
+    if package == "mossfw":
+        return kind
+
+    def propose_checked(frame: Frame) -> Proposal | None:
+        own = copy(frame)
+        own.memory = _own_copy(frame)
+        if (proposal := kind.propose(own)) is None:
+            return None
+        if not isinstance(proposal, Proposal) or not proposal.act:
+            fault: str | None = f"returned {proposal!r:.200}. Return None or a Proposal with an act"
+        else:
+            proposal = proposal._replace(rows=list(proposal.rows))
+            fault = (
+                _memory_fault("answer", list(proposal.memory))
+                or _proposal_fault(proposal, frame)
+                or _json_fault(dict(proposal.memory))
+            )
+        if fault:
+            raise PluginError(f"The answer {name!r} of {package} {fault}.")
+        return proposal
+
+    return evolve(kind, propose=propose_checked)
+
+
+def _own_copy(frame: Frame) -> dict[str, Any]:
+    """An edit in place must not reach the last turn, which a preview or an error goes back to."""
+    return {k: v if k in _WRITERS else deepcopy(v) for k, v in frame.memory.items()}
 
 
 def _value_fault(field: str, value: Any, frame: Frame) -> str | None:

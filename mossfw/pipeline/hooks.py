@@ -2,7 +2,15 @@
 
 import pluggy
 
-from mossfw.pipeline.declarations import Action, Database, DomainSource, Metric, Module, Reader
+from mossfw.pipeline.declarations import (
+    Action,
+    Answer,
+    Database,
+    DomainSource,
+    Metric,
+    Module,
+    Reader,
+)
 
 hookimpl = pluggy.HookimplMarker("mossfw")
 _hookspec = pluggy.HookspecMarker("mossfw")
@@ -11,6 +19,12 @@ _hookspec = pluggy.HookspecMarker("mossfw")
 @_hookspec
 def mossfw_modules() -> list[Module]:
     """Decoders, rules and encoders."""
+    raise NotImplementedError
+
+
+@_hookspec
+def mossfw_answers() -> list[Answer]:
+    """Kinds of answer, in the order in which they are asked."""
     raise NotImplementedError
 
 

@@ -5,7 +5,7 @@ import math
 from mossfw.errors import PluginError
 from mossfw.pipeline.declarations import LABELS
 from mossfw.pipeline.frame import END, Frame, InputToken, Output, plain
-from mossfw.pipeline.guards import guarded
+from mossfw.pipeline.guards import guarded, guarded_answer
 from mossfw.pipeline.plan import Plan, Step
 
 _END = plain([END])
@@ -16,6 +16,7 @@ class Pipeline:
         self.plan = plan
         self.codecs = {step.writes: step.load_codec() for step in plan.steps}
         self.rules = {step.writes: guarded(step) for step in plan.steps if step.is_rule}
+        self.answers = [guarded_answer(package, name) for package, name in plan.answers]
         self.carried = [step.writes for step in plan.steps if step.carried]
         self.fields = frozenset(self.codecs).union(*(c.companions for c in self.codecs.values()))
         """Everything that the modules write."""
@@ -27,6 +28,7 @@ class Pipeline:
     def run_rule(self, name: str, frame: Frame) -> None:
         """Write a rule's field. If that is given, the rule runs only for what else it returns."""
         if name not in LABELS or not (name in frame.given or name in frame.values):
+            frame.answers = self.answers
             output = self.rules[name](frame)
             companions = output.companions if isinstance(output, Output) else {}
             if companions and (stray := companions.keys() - self.codecs[name].companions):

@@ -43,6 +43,8 @@ class Plan:
     """The package and name of a replacement encoder."""
     featurized: bool = False
     """Whether that encoder has a featurizer, which runs in each turn."""
+    answers: tuple[tuple[str, str], ...] = ()
+    """The package and name of each kind of answer, in the order in which they are asked."""
 
     @property
     def decoders(self) -> list[Step]:
@@ -54,7 +56,8 @@ class Plan:
         return [
             step
             for step in self.steps
-            if step.writes not in CLOSING and (step.package, step.writes) != ("mossfw", "answer")
+            if step.writes not in CLOSING
+            and not (step.package == "mossfw" and step.writes in ("answer", "aside"))
         ]
 
     @property
@@ -67,6 +70,7 @@ class Plan:
     def requires(self) -> list[str]:
         """The packages whose code runs in a turn."""
         packages = {step.package for step in self.steps if step.runs_plugin_code}
+        packages.update(package for package, _ in self.answers)
         return sorted(packages.union(self.encoder[:1] if self.encoder and self.featurized else ()))
 
     def closed(self) -> "Plan":

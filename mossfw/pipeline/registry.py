@@ -17,6 +17,7 @@ from mossfw.sheets.sources import split_part
 
 KINDS: dict[str, Any] = {
     "module": kinds.Module,
+    "answer": kinds.Answer,
     "domain": kinds.DomainSource,
     "action": kinds.Action,
     "database": kinds.Database,
@@ -144,12 +145,22 @@ def declared_by(package: str, kind: str, name: str) -> Any:
     registry = Registry()
     # An entry point that is called after the kind, as `modules` is, most likely has it.
     for point in sorted(_entry_points(package), key=lambda point: point.name != f"{kind}s"):
-        registry.load([point], package)
+        loaded = _from_entry_point(point, package)
+        registry.entries += loaded.entries
+        registry.failures += loaded.failures
         if name in registry.names(kind):
             break
     return registry.get(kind, name)
 
 
+@cache
+def _from_entry_point(point: metadata.EntryPoint, package: str) -> Registry:
+    registry = Registry()
+    registry.load([point], package)
+    return registry
+
+
+@cache
 def _entry_points(package: str) -> metadata.EntryPoints:
     try:
         return metadata.distribution(package).entry_points.select(group="mossfw")

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from mossfw.errors import PlanError, choices
 from mossfw.pipeline.codecs import CODECS
-from mossfw.pipeline.declarations import CLOSING, INPUTS, Decoder, Encoder, Rule
+from mossfw.pipeline.declarations import CLOSING, INPUTS, Answer, Decoder, Encoder, Rule
 from mossfw.pipeline.plan import Plan, Step
 from mossfw.pipeline.registry import Declared, Registry
 from mossfw.schema.dialog import CORRECTED, Dialog
@@ -66,6 +66,10 @@ def resolve(
         rule = entry.declaration
         if isinstance(rule, Rule) and rule.added_when and rule.added_when(domain):
             writers.setdefault(rule.writes.name, registry.entry("module", rule.name))
+    answers = _answers(domain, registry, "answer" in writers)
+    for entry in answers:
+        asker = registry.entry("module", "asides" if entry.declaration.aside else "other-answers")
+        writers.setdefault(asker.declaration.writes.name, asker)
     try:
         if "response" not in writers:
             raise PlanError(f"No module writes the response. {_suggest(['response'], registry)}")
@@ -76,7 +80,24 @@ def resolve(
     if encoders and all(step.is_rule for step in steps.values()):
         raise PlanError(f"No decoder reads the encoder {encoders[0].name!r}. Add one, or drop it.")
     encoder = (encoders[0].package, encoders[0].name) if encoders else None
-    return Plan(_ordered(steps), encoder, any(e.declaration.featurizer for e in encoders))
+    featurized = any(entry.declaration.featurizer for entry in encoders)
+    return Plan(_ordered(steps), encoder, featurized, tuple((a.package, a.name) for a in answers))
+
+
+def _answers(domain: Domain, registry: Registry, chosen: bool) -> list[Declared]:
+    """The domain's kinds of answer, other packages' first.
+
+    The built-in answers about a search read the linker's acts, so they come only where a module
+    that gives them was `chosen`.
+    """
+    kinds = [
+        registry.entry("answer", entry.name)
+        for entry in registry.entries
+        if isinstance(kind := entry.declaration, Answer)
+        and (chosen or kind.aside or entry.package != "mossfw")
+        and kind.added_when(domain)
+    ]
+    return sorted(kinds, key=lambda entry: entry.package == "mossfw")
 
 
 def _writers(entries: list[Declared]) -> dict[str, Declared]:

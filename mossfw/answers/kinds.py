@@ -1,0 +1,30 @@
+"""The built-in kinds of answer, in the order in which they are asked."""
+
+from collections.abc import Callable
+
+from mossfw.answers import checks, comparisons, doubts, lists, offers
+from mossfw.pipeline.declarations import Answer
+from mossfw.pipeline.frame import Found, Frame, Proposal
+from mossfw.pipeline.hooks import hookimpl
+
+
+def _of_search(name: str, propose: Callable[[Frame, Found], Proposal | None]) -> Answer:
+    def if_understood(frame: Frame) -> Proposal | None:
+        return propose(frame, frame.found) if frame.found and not frame.is_unclear else None
+
+    return Answer(name, if_understood, added_when=lambda domain: bool(domain.tables))
+
+
+@hookimpl
+def mossfw_answers() -> list[Answer]:
+    return [
+        _of_search("which-column", doubts.ask_which),
+        _of_search("which-currency", doubts.ask_for_currency),
+        _of_search("which-row", doubts.ask_which_row),
+        _of_search("comparison", comparisons.compare),
+        _of_search("values", lists.values),
+        _of_search("count", lists.count),
+        _of_search("list", lists.list_rows),
+        _of_search("yes-no", checks.check),
+        _of_search("offer", offers.offer),
+    ]
