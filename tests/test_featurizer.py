@@ -12,8 +12,9 @@ import mossfw
 from mossfw.export.bundle import export_bundle
 from mossfw.pipeline.registry import installed
 from mossfw.testing import chat_without, check_module, check_package
+from mossfw.training.patch import patch
 from mossfw.training.recipe import Recipe
-from mossfw.training.train import patch, train
+from mossfw.training.train import train
 
 GUIDE = Path(__file__).parent.parent / "docs" / "featurizers.md"
 # Each dish is said once, so none enters the vocabulary. Only its vector tells its cuisine.

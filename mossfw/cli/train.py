@@ -44,7 +44,8 @@ def command(
     from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
     from mossfw.training.dataset import take_fraction
-    from mossfw.training.train import patch, train
+    from mossfw.training.patch import patch
+    from mossfw.training.train import train
 
     for failure in installed().failures:
         note(failure)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from mossfw.errors import ModelError
-from mossfw.runtime.stored import Stored, read_stored, read_verified, writing
+from mossfw.runtime.stored import MANIFEST, Stored, read_stored, read_verified, writing
 from mossfw.schema.dialog import Dialog
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 WEIGHTS, DIALOGS, SAMPLES = "weights.safetensors", "dialogs.jsonl", "samples.jsonl"
 
+Learned = tuple[Stored, dict[str, bytes]]
+"""A model, and the other files of its run by name."""
 Progress = Callable[[str], None]
 
 
@@ -65,3 +67,12 @@ def write_model(path: Path, stored: Stored, files: Mapping[str, bytes], **manife
     with writing(path, evolve(stored, manifest=evolve(stored.manifest, **manifest))) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
+
+
+def write_run(out: Path, stored: Stored, files: dict[str, bytes], seconds: float) -> Path:
+    """Returns where the run was written: beside `out`, if it was stopped and `out` holds a run."""
+    report = stored.manifest.report | {"seconds": round(seconds, 1)}
+    if report.get("interrupted") and (out / MANIFEST).exists():
+        out = out.with_name(f"{out.name}-interrupted")
+    write_model(out, stored, files, report=report)
+    return out
