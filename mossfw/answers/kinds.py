@@ -10,7 +10,8 @@ from mossfw.pipeline.hooks import hookimpl
 
 def _of_search(name: str, propose: Callable[[Frame, Found], Proposal | None]) -> Answer:
     def if_understood(frame: Frame) -> Proposal | None:
-        return propose(frame, frame.found) if frame.found and not frame.is_unclear else None
+        understood = "user_act" in frame.values and not frame.is_unclear
+        return propose(frame, frame.found) if frame.found and understood else None
 
     return Answer(name, if_understood, added_when=lambda domain: bool(domain.tables))
 
