@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from secrets import token_hex
 from time import time
 from typing import Any
 
@@ -14,6 +15,16 @@ from mossfw.serving.routes import histories, served
 from mossfw.serving.wire import answer, encode, parse, takes
 
 router = APIRouter()
+
+# What chat clients ask a model by themselves: Open WebUI's titles, tags, follow-ups, queries and
+# completions, which quote the chat, its emoji and tool choice, and other clients' titles.
+_CHORE = re.compile(
+    r"^<chat_history>$|\AYour task is to reflect the speaker's|\AAvailable Tools: "
+    r"|\A(?=.*\n).{0,200}\bconcise\b.{0,40}\btitle\b.{0,200}\b(?:conversation|chat|prompt)\b",
+    re.MULTILINE | re.IGNORECASE,
+)
+_CHORE_HEAD = 8000
+_FIRST_WORDS = re.compile(r"^[^\w\n]*user: *((?:\S+ *){1,6})", re.MULTILINE | re.IGNORECASE)
 
 
 class ContentPart(BaseModel):
@@ -61,14 +72,16 @@ async def complete_chat(request: Request) -> Response:
     history = [(m.role, m.text) for m in body.messages if m.role in ("user", "assistant")]
     if not history or history[-1][0] != "user":
         raise InputError("The last of 'messages' must have the role 'user'.")
-    owner = (request.state.trusted, body.user or body.safety_identifier or "")
-    name, turn, text = await histories(request).answer(owner, history)
+    name, extra = token_hex(16), {}
+    if (text := _chore_answer(body.messages)) is None:
+        owner = (request.state.trusted, body.user or body.safety_identifier or "")
+        name, turn, text = await histories(request).answer(owner, history)
+        extra = {"mossfw": {"conversation": name, "turn": turn}}
     head = {
         "id": f"chatcmpl-{name.removeprefix(PREFIX)}",
         "created": int(time()),
         "model": served(request).bot.domain.name,
     }
-    extra = {"mossfw": {"conversation": name, "turn": turn}}
     asked, said = len(history[-1][1].split()), len(text.split())
     usage = {"prompt_tokens": asked, "completion_tokens": said, "total_tokens": asked + said}
     if not body.stream:
@@ -80,6 +93,22 @@ async def complete_chat(request: Request) -> Response:
     events = [encode(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
     content = b"".join(b"data: %s\n\n" % event for event in (*events, b"[DONE]"))
     return Response(content, media_type="text/event-stream")
+
+
+def _chore_answer(messages: list[ChatMessage]) -> str | None:
+    """The answer to a client's own request, such as for a title, or None if a person is speaking.
+
+    A title is the chat's first words. Any other chore gets an empty result.
+    """
+    prompts = [message.text[:_CHORE_HEAD] for message in messages]
+    tools = prompts[0] if prompts[-1].startswith(("Query:", "History:")) else ""
+    if any(m.role == "assistant" for m in messages) or not _CHORE.search(tools or prompts[-1]):
+        return None
+    task = prompts[-1].partition("<chat_history>")[0]
+    if tools or "title" not in task.lower():
+        return "{}" if "JSON" in task + tools else ""
+    title = first[1].strip() if (first := _FIRST_WORDS.search(prompts[-1])) else "Chat"
+    return encode({"title": title}).decode() if '"title"' in task else title
 
 
 def _choices(finish_reason: str | None, **content: Any) -> dict[str, Any]:

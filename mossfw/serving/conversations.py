@@ -23,7 +23,8 @@ from mossfw.errors import InputError, UnavailableError
 from mossfw.pipeline.frame import Perform
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.conversation import Turn
-from mossfw.serving import corrections, metrics
+from mossfw.serving import metrics
+from mossfw.serving.corrections import CorrectionsFile, id_prefix
 from mossfw.serving.settings import Settings
 from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head, Store
 from mossfw.serving.wire import encode
@@ -102,7 +103,7 @@ class Conversations:
         self.bot, self.store, self.settings = bot, store, settings
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._threads = ThreadPoolExecutor(_THREADS)
-        self._corrections = Path(settings.corrections).resolve()
+        self.corrections = CorrectionsFile(Path(settings.corrections).resolve())
         self._checking: asyncio.Task[None] | None = None
         # A live table or a plugin's rule may wait on a network. Other turns are too quick to
         # repay the hop to a thread.
@@ -110,6 +111,7 @@ class Conversations:
             settings.tables
             or any(table.url for table in bot.domain.tables)
             or any(step.is_rule and step.package != "mossfw" for step in bot.plan.steps)
+            or any(package != "mossfw" for package, _ in bot.plan.answers)
         )
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -189,7 +191,7 @@ class Conversations:
         self, message: Message, head: Head, record: Record, context: bytes, key: str | None
     ) -> dict[str, Any]:
         turn, number = record["turn"], record["number"]
-        entry = Entry(number, key, turn["confidence"], encode(record))
+        entry = Entry(number, key, encode(record))
         after, lifetime = Head(_new_version(), number + 1, context), self.settings.expire
         if not await self.store.write(message.conversation, head.version, after, entry, lifetime):
             raise _Overtaken
@@ -247,25 +249,25 @@ class Conversations:
         log.warning("A server stopped while running %s. It may or may not have happened.", action)
 
     async def save_correction(self, conversation: str, dialog: dict[str, Any]) -> dict[str, Any]:
-        """Add a dialog to the corrections file, and return it with its id."""
-        prefix = corrections.id_prefix(conversation)
+        """Put a dialog in the corrections file, and return it with its id."""
+        prefix = id_prefix(conversation)
         dialog = {"id": prefix + token_hex(4), **dialog}
         await self.store.join([prefix], dialog["id"], _TEN_YEARS)
-        await self.in_thread(corrections.append, self._corrections, encode(dialog))
+        await self.in_thread(self.corrections.save, dialog)
         return dialog
 
     async def erase_corrections(self, conversations: Iterable[str]) -> None:
         """Erase them from this server's file now, and from other servers' at their next sweep."""
-        prefixes = [corrections.id_prefix(conversation) for conversation in conversations]
+        prefixes = [id_prefix(conversation) for conversation in conversations]
         for prefix in prefixes:
             for saved in await self.store.members(prefix):
                 await self.store.join([_ERASED], saved, _TEN_YEARS)
-        await self.in_thread(corrections.remove, self._corrections, prefixes)
+        await self.in_thread(self.corrections.erase, prefixes)
 
     async def sweep(self) -> None:
         await self.store.sweep()
         erased = await self.store.members(_ERASED)
-        await self.in_thread(corrections.remove, self._corrections, erased)
+        await self.in_thread(self.corrections.erase, erased)
 
     async def check(self) -> None:
         """Raise UnavailableError unless a turn could be answered and stored now."""

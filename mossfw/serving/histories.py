@@ -144,15 +144,19 @@ class Histories:
     async def transcript(self, name: str) -> list[Record]:
         """Every stored turn of any conversation, after those that it went on from."""
         turns: list[Record] = []
-        names = [name]
-        while records := await self._first(names):
+        records = await self._first([name])
+        while records:
             turns[:0] = records
-            if not (parent := records[0]["parent"]):
-                break
-            names = await self._store.members(parent, _NEWEST) or [parent]
-            own = thread_of(records[0]["conversation"])
-            names.sort(key=lambda other: thread_of(other) != own)
+            records = await self.before(records[0])
         return turns
+
+    async def before(self, record: Record) -> list[Record]:
+        """The turns of the stored conversation that an answer went on from, if there is one."""
+        if not (parent := record["parent"]):
+            return []
+        names = await self._store.members(parent, _NEWEST) or [parent]
+        own = thread_of(record["conversation"])
+        return await self._first(sorted(names, key=lambda other: thread_of(other) != own))
 
     async def erase(self, name: str) -> None:
         """Erase any conversation, with its branches and the corrections saved from them."""

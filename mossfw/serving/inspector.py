@@ -1,22 +1,28 @@
-"""The inspector's page and routes: see a stored turn, rerun it from a correction, and save that."""
+"""The inspector's page and routes: find a turn, rerun it from a correction, and save that."""
 
-import re
-from contextlib import suppress
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from hashlib import sha256
+from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Query, Request, Response
 from pydantic import BaseModel, Field
-from pydantic_core import from_json
 
-from mossfw.dialog.scoring import template_tokens
-from mossfw.dialog.templates import FILLED
 from mossfw.errors import InputError, UnavailableError, choices
-from mossfw.runtime.bot import Bot
-from mossfw.serving.conversations import Record, describe
+from mossfw.runtime.bot import DEMO_BUNDLE
+from mossfw.serving.conversations import Record
+from mossfw.serving.corrections import Saved, wording, wordings
 from mossfw.serving.histories import thread_of
+from mossfw.serving.labels import learns, options
+from mossfw.serving.listings import Item, Listings
+from mossfw.serving.reruns import Rerun, rerun, run_again
 from mossfw.serving.routes import served, stored_turns
-from mossfw.serving.wire import Refused, answer, parse, takes
+from mossfw.serving.stores.base import Topic
+from mossfw.serving.wire import Refused, answer, encode, parse, takes
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -25,14 +31,40 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+_MOST_VALUES = 500
+"""How many of a slot's values the page is offered. Any other can be typed."""
+_FILING_PAUSE, _FILING_WAIT = 5, 0.3
+"""Seconds between rounds of filing, and how long a list waits for turns that are not filed yet."""
 
-router = APIRouter(tags=["inspector"])
+Start = Annotated[int, Query(ge=0, le=10**9, description="The last page's `next`.")]
+Limit = Annotated[int, Query(ge=1, le=200)]
 
 
 class Correction(BaseModel):
     conversation: str
     turn: int = Field(ge=0, description="The turn's place in the conversation, from 0.")
     fields: dict[str, Any] = Field(min_length=1, description="The right value, by field.")
+    seen: dict[str, Any] | None = Field(
+        None, description="The preview's `saves`. If something else would be saved, that is a 409."
+    )
+
+
+@asynccontextmanager
+async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
+    api.state.listings = Listings(api.state.conversations.store, api.state.histories)
+    filing = asyncio.create_task(_keep_filing(api.state.listings))
+    yield
+    filing.cancel()
+
+
+async def _keep_filing(listings: Listings) -> None:
+    while True:
+        await asyncio.sleep(_FILING_PAUSE)
+        with suppress(UnavailableError):
+            await listings.catch_up(inf)
+
+
+router = APIRouter(tags=["inspector"], lifespan=_lifespan)
 
 
 @router.get("/", include_in_schema=False)
@@ -53,87 +85,144 @@ async def static_file(name: str) -> Response:
 
 @router.get("/inspector/model")
 async def describe_model(request: Request) -> Response:
-    """The modules in order, and the slots and intents that a correction can use."""
-    bot = served(request).bot
+    """Which model is served, its modules in order, and what a correction can use."""
+    bot, path = served(request).bot, served(request).settings.model
+    manifest, values = bot.stored.manifest, bot.knowledge.latest.values
     steps = [
         {"name": step.name, "field": step.writes, "codec": step.codec, "is_rule": step.is_rule}
+        | {"learns": learns(step), "options": options(step, bot)}
         for step in bot.plan.steps
     ]
-    slots = [{"name": slot.name, "searchable": slot.searchable} for slot in bot.domain.slots]
-    return answer({"name": bot.domain.name, "steps": steps, "slots": slots})
+    slots = [
+        {"name": slot.name, "kind": slot.kind, "searchable": slot.searchable}
+        | {"values": list(islice(values[slot.name].values(), _MOST_VALUES))}
+        for slot in bot.domain.slots
+    ]
+    source = {
+        "kind": manifest.kind,
+        "path": "the packaged demo" if Path(path) == DEMO_BUNDLE else path,
+        "digest": sha256(encode(manifest.files)).hexdigest()[:8],
+    }
+    return answer({"name": bot.domain.name, **source, "steps": steps, "slots": slots})
 
 
 @router.get("/inspector/conversations/{id:path}")
 async def trace_conversation(id: str, request: Request) -> Response:
-    """Each turn with every module's output, probability and time."""
-    records = await stored_turns(request, id)
+    """Each turn with every module's output, probability and time, and its saved correction."""
+    records, conversations = await stored_turns(request, id), served(request)
+    saved, said = {each.said: each for each in await _saved(request)}, wordings(records)
+    for number, record in enumerate(records):
+        record["correction"] = _shown(found) if (found := saved.get(said[: number + 1])) else None
     # Turns are served by joined graphs, so a module's own time takes a rerun.
     with suppress(InputError, UnavailableError):
         for record in records:
-            record["seconds"] = (await _preview(request, record, {}))["seconds"]
+            traced = await conversations.wait_for(run_again, conversations.bot, record, {})
+            record["seconds"] = traced["seconds"]
     return answer({"turns": records})
 
 
-@router.get("/inspector/least-confident")
-async def least_confident(
-    request: Request, limit: Annotated[int, Query(ge=1, le=200)] = 20
-) -> Response:
-    records = await served(request).store.least_confident(limit)
-    return answer({"turns": [from_json(record) for record in records]})
+@router.get("/inspector/trouble")
+@router.get("/inspector/least-confident", deprecated=True)
+async def list_trouble(request: Request, start: Start = 0, limit: Limit = 20) -> Response:
+    """The worst turns first, one for all its `repeats`, less the messages that are corrected."""
+    corrected = {saved.said[-1] for saved in await _saved(request)}
+
+    def show(topic: Topic, record: Record) -> Item | None:
+        trouble, _, said = topic.name.partition(":")
+        return None if said in corrected else record | {"trouble": trouble, "repeats": topic.turns}
+
+    return await _listed(request, "trouble", "turns", start, limit, show)
+
+
+@router.get("/inspector/ignored-words")
+async def list_ignored_words(request: Request, start: Start = 0, limit: Limit = 20) -> Response:
+    """The words most often ignored, each with the latest turn in which it was."""
+
+    def show(topic: Topic, record: Record) -> Item | None:
+        words = (word for word in record["turn"]["ignored"] if wording(word) == topic.name)
+        return {"word": next(words, ""), "repeats": topic.turns, **_brief(record)}
+
+    return await _listed(request, "words", "words", start, limit, show)
+
+
+@router.get("/inspector/conversations")
+async def list_conversations(request: Request, start: Start = 0, limit: Limit = 20) -> Response:
+    """The latest first, each with its number of turns and the last of them."""
+
+    def show(topic: Topic, record: Record) -> Item:
+        return {"turns": topic.turns, **_brief(record)}
+
+    return await _listed(request, "conversations", "conversations", start, limit, show)
+
+
+@router.get("/inspector/corrections")
+async def list_corrections(request: Request, start: Start = 0, limit: Limit = 20) -> Response:
+    """The corrections in this server's file, the latest first."""
+    saved, end = (await _saved(request))[::-1], start + limit
+    shown = list(map(_shown, saved[start:end]))
+    return answer({"corrections": shown, "next": end if end < len(saved) else None})
 
 
 @router.post("/inspector/preview", openapi_extra=takes(Correction))
 async def preview_correction(request: Request) -> Response:
-    """Rerun the later modules from a correction. No action runs and nothing is stored."""
-    return answer((await _rerun(request, parse(Correction, request.state.body)))[1])
+    """Rerun the later modules from a correction. No action runs and nothing is stored.
+
+    `saves` is the turn as it would be saved, and `problem` says why it cannot be.
+    """
+    record, dialog, problem = await _rerun(request, parse(Correction, request.state.body))
+    return answer(record | {"saves": dialog["turns"][-1], "problem": problem})
 
 
 @router.post("/inspector/corrections", status_code=201, openapi_extra=takes(Correction))
 async def save_correction(request: Request) -> Response:
-    """Add the correction to the corrections file, as a partly labelled dialog."""
+    """Put the correction in the corrections file, in place of the turn's last one."""
     correction, conversations = parse(Correction, request.state.body), served(request)
-    dialog = _dialog(*await _rerun(request, correction), correction.fields)
+    _, dialog, problem = await _rerun(request, correction)
+    if problem:
+        raise InputError(problem)
+    if correction.seen not in (None, dialog["turns"][-1]):
+        raise Refused(409, "The model or the turn's correction has changed. Rerun, and look again.")
     dialog = await conversations.save_correction(thread_of(correction.conversation), dialog)
     return answer({"file": conversations.settings.corrections, "dialog": dialog}, 201)
 
 
-async def _preview(request: Request, record: Record, fields: dict[str, Any]) -> Record:
-    chat = served(request).bot.conversation(record["before"], trace=True)
-    return describe(await served(request).wait_for(chat.preview, record["user"], fields))
+@router.delete("/inspector/corrections/{handle}", status_code=204)
+async def undo_correction(handle: str, request: Request) -> None:
+    """Take a correction out of the file. Succeeds if it is not there."""
+    await served(request).in_thread(served(request).corrections.undo, handle)
 
 
-async def _rerun(request: Request, correction: Correction) -> tuple[list[Record], Record]:
-    """The turns up to the corrected one, and that turn as it would be."""
-    records = await stored_turns(request, correction.conversation)
+async def _saved(request: Request) -> list[Saved]:
+    return await served(request).in_thread(served(request).corrections.saved)
+
+
+def _shown(saved: Saved) -> Item:
+    return {"handle": saved.handle, "turn": saved.turn}
+
+
+def _brief(record: Record) -> Item:
+    return {name: record[name] for name in ("conversation", "number", "user", "time")}
+
+
+async def _listed(
+    request: Request,
+    listing: str,
+    name: str,
+    start: int,
+    limit: int,
+    show: Callable[[Topic, Record], Item | None],
+) -> Response:
+    """A page under `name`. `complete` is false while stored turns are still being filed."""
+    listings: Listings = request.app.state.listings
+    complete = await listings.catch_up(_FILING_WAIT)
+    items, following = await listings.page(listing, start, limit, show)
+    return answer({name: items, "next": following, "complete": complete})
+
+
+async def _rerun(request: Request, correction: Correction) -> Rerun:
+    records, conversations = await stored_turns(request, correction.conversation), served(request)
     if correction.turn >= len(records):
         raise InputError(f"There is no turn {correction.turn}. Choose 0 to {len(records) - 1}.")
-    _check_template(correction.fields.get("response", ""), served(request).bot)
     del records[correction.turn + 1 :]
-    return records, await _preview(request, records[-1], correction.fields)
-
-
-def _check_template(response: Any, bot: Bot) -> None:
-    tokens = template_tokens(response, bot.knowledge.latest) if isinstance(response, str) else None
-    if tokens is None or "[" in tokens:
-        raise InputError(
-            "'response' must be a template, such as \"[name] is in the [area].\" Its placeholders "
-            f"can be: {choices(bot.domain.slot_by_token)}."
-        )
-    for token in tokens:
-        if re.fullmatch(r"<\w+>", token) and token not in FILLED:
-            raise InputError(f"Leave out {token}: only a rule's own wording can fill it.")
-
-
-def _dialog(records: list[Record], rerun: Record, fields: dict[str, Any]) -> dict[str, Any]:
-    """Earlier turns give the context, as it was shown. The last has only what was vouched for."""
-    tracks_state = "state" in rerun["outputs"]
-    turns = [
-        {"user": record["user"], "response": record["turn"]["text"]}
-        | ({"state": record["turn"]["state"]} if tracks_state else {})
-        for record in records[:-1]
-    ]
-    last = {"user": records[-1]["user"]}
-    if tracks_state and fields.keys() & {"state", "user_act"}:
-        last |= {name: rerun["turn"][name] for name in ("state", "requests")}
-    last |= fields | {"corrected": [name for name in fields if name != "requests"]}
-    return {"split": "train", "turns": [*turns, last]}
+    saved = {each.said: each.turn for each in await _saved(request)}.get(wordings(records), {})
+    return await conversations.wait_for(rerun, conversations.bot, records, correction.fields, saved)

@@ -15,9 +15,12 @@ from uuid import uuid4
 import httpx
 import pytest
 import redis
+from playwright.sync_api import expect, sync_playwright
 
 import mossfw
 from mossfw.runtime.bot import DEMO_BUNDLE
+
+expect.set_options(timeout=30_000)
 
 
 def wait_until(condition):
@@ -84,6 +87,15 @@ class Server:
             assert response.status_code == 200, response.text
         return response.json()
 
+    def listed(self, route, key, **query):
+        """Every item of one of the inspector's lists, page by page."""
+        items, start = [], 0
+        while start is not None:
+            page = self.http.get(f"/inspector/{route}", params=query | {"start": start}).json()
+            if page.get("complete", True):
+                items, start = items + page[key], page["next"]
+        return items
+
     def said(self, conversation):
         response = self.http.get(f"/v1/conversations/{conversation}")
         assert response.status_code == 200, response.text
@@ -144,6 +156,13 @@ def redis_server(require, tmp_path_factory):
     running.start()
     yield running
     running.stop()
+
+
+@pytest.fixture(scope="module")
+def browser(require):
+    require(program := shutil.which("chromium"), "install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="session")

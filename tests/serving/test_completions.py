@@ -54,6 +54,40 @@ def model_runs(server):
     return float(re.search(r"^mossfw_turns_total (\S+)", server.http.get("/metrics").text, re.M)[1])
 
 
+QUOTED = (
+    "<chat_history>\nUSER: thai food\nASSISTANT: " + "How about it? " * 200 + "\n</chat_history>"
+)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "expected"),
+    [
+        (
+            [f'### Task:\nMake a title.\nJSON: {{"title": "..."}}\n{QUOTED}'],
+            '{"title":"thai food"}',
+        ),
+        ([f'### Task:\nMake some tags.\nJSON: {{"tags": []}}\n{QUOTED}'], "{}"),
+        (["Write a concise title for this conversation.\n\nUser: thai food\nAI: Yes"], "thai food"),
+        (["Available Tools: []\nReturn JSON.", "Query: thai food"], "{}"),
+    ],
+)
+def test_a_clients_own_requests_are_no_turns(client, server, prompts, expected):
+    roles, before = ["system", "user"][-len(prompts) :], model_runs(server)
+    messages = [{"role": role, "content": text} for role, text in zip(roles, prompts, strict=True)]
+    completion = client.chat.completions.create(model="demo", messages=messages)
+    assert (completion.choices[0].message.content, model_runs(server)) == (expected, before)
+    assert ask(client, [], "a concise book with chat in the title")["text"]
+
+
+def test_a_thread_is_listed_once_and_its_rephrasing_is_noticed(client, server, name):
+    texts = ("greek food in the west", "I meant the east")
+    ids = talk(client, [], *texts, user=name)
+    latest = server.listed("conversations", "conversations", limit=200)[0]
+    assert (latest["conversation"], latest["turns"]) == (ids[1], 2)
+    trouble = server.listed("trouble", "turns", limit=200)
+    assert {turn["conversation"]: turn["trouble"] for turn in trouble}[ids[0]] == "rephrased"
+
+
 def test_models(client):
     assert [model.id for model in client.models.list()] == ["demo"]
 
@@ -167,7 +201,7 @@ def test_an_edited_history_branches_and_is_erased_with_its_branches(client, serv
     ids += talk(client, history, *texts[1:])
     turns = server.http.get(f"/v1/conversations/{ids[-1]}").json()["turns"]
     assert [turn["user"] for turn in turns] == texts and "area" not in turns[-1]["state"]
-    body = {"conversation": ids[2], "turn": 2, "fields": {"state": {}}}
+    body = {"conversation": ids[2], "turn": 2, "fields": {"state": {"area": "west"}}}
     assert server.http.post("/inspector/corrections", json=body).status_code == 201
     erase(server, ids[-1])
     assert not any(stored(server, ids))

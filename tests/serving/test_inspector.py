@@ -3,25 +3,16 @@
 import csv
 import html
 import json
-import shutil
+import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from mossfw.runtime.bot import DEMO_BUNDLE
 
 KEY = "correct-horse-battery-staple"
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b>"
 SEARCH = "i want italian food in the north"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(require):
-    require(program := shutil.which("chromium"), "install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +26,16 @@ def guarded(either, serve_for_module, tmp_path_factory):
         writer.writeheader()
         writer.writerows(rows)
     store = table.with_name("store.sqlite3")
-    return serve_for_module("--key", KEY, "--table", table, "--store", store, model=either)
+    server = serve_for_module("--key", KEY, "--table", table, "--store", store, model=either)
+    (server.folder / "corrections.jsonl").unlink(missing_ok=True)
+    return server
+
+
+@pytest.fixture(scope="module")
+def plain(serve_for_module):
+    server = serve_for_module("--store", "plain.sqlite3")
+    (server.folder / "corrections.jsonl").unlink(missing_ok=True)
+    return server
 
 
 @pytest.fixture
@@ -86,7 +86,8 @@ def test_each_module_is_shown_and_markup_stays_text(page, titles):
     for title in ("Database", "Reply"):
         expect(module(page, title)).to_contain_text(MARKUP)
     say(page, MARKUP)
-    expect(page.locator("#doubts")).to_contain_text(MARKUP)
+    page.get_by_role("tab", name="Chats").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text(MARKUP)
     page.reload()
     expect(page.locator("#turns .user").last).to_have_text(MARKUP)
     expect(page.locator("img, #injected")).to_have_count(0)
@@ -109,53 +110,153 @@ def test_the_state_is_corrected_by_keyboard_alone(page, guarded, titles):
     page.keyboard.press("Enter")
     tab_to(page.get_by_label("food", exact=True))
     page.keyboard.press("ControlOrMeta+A")
-    page.keyboard.type("Martian\n")
-    expect(module(page, "Database")).to_contain_text("0 matching rows")
+    page.keyboard.type("greek\n")
+    expect(module(page, tracker)).to_contain_text("Greek")
     expect(module(page, "Reply")).to_contain_text("rerun")
     expect(module(page, act)).not_to_contain_text("rerun")
-    expect(module(page, tracker)).not_to_contain_text("does not learn")
+    expect(page.get_by_role("button", name="Save correction")).to_be_focused()
     page.keyboard.press("Enter")
     first, last = saved(page, guarded)
     assert list(first) == ["user", "response", "state"]
-    state = {"food": "Martian", "area": "north"}
+    state = {"food": "Greek", "area": "north"}
     assert last == {"user": SEARCH, "state": state, "requests": [], "corrected": ["state"]}
     page.keyboard.press("Escape")
     expect(page.get_by_label(f"Correct {tracker}")).to_be_focused()
-    expect(module(page, tracker)).not_to_contain_text("Martian")
+    expect(module(page, tracker)).not_to_contain_text("Greek")
 
 
-def test_acts_and_wording_are_corrected_at_phone_width(page, guarded, titles):
-    act, *_, wording = titles
-    page.set_viewport_size({"width": 360, "height": 700})
+def test_only_a_decoders_wording_can_be_corrected(page, guarded, titles):
+    wording = titles[-1]
+    say(page, "hello")
+    expect(module(page, wording)).to_contain_text("set greet under [replies]")
+    expect(page.get_by_label(f"Correct {wording}")).to_have_count(0)
+    page.get_by_text("New conversation").click()
+    say(page, SEARCH)
+    if wording == "Templates":
+        expect(page.get_by_label(f"Correct {wording}")).to_have_count(0)
+        return
+    page.get_by_label(f"Correct {wording}").click()
+    page.get_by_label("response", exact=True).fill("Try [name].")
+    page.get_by_role("button", name="Rerun").click()
+    page.get_by_role("button", name="Save correction").click()
+    expected = {"user": SEARCH, "response": "Try [name].", "corrected": ["response"]}
+    assert saved(page, guarded) == [expected]
+
+
+@pytest.mark.parametrize("width", [360, 768, 1280])
+def test_from_a_turn_in_trouble_to_its_correction_and_back(browser, plain, width, name):
+    def fits():
+        """Nothing is wider than its place."""
+        return page.evaluate(
+            """[...document.querySelectorAll("html, section, #modules, #panel")]
+               .every((node) => node.scrollWidth <= node.clientWidth)"""
+        )
+
+    texts = ("hello", f"blorp {'z' * (width // 8)}", "bye")
+    plain.say(name, *texts)
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.goto(plain.url)
+    expect(page.locator("#source")).to_have_text(re.compile(r"bundle \w{8}, the packaged demo"))
     say(page, "thai food")
-    page.get_by_label(f"Correct {act}").click()
-    page.get_by_text("Add an act").click()
+    panel, form = page.get_by_role("tabpanel"), page.get_by_label("Correction of Linker")
+    panel.get_by_text(texts[1]).click()
+    expect(page.locator("#modules q")).to_have_text(texts[1])
+    expect(page.locator("#turns .user")).to_have_text(list(texts))
+    expect(page.locator("#about")).to_contain_text(name)
+    expect(page.get_by_label("Message")).to_be_disabled()
+
+    page.get_by_label("Correct Linker").click()
     rerun, save = (page.get_by_role("button", name=n) for n in ("Rerun", "Save correction"))
     rerun.click()
-    expect(module(page, act).get_by_role("alert")).to_contain_text("needs an intent")
-    page.get_by_label("intent").last.fill("request")
-    page.get_by_label("slot").last.select_option("phone")
-    rerun.click()
-    save.click()
-    (turn,) = saved(page, guarded)
-    assert turn["user_act"][-1] == {"intent": "request", "slot": "phone"}
-    assert set(turn) == {"user", "user_act", "state", "requests", "corrected"}
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-    page.get_by_label(f"Correct {wording}").click()
-    if wording == "Templates":
-        rerun.click()
-        expect(module(page, wording).get_by_role("alert")).to_contain_text("Leave out <search>")
-        box = page.get_by_label("response")
-        box.fill(box.input_value().replace("<search>", ""))
-    rerun.click()
-    expect(save).to_be_enabled()
-    page.get_by_label("response").fill("Try [name].")
+    expect(form.get_by_role("alert")).to_contain_text("Change something")
     expect(save).to_be_disabled()
+    while page.get_by_label("Remove this line").count():
+        page.get_by_label("Remove this line").first.click()
+    page.get_by_text("Add a line").click()
+    form.get_by_label("intent", exact=True).select_option("inform")
+    form.get_by_label("slot", exact=True).select_option("pricerange")
+    expect(form.locator("datalist option[value=cheap]")).to_have_count(1)
+    value = form.get_by_label("value", exact=True)
+    value.fill("cheep")
     rerun.click()
-    save.click()
-    expected = {"user": "thai food", "response": "Try [name].", "corrected": ["response"]}
-    assert saved(page, guarded) == [expected]
+    expect(form.get_by_role("alert")).to_contain_text("Did you mean 'cheap'")
+    for price in ("moderate", "cheap"):
+        value.fill(price)
+        expect(save).to_be_disabled()
+        expect(form).not_to_contain_text(re.compile("Saved|The reply becomes"))
+        rerun.click()
+        expect(form.locator(".labels")).to_contain_text(f"pricerange {price}")
+        save.click()
+        assert saved(page, plain)[-1]["state"] == {"pricerange": price}
+        expect(module(page, "Saved correction")).to_contain_text(price)
+    expect(panel).not_to_contain_text(texts[1])
+    assert fits()
+
+    page.get_by_role("tab", name="Trouble").press("ArrowLeft")
+    expect(panel.get_by_role("listitem")).to_have_count(1)
+    assert fits()
+    panel.get_by_role("button", name="Undo").click()
+    expect(panel).to_contain_text("No correction is saved")
+    expect(module(page, "Saved correction")).to_have_count(0)
+    expect(form).not_to_contain_text("Saved")
+    page.get_by_role("tab", name="Trouble").click()
+    expect(panel).to_contain_text(texts[1])
+    page.get_by_text("Back to your chat").click()
+    expect(page.locator("#turns .user")).to_have_text(["thai food"])
+    expect(page.get_by_label("Message")).to_be_focused()
+    page.close()
+
+
+def test_the_lists_turn_pages(browser, plain, name):
+    for number in range(21):
+        plain.say(f"{name}-{number}", "thai food with a helipad")
+    page = browser.new_page()
+    page.goto(plain.url)
+    page.get_by_role("tab", name="Ignored words").click()
+    items = page.get_by_role("tabpanel").get_by_role("listitem")
+    expect(items.first).to_contain_text("helipad21 times")
+    page.get_by_role("tab", name="Chats").click()
+    expect(items).to_have_count(20)
+    page.get_by_role("button", name="Next").click()
+    expect(items.first).to_contain_text(f"{name}-0")
+    page.get_by_role("button", name="Previous").click()
+    expect(items.first).to_contain_text(f"{name}-20")
+    page.close()
+
+
+def test_a_slow_message_shows_and_one_whose_answer_is_lost_is_stored_once(browser, plain):
+    page, held = browser.new_page(), []
+    page.goto(plain.url)
+    page.route("**/messages", lambda route: held.append(route), times=1)
+    page.get_by_label("Message").fill("thai food")
+    with page.expect_request("**/messages"):
+        page.keyboard.press("Enter")
+    expect(page.locator("#outbox")).to_have_text("thai foodSending…")
+    assert held[0].fetch().ok
+    held[0].abort()
+    expect(page.locator("#outbox")).to_contain_text("No answer yet")
+    say(page, "thai food")
+    expect(page.locator("#chat .user")).to_have_text(["thai food"])
+    page.close()
+
+
+def test_the_chat_outlasts_a_reload_while_the_store_is_away(browser, plain):
+    page, store = browser.new_page(), plain.folder / "plain.sqlite3"
+    page.goto(plain.url)
+    say(page, "thai food")
+    away = store.rename(store.with_name("away"))
+    try:
+        page.get_by_label("Message").fill("in the north")
+        page.keyboard.press("Enter")
+        expect(page.locator("#outbox")).to_contain_text("No answer yet")
+        page.reload()
+        expect(page.locator("#problem")).to_contain_text("The store")
+    finally:
+        away.rename(store)
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#turns .user")).to_have_text(["thai food", "in the north"])
+    expect(page.locator("#outbox")).to_be_empty()
+    page.close()
 
 
 def test_a_corrected_act_still_means_the_same_one_of_two_namesakes(browser, bot, serve, tmp_path):
@@ -173,18 +274,6 @@ def test_a_corrected_act_still_means_the_same_one_of_two_namesakes(browser, bot,
     expect(module(page, "Reply")).to_contain_text("rerun")
     expect(module(page, "Database")).to_contain_text("south")
     page.close()
-
-
-def test_a_doubtful_turn_opens_in_its_conversation_read_only(page, guarded, name):
-    texts = ("hello", "blorp not north or maybe zork", "bye")
-    guarded.say(name, *texts, headers={"Authorization": f"Bearer {KEY}"})
-    page.get_by_text("Refresh").click()
-    page.locator("#doubts").get_by_text(texts[1]).click()
-    expect(page.locator("#modules q")).to_have_text(texts[1])
-    expect(page.locator("#turns .user")).to_have_text(list(texts))
-    expect(page.get_by_label("Message")).to_be_disabled()
-    page.get_by_text("New conversation").click()
-    expect(page.get_by_label("Message")).to_be_focused()
 
 
 def test_a_page_of_another_origin_cannot_send_a_message(browser, server, name):

@@ -1,7 +1,9 @@
 """Everything that format 1 stored opens whole. `tests/released/make.py` made it."""
 
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -65,8 +67,30 @@ def test_the_store_is_served(old, serve):
     server = serve(model=old / "bundle")
     first, second, _ = recorded(old, "search")
     assert server.said("search") == [first["user"], second["user"]]
+    listed = server.listed("conversations", "conversations")
+    assert {each["conversation"]: each["turns"] for each in listed}["search"] == 2
     assert server.say("search", second["user"], key="key1")["text"] == second["text"]
     assert server.say("search", "another one")["entity"]["name"] == "Calm Plover"
+    assert server.say("read_back", "yes")["action"]["arguments"] == HIRED
+
+
+def test_a_redis_store_is_listed(old, serve, redis_server):
+    """Format 1 kept the same heads and records in Redis as in SQLite, in a hash for each id."""
+    with closing(sqlite3.connect(old / "conversations.sqlite3")) as db:
+        db.row_factory = sqlite3.Row
+        heads = [dict(row) for row in db.execute("SELECT * FROM conversations")]
+        for head in heads:
+            fields = {
+                name: head[name] for name in ("version", "turns", "context", "claim", "format")
+            }
+            for turn in db.execute("SELECT * FROM turns WHERE conversation = ?", (head["id"],)):
+                fields[f"turn:{turn['number']}"] = turn["record"]
+            redis_server.client.hset(f"mossfw:conversation:{head['id']}", mapping=fields)
+    server = serve("--store", redis_server.url, model=old / "bundle")
+    listed = server.listed("conversations", "conversations")
+    assert {each["conversation"]: each["turns"] for each in listed} == {
+        head["id"]: head["turns"] for head in heads
+    }
     assert server.say("read_back", "yes")["action"]["arguments"] == HIRED
 
 
@@ -80,9 +104,11 @@ def test_the_corrections_patch_the_run(old, cli):
     assert_answers_as_it_did(old, "run-patched")
 
 
-def test_a_server_adds_to_the_corrections(old, serve):
+def test_a_server_lists_the_corrections_and_adds_to_them(old, serve):
     file, server = old / "corrections.jsonl", serve(model=old / "bundle")
     before = file.read_text().splitlines()
+    (listed,) = server.listed("corrections", "corrections")
+    assert listed["turn"] == json.loads(before[0])["turns"][-1]
     fix = {"conversation": "search", "turn": 0, "fields": {"state": {"colour": "red"}}}
     assert server.http.post("/inspector/corrections", json=fix).status_code == 201
     assert file.read_text().splitlines()[:-1] == before

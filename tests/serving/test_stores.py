@@ -59,9 +59,10 @@ def test_servers_take_turns_on_one_conversation_and_erase_it(pair, bot, name):
     for number, text in enumerate(texts):
         assert pair[number % 2].say(name, text, key=text) == chat.say(text).to_dict()
     assert pair[0].said(name) == texts
+    assert name in pair[1].http.get("/inspector/conversations").text
     assert pair[0].http.delete(f"/v1/conversations/{name}").status_code == 204
     assert pair[1].http.get(f"/v1/conversations/{name}").status_code == 404
-    assert name not in pair[1].http.get("/inspector/least-confident?limit=200").text
+    assert name not in pair[1].http.get("/inspector/conversations").text
     assert pair[1].say(name, texts[1], key=texts[1]) == bot.conversation().say(texts[1]).to_dict()
 
 
@@ -147,11 +148,57 @@ def test_kill_9_loses_no_acknowledged_turn_and_repeats_no_action(pair, booking, 
 
 
 @every_store
-def test_the_least_confident_turns_come_first(pair, name):
-    lowest = min(pair[0].say(name, text)["confidence"] for text in ("hi", "blorp north not of it"))
-    turns = pair[1].http.get("/inspector/least-confident?limit=2").json()["turns"]
-    shares = [record["turn"]["confidence"] for record in turns]
-    assert len(shares) == 2 and shares == sorted(shares) and shares[0] <= lowest
+def test_trouble_is_ranked_grouped_and_paged_and_goes_once_corrected_or_erased(pair, booking, name):
+    first, second = pair
+    for old in first.listed("conversations", "conversations"):
+        first.http.delete(f"/v1/conversations/{old['conversation']}")
+    talks = [
+        ["indian food in the east", "no, I said indian in the west"],
+        ["let me talk to a person"],
+        ["cheap italian with a jacuzzi"],
+        ["thai food with a jacuzzi"],
+        ["thai food with a helipad"],
+        ["thai food with a helipad"],
+        ["greek food with a helipad"],
+        ["blorp"],
+        ["Blorp!"],
+        ["what is the meaning of life"],
+        [*booking, "yes", "thanks"],
+    ]
+    for number, texts in enumerate(talks):
+        pair[number % 2].say(f"{name}-{number}", *texts)
+
+    def trouble():
+        turns = second.listed("trouble", "turns", limit=2)
+        return [
+            (turn["trouble"], turn["user"].lower().strip("!"), turn["repeats"]) for turn in turns
+        ]
+
+    def words():
+        return [(each["word"], each["repeats"]) for each in first.listed("ignored-words", "words")]
+
+    listed = trouble()
+    assert listed[:3] == [
+        ("not_understood", "blorp", 2),
+        ("not_understood", "what is the meaning of life", 1),
+        ("ignored", "thai food with a helipad", 2),
+    ]
+    assert [kind for kind, *_ in listed[3:6]] == ["ignored"] * 3
+    assert listed[6:8] == [("handoff", talks[1][0], 1), ("rephrased", talks[0][0], 1)]
+    assert not {text for _, text, _ in listed} & {*talks[-1]}
+    assert words()[0] == ("helipad", 3) and ("jacuzzi", 2) in words()
+    chats = second.listed("conversations", "conversations", limit=3)
+    assert [(chat["conversation"], chat["turns"], chat["user"]) for chat in chats[::-1]] == [
+        (f"{name}-{number}", len(texts), texts[-1]) for number, texts in enumerate(talks)
+    ]
+
+    fix = {"conversation": f"{name}-7", "turn": 0, "fields": {"state": {"food": "Thai"}}}
+    assert first.http.post("/inspector/corrections", json=fix).status_code == 201
+    assert trouble() == listed[1:]
+    for number in (5, 6, 7):
+        first.http.delete(f"/v1/conversations/{name}-{number}")
+    assert ("not_understood", "blorp", 1) in trouble()
+    assert words()[0] == ("jacuzzi", 2) and ("helipad", 1) in words()
 
 
 @pytest.mark.parametrize("store", ["memory", "redis"])
@@ -159,9 +206,13 @@ def test_idle_conversations_expire(serve, request, bot, until, name, store):
     url = request.getfixturevalue("redis_server").url if store == "redis" else store
     server = serve("--store", url, "--expire", "1")
     server.say(name, "thai food", key="same")
+    server.listed("conversations", "conversations")
     until(lambda: server.http.get(f"/v1/conversations/{name}").status_code == 404)
-    assert name not in server.http.get("/inspector/least-confident?limit=200").text
+    assert name not in server.http.get("/inspector/conversations").text
     assert server.say(name, "north", key="same") == bot.conversation().say("north").to_dict()
+    if store == "redis":
+        client = request.getfixturevalue("redis_server").client
+        until(lambda: not client.keys(f"*{name}*"))
 
 
 def check_outage(server, name, leave, come_back):

@@ -1,96 +1,164 @@
-// The chat, and the list of turns to label next.
-import { button, byId, call, el, percent } from "./dom.js";
+// The chat: the operator's own, which outlasts reloads and outages, or another person's to read.
+import { announce, button, byId, call, counted, el, quiet, when } from "./dom.js";
+import { startLists } from "./lists.js";
 import { showPipeline } from "./pipeline.js";
 
-const hint = (tag, text) => el(tag, { class: "hint" }, text);
-const model = call("inspector/model");
-let conversation = "";
+// The tab keeps the operator's conversation id, and the messages that have no answer yet.
+const own = JSON.parse(sessionStorage.chat ?? "null") ?? { name: "", begun: false, outbox: [] };
+let conversation = own.name;
 let records = [];
-let isOwn = true;
+let model = null;
+let selected = { number: 0, showCorrection() {} };
 let queue = Promise.resolve();
+let failed = null; // The work that "Try again" repeats.
+
+// crypto.randomUUID is missing on plain HTTP from another machine.
+const random = () => [...crypto.getRandomValues(new Uint32Array(4))]
+  .map((part) => part.toString(16).padStart(8, "0")).join("");
+const trace = (name) => call(`inspector/conversations/${encodeURIComponent(name)}`);
+const isPassing = (error) => !error.status || error.status >= 500 || [401, 408, 429].includes(error.status);
 
 // One thing at a time, so that quickly typed messages reach the bot in order.
 function enqueue(work) {
   queue = queue.then(() => {
-    byId("problem").textContent = "";
+    report(null, "");
     return work();
-  }).catch((error) => { byId("problem").textContent = error.message; });
+  }).catch((error) => report(isPassing(error) ? work : null, error.message));
 }
 
-function enter(name, own) {
-  [conversation, isOwn] = [name, own];
+function report(work, message) {
+  failed = work;
+  byId("problem").textContent = message;
+  showOutbox();
+}
+
+function remember(changes) {
+  sessionStorage.chat = JSON.stringify(Object.assign(own, changes));
+  showOutbox();
+}
+
+function showOutbox() {
+  const waiting = conversation === own.name ? own.outbox : [];
+  byId("outbox").replaceChildren(...waiting.map(({ text }) => el("li", {},
+    el("span", { class: "user" }, text), quiet(failed ? "No answer yet" : "Sending…"))));
+  byId("retry").hidden = !failed;
+  if (waiting.length) byId("transcript").scrollTop = byId("transcript").scrollHeight;
+}
+
+// Asked for again and again, because the server may have been restarted on another bundle.
+async function showModel() {
+  model = await call("inspector/model");
+  byId("model").textContent = model.name;
+  byId("source").textContent = `${model.kind} ${model.digest}, ${model.path}`;
+}
+
+function show(name, turns) {
+  [conversation, records] = [name, turns];
+  const isOwn = name === own.name;
   // The operator must not speak, or book, in a user's name.
-  for (const control of byId("compose").elements) control.disabled = !own;
-  byId("message").placeholder = own ? "Type a message" : "Another person's conversation: read only";
-}
-
-function begin() {
-  // crypto.randomUUID is missing on plain HTTP from another machine.
-  const random = [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(16));
-  sessionStorage.conversation = `inspector-${random.join("")}`;
-  delete sessionStorage.begun;
-  enter(sessionStorage.conversation, true);
-  byId("turns").replaceChildren(hint("li", "Say something to the bot."));
-  byId("modules").replaceChildren(hint("p", "Each module's output appears here after a message."));
-  byId("message").focus();
-}
-
-async function open(name, find = (turns) => turns.length - 1) {
-  ({ turns: records } = await call(`inspector/conversations/${encodeURIComponent(name)}`));
-  enter(name, name === sessionStorage.conversation);
-  byId("turns").replaceChildren(...records.map(({ user, turn }, number) =>
+  for (const control of byId("compose").elements) control.disabled = !isOwn;
+  byId("message").placeholder = isOwn ? "Type a message" : "Read only";
+  byId("chat-title").textContent = isOwn ? "Your chat" : "Someone else's chat";
+  byId("back").hidden = isOwn;
+  byId("about").replaceChildren(...(turns.length
+    ? [name, el("br"), `${counted(turns.length, "turn")} since `, when(turns[0].time)]
+    : [isOwn && own.begun ? name : "Say something to the bot."]));
+  byId("turns").replaceChildren(...turns.map(({ user, turn }, number) =>
     el("li", {}, button([
       el("span", { class: "user" }, user),
       el("span", { class: "bot" }, turn.text),
-    ], () => enqueue(() => select(number))))));
-  await select(find(records));
+    ], () => select(number)))));
+  byId("modules").replaceChildren(quiet("Each step towards a reply appears here after a message.", "p"));
+  selected = { number: 0, showCorrection() {} };
+  showOutbox();
 }
 
-async function select(number) {
+function select(number) {
   const turns = [...byId("turns").querySelectorAll("button")];
   turns.forEach((turn, index) => turn.setAttribute("aria-current", index === number));
   turns[number].scrollIntoView({ block: "nearest" });
-  showPipeline(await model, conversation, number, records[number]);
+  selected = { number, showCorrection: showPipeline(model, conversation, number, records[number]) };
 }
 
-async function send(text) {
-  if (!isOwn) return;
+// Shows a conversation at the turn that `wanted` names, or else at its last.
+async function open(name, wanted) {
+  const [{ turns }] = await Promise.all([trace(name), showModel()]);
+  const found = turns.findIndex((r) => r.conversation === name && r.number === wanted);
+  show(name, turns);
+  select(found < 0 ? turns.length - 1 : found);
+}
+
+function begin() {
+  remember({ name: `inspector-${random()}`, begun: false, outbox: [] });
+  show(own.name, []);
+  byId("message").focus();
+}
+
+// Sends what is waiting, and shows the operator's own conversation.
+async function resume() {
+  if (conversation !== own.name) show(own.name, []);
+  const waiting = own.outbox[0];
+  if (waiting) await send(waiting);
   try {
-    const turn = await call(`v1/conversations/${conversation}/messages`, { text });
+    await (own.begun ? open(own.name) : showModel());
+  } catch (error) {
+    // Only the server's word that it is gone ends a conversation. An outage does not.
+    if (error.status !== 404) throw error;
+    remember({ begun: false });
+    show(own.name, []);
+    byId("problem").textContent = "Your conversation has expired or was erased.";
+  }
+  if (own.outbox.length) await resume();
+}
+
+async function send({ text, key }) {
+  try {
+    // With the same key, a message whose answer was lost is not taken twice.
+    const headers = { "Idempotency-Key": key };
+    const turn = await call(`v1/conversations/${own.name}/messages`, { text }, { headers });
     byId("announcer").textContent = turn.text;
   } catch (error) {
-    byId("message").value ||= text;
+    if (!isPassing(error)) {
+      remember({ outbox: own.outbox.slice(1) });
+      byId("message").value ||= text;
+    }
     throw error;
   }
-  sessionStorage.begun = "yes";
-  await open(conversation);
-  await listDoubts();
+  // The message stays in view until its turn is drawn.
+  sessionStorage.chat = JSON.stringify(Object.assign(own, { begun: true, outbox: own.outbox.slice(1) }));
+  announce("stored");
 }
 
-async function listDoubts() {
-  const { turns } = await call("inspector/least-confident");
-  const review = (doubt) => () => enqueue(async () => {
-    await open(doubt.conversation, (all) =>
-      all.findIndex((r) => r.conversation === doubt.conversation && r.number === doubt.number));
-    byId("pipeline-title").focus();
-  });
-  const items = turns.map((doubt) => el("li", {},
-    button([percent(doubt.turn.confidence), el("span", {}, doubt.user)], review(doubt))));
-  byId("doubts").replaceChildren(...(items.length ? items : [hint("li", "No turns are stored yet.")]));
+async function showCorrections() {
+  if (!records.length) return;
+  const { turns } = await trace(conversation);
+  selected.showCorrection(turns[selected.number].correction);
+  records.forEach((record, number) => { record.correction = turns[number].correction; });
 }
 
 byId("compose").addEventListener("submit", (event) => {
   event.preventDefault();
   const text = byId("message").value;
   byId("message").value = "";
-  if (text.trim()) enqueue(() => send(text));
+  // Typing an unanswered message again is a retry.
+  const isNew = text.trim() && !(failed && own.outbox.at(-1)?.text === text);
+  if (isNew) remember({ outbox: [...own.outbox, { text, key: random() }] });
+  enqueue(() => (own.outbox.length ? resume() : null));
 });
 byId("new").addEventListener("click", () => enqueue(begin));
-byId("refresh").addEventListener("click", () => enqueue(listDoubts));
-
-// A reload goes on with the same conversation, unless that has expired.
-enqueue(() => (sessionStorage.begun ? open(sessionStorage.conversation).catch(begin) : begin()));
-enqueue(async () => {
-  byId("model").textContent = (await model).name;
-  await listDoubts();
+byId("back").addEventListener("click", () => enqueue(() => resume().finally(() => byId("message").focus())));
+byId("retry").addEventListener("click", () => {
+  enqueue(failed);
+  announce("stored");
+  byId("message").focus();
 });
+for (const change of ["corrected", "undone"]) {
+  document.addEventListener(change, () => enqueue(showCorrections));
+}
+
+own.name ? show(own.name, []) : begin();
+enqueue(resume);
+startLists((name) => name === own.name, ({ conversation: name, number }) => enqueue(async () => {
+  await open(name, number);
+  byId("pipeline-title").focus();
+}));

@@ -1,6 +1,10 @@
-"""What a conversation store does. It keeps bytes, and its one write is a compare-and-swap."""
+"""What a conversation store does. It keeps bytes, and a turn's one write is a compare-and-swap.
 
-from collections.abc import Sequence
+That write also queues the turn to be filed in the inspector's listings, which is done later so that
+no user waits for it. A listing is made of topics, and a topic of the turns that are marked with it.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 FORMAT = 2
@@ -25,8 +29,41 @@ class Entry(NamedTuple):
 
     number: int
     key: str | None
-    confidence: float
     record: bytes
+
+
+class Place(NamedTuple):
+    conversation: str
+    number: int
+
+
+class Unfiled(NamedTuple):
+    """A turn in the queue."""
+
+    ticket: int
+    place: Place
+    record: bytes | None
+    """None if the turn has been erased since."""
+    previous: bytes | None
+    """The record of the turn before it."""
+
+
+class Mark(NamedTuple):
+    """A turn's entry in a listing. Its topic may outlive the turn by a sweep, so holds no text."""
+
+    listing: str
+    topic: str
+    score: float
+
+
+Marks = Mapping[Place, Sequence[Mark]]
+
+
+class Topic(NamedTuple):
+    name: str
+    turns: int
+    example: bytes | None
+    """The record with the lowest score, or None if that has expired."""
 
 
 class Store(Protocol):
@@ -43,9 +80,17 @@ class Store(Protocol):
     async def records(self, conversation: str) -> list[bytes]:
         """In the order of the turns."""
 
-    async def least_confident(self, count: int) -> list[bytes]: ...
+    async def unfiled(self, count: int) -> list[Unfiled]:
+        """The oldest turns in the queue. Those of a format 1 store are all in it at first."""
 
-    async def erase(self, conversation: str) -> None: ...
+    async def file(self, filings: Sequence[tuple[Unfiled, Marks]]) -> None:
+        """Take each turn off the queue and, unless another server has, replace those marks."""
+
+    async def topics(self, listing: str, start: int, count: int) -> list[Topic]:
+        """Part of a listing, which is in the order of each topic's lowest score less its turns."""
+
+    async def erase(self, conversation: str) -> None:
+        """With its turns and their marks."""
 
     async def join(self, groups: Sequence[str], member: str, lifetime: float) -> None:
         """Put a name in some groups, for some seconds."""

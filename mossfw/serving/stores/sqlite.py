@@ -12,7 +12,7 @@ from time import monotonic, time
 from typing import Any, TypeVar
 
 from mossfw.errors import DataError, UnavailableError
-from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head
+from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head, Marks, Place, Topic, Unfiled
 
 T = TypeVar("T")
 
@@ -25,9 +25,16 @@ CREATE TABLE IF NOT EXISTS conversations (
     format INTEGER
 );
 CREATE TABLE IF NOT EXISTS turns (
-    conversation TEXT, number INTEGER, key TEXT, confidence REAL, record BLOB,
-    UNIQUE (conversation, number)
+    conversation TEXT, number INTEGER, key TEXT, record BLOB, UNIQUE (conversation, number)
 );
+CREATE TABLE IF NOT EXISTS unfiled (ticket INTEGER PRIMARY KEY, conversation TEXT, number INTEGER);
+CREATE TABLE IF NOT EXISTS marks (
+    conversation TEXT, number INTEGER, listing TEXT, topic TEXT, score REAL,
+    PRIMARY KEY (conversation, number, listing, topic)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS topics (
+    listing TEXT, topic TEXT, turns INTEGER, score REAL, PRIMARY KEY (listing, topic)
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS members (
     name TEXT, member TEXT, expires REAL, UNIQUE (name, member)
 );
@@ -35,9 +42,25 @@ CREATE INDEX IF NOT EXISTS by_group ON members (name, expires);
 CREATE INDEX IF NOT EXISTS members_by_expiry ON members (expires);
 CREATE INDEX IF NOT EXISTS by_expiry ON conversations (expires);
 CREATE INDEX IF NOT EXISTS by_key ON turns (conversation, key) WHERE key IS NOT NULL;
-CREATE INDEX IF NOT EXISTS by_confidence ON turns (confidence);
-CREATE TRIGGER IF NOT EXISTS erase AFTER DELETE ON conversations
-    BEGIN DELETE FROM turns WHERE conversation = OLD.id; END;
+CREATE INDEX IF NOT EXISTS by_topic ON marks (listing, topic, score);
+CREATE INDEX IF NOT EXISTS by_rank ON topics (listing, score - turns);
+DROP INDEX IF EXISTS by_confidence;
+DROP TRIGGER IF EXISTS erase;
+CREATE TRIGGER erase AFTER DELETE ON conversations BEGIN
+    DELETE FROM turns WHERE conversation = OLD.id;
+    DELETE FROM marks WHERE conversation = OLD.id;
+END;
+CREATE TRIGGER IF NOT EXISTS mark AFTER INSERT ON marks BEGIN
+    INSERT INTO topics VALUES (NEW.listing, NEW.topic, 1, NEW.score)
+        ON CONFLICT (listing, topic) DO UPDATE SET turns = turns + 1, score = min(score, NEW.score);
+END;
+CREATE TRIGGER IF NOT EXISTS unmark AFTER DELETE ON marks BEGIN
+    UPDATE topics SET turns = turns - 1,
+        score = (SELECT min(score) FROM marks WHERE listing = OLD.listing AND topic = OLD.topic)
+        WHERE listing = OLD.listing AND topic = OLD.topic;
+    DELETE FROM topics WHERE listing = OLD.listing AND topic = OLD.topic AND turns = 0;
+END;
+INSERT INTO unfiled (conversation, number) SELECT conversation, number FROM turns ORDER BY rowid;
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -64,11 +87,11 @@ class SqliteStore:
     def _connect(self) -> None:
         inode = self._path.stat().st_ino if self._path else 0
         db = sqlite3.connect(self._path or "", PATIENCE, isolation_level=None)
-        owner, format_, is_empty = db.execute(
-            "SELECT *, NOT EXISTS (SELECT 1 FROM sqlite_master) "
-            "FROM pragma_application_id, pragma_user_version"
+        names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        owner, format_ = db.execute(
+            "SELECT * FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if not is_empty and owner != _APPLICATION:
+        if names and owner != _APPLICATION:
             raise sqlite3.DatabaseError("it is another program's database")
         if format_ > FORMAT:
             raise sqlite3.DatabaseError(f"it has format {format_}, which needs a newer mossfw")
@@ -78,7 +101,7 @@ class SqliteStore:
             )
         else:
             db.executescript("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -8192")
-        if format_ < FORMAT:
+        if format_ < FORMAT or "topics" not in names:
             db.executescript(_SCHEMA)
         db.execute("PRAGMA busy_timeout = 0")
         self._db, self._inode = db, inode
@@ -149,7 +172,11 @@ class SqliteStore:
                     (conversation, now + lifetime, *head),
                 )
             if written.rowcount and entry:
-                db.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?)", (conversation, *entry))
+                db.execute(
+                    "REPLACE INTO turns (conversation, number, key, record) VALUES (?, ?, ?, ?)",
+                    (conversation, *entry),
+                )
+                db.execute("INSERT INTO unfiled VALUES (NULL, ?, ?)", (conversation, entry.number))
         return bool(written.rowcount)
 
     async def records(self, conversation: str) -> list[bytes]:
@@ -159,9 +186,42 @@ class SqliteStore:
         )
         return [record for (record,) in rows]
 
-    async def least_confident(self, count: int) -> list[bytes]:
-        query = f"SELECT record {_LIVE_TURNS} ORDER BY confidence LIMIT ?"
-        return [record for (record,) in await self._query(query, time(), count)]
+    async def unfiled(self, count: int) -> list[Unfiled]:
+        record = (
+            "SELECT record FROM turns WHERE conversation = u.conversation AND number = u.number"
+        )
+        rows = await self._query(
+            f"SELECT *, ({record}), ({record} - 1) FROM unfiled u ORDER BY ticket LIMIT ?", count
+        )
+        return [Unfiled(row[0], Place(*row[1:3]), *row[3:]) for row in rows]
+
+    async def file(self, filings: Sequence[tuple[Unfiled, Marks]]) -> None:
+        await self._run(self._file, filings)
+
+    def _file(self, filings: Sequence[tuple[Unfiled, Marks]]) -> None:
+        db, at = self._db, "WHERE conversation = ? AND number = ?"
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            for turn, marks in filings:
+                dequeue = f"DELETE FROM unfiled {at} AND ticket = ?"
+                for place in (
+                    marks if db.execute(dequeue, (*turn.place, turn.ticket)).rowcount else ()
+                ):
+                    db.execute(f"DELETE FROM marks {at}", place)
+                    db.executemany(
+                        f"INSERT INTO marks SELECT conversation, number, ?, ?, ? FROM turns {at}",
+                        [(*mark, *place) for mark in marks[place]],
+                    )
+
+    async def topics(self, listing: str, start: int, count: int) -> list[Topic]:
+        rows = await self._query(
+            f"SELECT topic, t.turns, (SELECT record {_LIVE_TURNS} AND (conversation, number) ="
+            "  (SELECT conversation, number FROM marks WHERE listing = t.listing"
+            "   AND topic = t.topic ORDER BY score LIMIT 1)) "
+            "FROM topics t WHERE listing = ? ORDER BY score - t.turns, topic LIMIT ? OFFSET ?",
+            *(time(), listing, count, start),
+        )
+        return list(map(Topic._make, rows))
 
     async def erase(self, conversation: str) -> None:
         await self._query("DELETE FROM conversations WHERE id = ?", conversation)
