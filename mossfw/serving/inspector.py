@@ -169,15 +169,15 @@ async def preview_correction(request: Request) -> Response:
 
     `saves` is the turn as it would be saved, and `problem` says why it cannot be.
     """
-    record, dialog, problem = await _rerun(request, parse(Correction, request.state.body))
-    return answer(record | {"saves": dialog["turns"][-1], "problem": problem})
+    record, dialog, problem, advice = await _rerun(request, parse(Correction, request.state.body))
+    return answer(record | {"saves": dialog["turns"][-1], "problem": problem, "advice": advice})
 
 
 @router.post("/inspector/corrections", status_code=201, openapi_extra=takes(Correction))
 async def save_correction(request: Request) -> Response:
     """Put the correction in the corrections file, in place of the turn's last one."""
     correction, conversations = parse(Correction, request.state.body), served(request)
-    _, dialog, problem = await _rerun(request, correction)
+    _, dialog, problem, _ = await _rerun(request, correction)
     if problem:
         raise InputError(problem)
     if correction.seen not in (None, dialog["turns"][-1]):

@@ -55,6 +55,8 @@ _NEEDS: dict[str, tuple[str, ...]] = dict.fromkeys(
 )
 _NEEDS |= dict.fromkeys(("request", "drop", "values"), ("slot",))
 _NEEDS |= dict.fromkeys(("nth", "ignore"), ("value",))
+# The policy is conditioned on the last three, which say how far a search has come.
+_NO_INTENTS = {*SPECIAL, "<told>", "<changed>", "<specific>"}
 _ORDERED = ("number", "count", "date", "time")
 _MOST_NAMED = 30
 
@@ -72,7 +74,7 @@ def options(step: Step, bot: Bot) -> dict[str, str]:
         return {token[2:-1]: "" for token in sorted(written) if token.startswith("<=")}
     if step.codec != "acts":
         return {}
-    markers = sorted(written - VALUE_MARKERS - set(SPECIAL))
+    markers = sorted(written - VALUE_MARKERS - _NO_INTENTS)
     learned = {token[1:-1]: "" for token in markers if re.fullmatch(r"<[^\s<>:=#]+>", token)}
     if step.writes != "user_act":
         return learned

@@ -6,10 +6,10 @@ from mossfw.pipeline.frame import Context
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.payloads import payload_frame
 from mossfw.schema.dialog import CORRECTED, Act
-from mossfw.schema.values import State, merge, normal
+from mossfw.schema.values import DONTCARE, State, merge, normal, strings
 from mossfw.serving.conversations import Record, describe
 from mossfw.serving.labels import LabelChecker, learns
-from mossfw.text.tokens import SENTENCE_ENDS, tokenize
+from mossfw.text.tokens import SENTENCE_ENDS, key, tokenize
 
 Fields = dict[str, Any]
 
@@ -25,6 +25,7 @@ class Rerun(NamedTuple):
     """What saving would write."""
     problem: str | None
     """Why it may not be saved."""
+    advice: str | None
 
 
 def run_again(bot: Bot, record: Record, fields: Fields) -> Record:
@@ -42,13 +43,15 @@ def rerun(bot: Bot, records: list[Record], edited: Fields, saved: Fields) -> Rer
     fields = _still_holding(saved, edited, list(steps)) | edited
     given = fields | _implied(bot, record, fields)
     result = run_again(bot, record, given)
+    result["probabilities"] = {n: p for n, p in result["probabilities"].items() if n not in given}
 
     tracks_state = "state" in steps
     last = {"user": record["user"]}
     if tracks_state and fields.keys() & {"state", "user_act"}:
         last |= {name: result["turn"][name] for name in ("state", "requests")}
     # A decoder has to be taught the state that follows from an act. The tracker works it out.
-    taught = [*fields, *(["state"] if "state" in last and not steps["state"].is_rule else [])]
+    decodes_state = "state" in last and not steps["state"].is_rule
+    taught = [*fields, *["state"] * decodes_state]
     last |= fields | {CORRECTED: [name for name in steps if name in taught]}
     context = [
         {"user": each["user"], "response": each["turn"]["text"]}
@@ -56,7 +59,8 @@ def rerun(bot: Bot, records: list[Record], edited: Fields, saved: Fields) -> Rer
         for each in records[:-1]
     ]
     problem = _without_effect(bot, record, edited, given, result) or _unchanged(record, edited)
-    return Rerun(result, {"split": "train", "turns": [*context, last]}, problem)
+    advice = _uncopied(bot, record, last["state"]) if decodes_state else None
+    return Rerun(result, {"split": "train", "turns": [*context, last]}, problem, advice)
 
 
 def _still_holding(saved: Fields, edited: Fields, order: list[str]) -> Fields:
@@ -84,7 +88,7 @@ def _implied(bot: Bot, record: Record, fields: Fields) -> Fields:
         used = [item for item in turn["user_act"] if item["intent"] not in ("ignore", "unclear")]
         return {"user_act": used or [{"intent": "inform"}]} if turn["ignored"] else {}
     act, tracked = fields["user_act"], {name: turn[name] for name in ("state", "requests")}
-    old = (record["before"] or {}).get("values", {}).get("state", {})
+    old = _state_before(record)
     if tracker.is_rule:
         implied = tracked
     else:
@@ -94,6 +98,10 @@ def _implied(bot: Bot, record: Record, fields: Fields) -> Fields:
         implied = {"state": state, "requests": list(dict.fromkeys(asked))}
     # A given state is exact, so that a read-back shows its time and not the one in the words.
     return implied if implied != tracked or implied["state"] != old else {}
+
+
+def _state_before(record: Record) -> State:
+    return (record["before"] or {}).get("values", {}).get("state", {})
 
 
 def _applied(act: Act, old: State, bot: Bot) -> State:
@@ -106,6 +114,20 @@ def _applied(act: Act, old: State, bot: Bot) -> State:
             elif item["intent"] == "drop":
                 state.pop(slot.name, None)
     return state
+
+
+def _uncopied(bot: Bot, record: Record, state: State) -> str | None:
+    """Advice on a new value that is right, but that a decoder could not copy from the turn."""
+    known, old = bot.knowledge.latest.values, _state_before(record)
+    in_view = {*tokenize(record["user"]), *tokenize((record["before"] or {}).get("text", ""))}
+    for name, value in state.items():
+        for text in strings(value) if value not in (old.get(name), DONTCARE) else ():
+            if key(text) not in known.get(name, ()) and not in_view.issuperset(tokenize(text)):
+                return (
+                    f"This bot copies {name} from the message, which does not say {text!r}. "
+                    "For a patch to learn it, write it in the user's own words."
+                )
+    return None
 
 
 def _unchanged(record: Record, edited: Fields) -> str | None:

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 
+from mossfw.runtime.bot import DEMO_BUNDLE
 from mossfw.runtime.stored import read_manifest
 
 MISTAKE = "i fancy some nosh from the land of the rising sun"
@@ -103,6 +104,7 @@ def test_the_state_that_is_saved_follows_from_the_corrected_act(each_kind, name)
     rerun = correct(each_kind, "preview", name, 1, fields).json()
     assert rerun["turn"]["state"] == rerun["saves"]["state"] == before | {"time": "7:30 pm"}
     assert "19:30" in rerun["turn"]["text"]
+    assert bool(rerun["advice"]) == (each_kind.model != DEMO_BUNDLE)  # A decoder can only copy.
     assert correct(each_kind, "corrections", name, 1, fields, seen={}).status_code == 409
     assert correct(each_kind, "corrections", name, 1, fields, seen=rerun["saves"]).is_success
     assert lines(each_kind)[0] == rerun["saves"]
