@@ -16,6 +16,9 @@ from mossfw.schema.values import EITHER, cell_items
 from mossfw.sheets.units import is_money
 from mossfw.text.tokens import key, parse_number
 
+VERBATIM = "<verbatim>"
+"""The placeholder for a text that is said as it stands, even at the start of a sentence."""
+
 _LISTED_ITEMS = 8
 # Options are drawn from this many matching rows, so that a turn's cost does not follow the table's.
 _ROWS_FOR_OPTIONS = 30
@@ -63,7 +66,8 @@ def fill(
         if slot and _ZERO.fullmatch(filler):
             text[index - 1], filler = _as_free(text[index - 1], filler, knowledge)
         before = text[index - 1].rstrip()
-        if before[-1:] in ("", ".", "!", "?") and (slot is None or slot.kind == "choice"):
+        opens = before[-1:] in ("", ".", "!", "?") and holder != VERBATIM
+        if opens and (slot is None or slot.kind == "choice"):
             filler = filler[:1].upper() + filler[1:]
         text[index - 1] = _agree(text[index - 1], filler, knowledge)
         text[index] = filler

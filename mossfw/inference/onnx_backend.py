@@ -16,13 +16,16 @@ _FORCED = {True: np.array([True]), False: np.array([False])}
 _DECODED = list(Decoded._fields)
 
 
-def open_session(name: str, files: Mapping[str, bytes]) -> onnxruntime.InferenceSession:
+def open_session(
+    name: str, files: Mapping[str, bytes], optimize: bool = False
+) -> onnxruntime.InferenceSession:
     """Open one of the files. Its weights may lie in the others, and nowhere else."""
     options = onnxruntime.SessionOptions()
     # The graphs are too small to gain from threads, and idle ones spin.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # Export has simplified the graphs already, and lengths differ on every call.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # Export has simplified our own graphs already, and lengths differ on every call.
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = options.enable_cpu_mem_arena = False
     options.log_severity_level = 4
     # Tensors in files on disk could lie anywhere: look for them in a folder that cannot exist.

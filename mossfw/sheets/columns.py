@@ -12,6 +12,7 @@ from attrs import evolve
 from mossfw.errors import DataError
 from mossfw.schema.domain import Domain, Kind, Row, Slot
 from mossfw.sheets import moments
+from mossfw.sheets.documents import is_as_written
 from mossfw.sheets.grid import Sheet, cell_text
 from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
 from mossfw.sheets.lists import bracketed, joins_its_own_cells, splitter
@@ -66,6 +67,8 @@ class Rows(list[dict[str, Any]]):
 
 def typed_rows(sheet: Sheet) -> Rows:
     """Cells become strings, numbers, lists of strings or None. Each column is judged whole."""
+    if is_as_written.get():
+        return _as_written(sheet)
     sheet, rows = as_products(sheet), Rows()
     raw = {name: [cells[at] for _, cells in sheet.lines] for at, name in enumerate(sheet.header)}
     try:
@@ -97,6 +100,16 @@ def typed_rows(sheet: Sheet) -> Rows:
     rows.hidden = {name: columns.pop(name) for name in sheet.header if name in sheet.hidden}
     rows.extend(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     rows.notes, rows.labels = sheet.notes, sheet.labels
+    return rows
+
+
+def _as_written(sheet: Sheet) -> Rows:
+    rows = Rows()
+    for _, cells in sheet.lines:
+        texts = (list(map(cell_text, c)) if isinstance(c, list) else cell_text(c) for c in cells)
+        named = zip(sheet.header, texts, strict=True)
+        rows.append({name: text for name, text in named if name not in sheet.hidden})
+    rows.notes = sheet.notes
     return rows
 
 

@@ -24,8 +24,9 @@ _WESTERN = "cp1252"
 _NOT_WESTERN = re.compile(
     rb"([\x80-\xff])(?!\1)([\x80-\xff])(?!\1|\2)[\x80-\xff]{2}|\xc3[\xa0-\xbf]|\xe2\x80"
 )
-# Byte-order marks, padding, end-of-file marks, terminal colours and Markdown fences.
-_DEBRIS = re.compile(r"[\ufeff\0\x1a]|\x1b\[[\d;]*m|^```\w*(?=\r?$)", re.MULTILINE)
+# Byte-order marks, padding, end-of-file marks and terminal colours.
+_DEBRIS = re.compile(r"[\ufeff\0\x1a]|\x1b\[[\d;]*m")
+_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 _GAP = re.compile(r"\s*")
 
 
@@ -62,6 +63,19 @@ def decoding(encoding: str) -> Iterator[Decoding]:
         _decoding.reset(token)
 
 
+is_as_written: ContextVar[bool] = ContextVar("is_as_written", default=False)
+
+
+@contextmanager
+def as_written() -> Iterator[None]:
+    """Within the block, a table is prose: its cells stay text, and no row is taken for a total."""
+    token = is_as_written.set(True)
+    try:
+        yield
+    finally:
+        is_as_written.reset(token)
+
+
 def check_size(name: object, size: int) -> None:
     if size > MAX_BYTES:
         raise DataError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. Split it.")
@@ -82,7 +96,8 @@ def read_text(path: Path) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         text = _in_code_page(path, data, _decoding.get(Decoding()))
-    return re.sub(r"\r+\n?", "\n", _DEBRIS.sub("", text))
+    text = _DEBRIS.sub("", text)
+    return re.sub(r"\r+\n?", "\n", text if is_as_written.get() else _FENCE.sub("", text))
 
 
 def _in_code_page(path: Path, data: bytes, how: Decoding) -> str:

@@ -14,7 +14,7 @@ from attrs import evolve, field, frozen
 
 from mossfw.errors import DataError
 from mossfw.sheets.asides import Line, filled, headings, without_footer
-from mossfw.sheets.documents import read_text
+from mossfw.sheets.documents import is_as_written, read_text
 
 if TYPE_CHECKING:
     from mossfw.sheets.workbooks import Page
@@ -26,6 +26,9 @@ MAX_ROWS = 1_000_000
 _SAMPLE = 50
 # A quoted cell may hold tabs or line ends. With both, it is two stray quotes some rows apart.
 _TSV_CELL = re.compile(r' *"(?:((?:[^"\t]|"")*+)"|((?:[^"\n]|"")*+)") *(?=[\t\n]|\Z)|[^\t\n]*')
+# Spaces after a closing quote. The second form also tells it from a doubled quote inside a cell.
+_PADDED = re.compile(r'(") +(?=[,;|\t]|$)', re.MULTILINE)
+_PADDED_CELL = re.compile(r'(?<![^,;|\n]) *("(?:[^"]|"")*+") *')
 _FIGURE = re.compile(r"(?!(19|20)\d\d$)[-+$£€]?\d[\d., ]*")
 
 
@@ -81,13 +84,15 @@ def read_sheet(path: Path, name: str = "", sections: bool = True) -> Sheet:
     banners = _fill_merged(page, columns, lines, start) if page else set()
     names = _names(path, lines[start], lines[start + 1 : start + 2])
     below = [line for line in lines[start + 1 :] if line[1] != lines[start][1]]
-    body = without_footer(below)
+    prose = is_as_written.get()
+    body = below if prose else without_footer(below)
     if _is_named_by_index(names, body):
         names[0] = "name"
     if ends_open and body and body[-1] is lines[-1]:
         _check_last_line(path, body, len(names))
     asides = {number for number, _ in below[len(body) :]}
-    asides |= banners | headings(body, len(filled(names))) if sections else set()
+    if sections:
+        asides |= banners if prose else banners | headings(body, len(filled(names)))
     unseen = page.hidden_rows if page else set()
     notes = (*_note("a heading, total or note", below, asides), *_note("hidden", below, unseen))
     dropped = asides | unseen
@@ -137,7 +142,7 @@ def _separator(text: str) -> str:
 
 
 def _csv_lines(path: Path, text: str, separator: str) -> Iterator[Line]:
-    source = io.StringIO(re.sub(r'(?m)" +(?=[,;|\t]|$)', '"', text))
+    source = io.StringIO((_PADDED_CELL if is_as_written.get() else _PADDED).sub(r"\1", text))
     rows = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
