@@ -18,12 +18,14 @@ const random = () => [...crypto.getRandomValues(new Uint32Array(4))]
 const trace = (name) => call(`inspector/conversations/${encodeURIComponent(name)}`);
 const isPassing = (error) => !error.status || error.status >= 500 || [401, 408, 429].includes(error.status);
 
-// One thing at a time, so that quickly typed messages reach the bot in order.
-function enqueue(work) {
-  queue = queue.then(() => {
+// One thing at a time, so that quickly typed messages reach the bot in order. Whatever the work
+// is, the messages that are waiting go next.
+function enqueue(work = () => {}) {
+  queue = queue.then(async () => {
     report(null, "");
-    return work();
-  }).catch((error) => report(isPassing(error) ? work : null, error.message));
+    await work();
+    while (conversation === own.name && own.outbox.length) await resume();
+  }).catch((error) => report(isPassing(error) || own.outbox.length ? work : null, error.message));
 }
 
 function report(work, message) {
@@ -94,7 +96,7 @@ function begin() {
   byId("message").focus();
 }
 
-// Sends what is waiting, and shows the operator's own conversation.
+// Sends the first message that is waiting, and shows the operator's own conversation.
 async function resume() {
   if (conversation !== own.name) show(own.name, []);
   const waiting = own.outbox[0];
@@ -108,7 +110,6 @@ async function resume() {
     show(own.name, []);
     byId("problem").textContent = "Your conversation has expired or was erased.";
   }
-  if (own.outbox.length) await resume();
 }
 
 async function send({ text, key }) {
@@ -143,9 +144,12 @@ byId("compose").addEventListener("submit", (event) => {
   // Typing an unanswered message again is a retry.
   const isNew = text.trim() && !(failed && own.outbox.at(-1)?.text === text);
   if (isNew) remember({ outbox: [...own.outbox, { text, key: random() }] });
-  enqueue(() => (own.outbox.length ? resume() : null));
+  if (own.outbox.length) enqueue();
 });
-byId("new").addEventListener("click", () => enqueue(begin));
+byId("new").addEventListener("click", () => {
+  byId("message").disabled = true; // Until the old conversation's messages are through.
+  enqueue(begin);
+});
 byId("back").addEventListener("click", () => enqueue(() => resume().finally(() => byId("message").focus())));
 byId("retry").addEventListener("click", () => {
   enqueue(failed);
