@@ -34,6 +34,12 @@ def _field_accuracy(field: str) -> Callable[[Replay], Counts]:
     return partial(_accuracy, field, lambda turn: field_is_right(field, turn))
 
 
+def _dst_accuracy(replay: Replay) -> Counts:
+    turns = [turn for turn in replay.turns if "state" in turn.gold or "requests" in turn.gold]
+    marks = [field_is_right("state", turn) for turn in turns]
+    return (sum(marks), len(marks)) if marks and "state" in replay.fields else None
+
+
 def _act_f1(field: str, replay: Replay) -> Counts:
     turns = [turn for turn in replay.turns if field in turn.gold and field in replay.fields]
     counts = [f1_counts(act_items(t.predicted[field]), act_items(t.gold[field])) for t in turns]
@@ -75,7 +81,7 @@ def _match(replay: Replay) -> Counts:
 
 
 def _grounded_success(replay: Replay) -> Counts:
-    turns = [turn for turn in replay.turns if "state" in turn.gold]
+    turns = [turn for turn in replay.turns if "requests" in turn.gold]
     if not turns or not replay.knowledge.tables:
         return None
     return (all(grounded(turn, replay.knowledge) for turn in turns), 1)
@@ -107,7 +113,7 @@ def mossfw_metrics() -> list[Metric]:
         Metric("success_f1", _success_f1, f1_score),
         Metric("bleu", _bleu, bleu_score),
         Metric("nlu_accuracy", _field_accuracy("user_act")),
-        Metric("dst_accuracy", _field_accuracy("state")),
+        Metric("dst_accuracy", _dst_accuracy),
         Metric("dpl_accuracy", _field_accuracy("system_act")),
         Metric("user_act_f1", partial(_act_f1, "user_act"), f1_score),
         Metric("system_act_f1", partial(_act_f1, "system_act"), f1_score),

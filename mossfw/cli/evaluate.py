@@ -5,9 +5,15 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from mossfw.cli.models import Model, Tables, choose_model, table_sources
+from mossfw.cli.models import (
+    Model,
+    Tables,
+    check_outputs,
+    choose_model,
+    load_without_actions,
+    model_name,
+)
 from mossfw.cli.terminal import note, say
-from mossfw.errors import DataError
 
 
 class Protocol(StrEnum):
@@ -37,14 +43,12 @@ def command(
     from mossfw.evaluation.scores import evaluate
     from mossfw.evaluation.simulated import simulate_users
     from mossfw.files import write_text
-    from mossfw.runtime.bot import load
 
     if simulate and data:
         raise BadParameter("--simulate makes its own dialogs, so it takes no --data.")
     path = choose_model(model)
-    bot = load(path, table_sources(tables))
-    for target in filter(None, (predictions, report)):
-        _check_output(target, [path, data or Path(bot.domain.name), *map(Path, tables or ())])
+    bot = load_without_actions(path, tables)
+    check_outputs([predictions, report], [path, data or Path(bot.domain.name)], tables)
     if simulate:
         result = simulate_users(bot, simulate)
     else:
@@ -59,7 +63,10 @@ def command(
     if report:
         from mossfw.evaluation.report import render_report
 
-        write_text(report, render_report(result, bot))
+        sources = {"Model": str(model or model_name(path))}
+        if not simulate:
+            sources |= {"Data": str(data or f"the dialogs of {bot.domain.name}"), "Split": split}
+        write_text(report, render_report(result, bot, sources))
         note(f"Wrote {report}.")
     scores = result.to_dict()
     say(
@@ -67,13 +74,6 @@ def command(
         if as_json
         else _table({"split": "none" if simulate else split} | scores, len(result.replays))
     )
-
-
-def _check_output(target: Path, inputs: list[Path]) -> None:
-    if target.is_dir():
-        raise DataError(f"{target} is a folder. Name a file to write.")
-    if target.exists() and any(target.resolve().is_relative_to(p.resolve()) for p in inputs):
-        raise DataError(f"{target} is one of this command's inputs. Name another file to write.")
 
 
 def _table(scores: dict[str, Any], dialogs: int) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mossfw.dialog.scoring import same_value
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.values import normal
 
@@ -20,8 +21,11 @@ def understood(frame: Frame, gold: Frame, fields: Sequence[str]) -> bool:
         for slot in turn.state | turn.previous_state
         if turn.state.get(slot) != turn.previous_state.get(slot)
     }
-    same = all(normal(frame.state.get(slot)) == normal(gold.state.get(slot)) for slot in touched)
-    return same and set(frame.requests) == set(gold.requests)
+    same = all(
+        same_value(frame.state.get(slot), gold.state.get(slot), slot, frame.knowledge)
+        for slot in touched
+    )
+    return same and ("requests" not in gold.values or set(frame.requests) == set(gold.requests))
 
 
 def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:

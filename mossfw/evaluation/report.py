@@ -1,24 +1,36 @@
-"""The page of `mossfw evaluate --report`: scores, confusions, and who failed each dialog."""
+"""The page of `mossfw evaluate --report`: scores, mistakes by kind, and the dialogs with them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mossfw.evaluation.faults import ComparedDialog, compare_dialog, confusions
+from mossfw.evaluation.faults import ComparedDialog, Kind, Mistake, compare_dialog
 from mossfw.evaluation.scores import Evaluation
-from mossfw.pipeline.plan import Step
 from mossfw.runtime.bot import Bot
 
-_CONFUSIONS_SHOWN = 8
+_SLOTS_SHOWN = 4
 
 
-def render_report(result: Evaluation, bot: Bot) -> str:
-    """One HTML page that loads nothing else and runs no script."""
+class _Case(NamedTuple):
+    """A dialog with a mistake."""
+
+    number: int
+    """For links, since an id may hold anything and need not be unique."""
+    dialog: ComparedDialog
+    cause: Mistake
+
+
+_Examples = list[tuple[_Case, Mistake]]
+
+
+def render_report(result: Evaluation, bot: Bot, sources: Mapping[str, str] = {}) -> str:
+    """One HTML page that loads nothing else and runs no script. `sources` says what was scored."""
     dialogs = [compare_dialog(replay, bot.plan) for replay in result.replays]
-    failed = [(dialog, *fault) for dialog in dialogs if (fault := dialog.first_fault)]
-    blamed = Counter(culprit.module for _, _, culprit in failed)
+    failed, slipped = _cases(dialogs, result.failed_at)
+    blamed = Counter(case.cause.module for case in failed)
+    modules = [step.name for step in bot.plan.scored]
     environment = Environment(
         loader=PackageLoader("mossfw.evaluation", "."),
         autoescape=True,
@@ -28,33 +40,45 @@ def render_report(result: Evaluation, bot: Bot) -> str:
     )
     page = environment.get_template("report.html.jinja").render(
         domain=bot.domain,
+        sources=sources,
         result=result,
+        simulated=result.failed_at is not None,
         turns=sum(len(dialog.turns) for dialog in dialogs),
-        modules=[_module(step, dialogs, blamed[step.name]) for step in bot.plan.scored],
+        judged=sum(dialog.is_judged for dialog in dialogs),
+        modules=modules,
+        blamed={module: blamed[module] for module in modules if blamed[module]},
         failed=failed,
-        has_labels=any(turn.gold.keys() - {"response"} for r in result.replays for turn in r.turns),
+        slipped=slipped,
+        kinds=_by_kind([*failed, *slipped]),
+        commonest_slots=_commonest_slots,
     )
     # JSON can hold half of a surrogate pair, which no UTF-8 file can.
     return page.encode(errors="replace").decode()
 
 
-def _module(step: Step, dialogs: Sequence[ComparedDialog], blamed: int) -> dict[str, Any]:
-    compared = [
-        comparison
-        for dialog in dialogs
-        for turn in dialog.turns
-        for comparison in turn.comparisons
-        if comparison.module == step.name and comparison.gold is not None
-    ]
-    counts = confusions(dialogs, step.name)
-    derived = not any(comparison.binding for comparison in compared)
-    # Such a rule's gold is its own result on the gold inputs: a difference is an earlier module's.
-    is_echo = step.is_rule and derived and step.codec != "acts"
-    return {
-        "name": step.name,
-        "field": step.writes,
-        "blamed": blamed,
-        "derived": derived,
-        "confusions": [] if is_echo else counts.most_common(_CONFUSIONS_SHOWN),
-        "total": counts.total(),
-    }
+def _cases(
+    dialogs: Sequence[ComparedDialog], failed_at: Mapping[str, int] | None
+) -> tuple[list[_Case], list[_Case]]:
+    """The dialogs that failed, and those with simulated users that succeeded despite a mistake."""
+    failed, slipped = list[_Case](), list[_Case]()
+    for number, dialog in enumerate(dialogs):
+        if mistakes := dialog.mistakes:
+            place = None if failed_at is None else failed_at.get(dialog.id)
+            cause = mistakes[0] if place is None else dialog.cause(place) or mistakes[0]
+            fails = failed_at is None or place is not None
+            (failed if fails else slipped).append(_Case(number, dialog, cause))
+    return failed, slipped
+
+
+def _by_kind(cases: Sequence[_Case]) -> list[tuple[tuple[str, Kind], _Examples]]:
+    """The examples of each module's each kind of mistake, the commonest first."""
+    kinds: dict[tuple[str, Kind], _Examples] = {}
+    for case in cases:
+        for mistake in case.dialog.mistakes:
+            kinds.setdefault((mistake.module, mistake.kind), []).append((case, mistake))
+    return sorted(kinds.items(), key=lambda kind: -len(kind[1]))
+
+
+def _commonest_slots(examples: _Examples) -> list[str]:
+    counts = Counter(slot for _, mistake in examples for slot in mistake.slots)
+    return [f"{slot} {times}" for slot, times in counts.most_common(_SLOTS_SHOWN)]

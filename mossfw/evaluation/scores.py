@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from mossfw.data.derive import label_dialog, own_labels
 from mossfw.errors import DataError, choices
 from mossfw.evaluation.calibration import calibration_error, understood
+from mossfw.evaluation.recorded import check_slots, replay_recorded
 from mossfw.pipeline.declarations import Metric
 from mossfw.pipeline.registry import installed
-from mossfw.pipeline.replayed import Replay, ReplayedTurn
+from mossfw.pipeline.replayed import Replay
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.conversation import Turn
-from mossfw.runtime.replay import replay
 from mossfw.schema.dialog import Dialog
 
 PROTOCOLS = ("published", "live")
@@ -51,6 +49,8 @@ class Evaluation:
     replays: list[Replay]
     scores: dict[str, Score]
     diagnostics: dict[str, float]
+    failed_at: dict[str, int] | None = None
+    """With simulated users, the turn at which each dialog without `task_success` lost it."""
 
     def to_dict(self) -> dict[str, float | str]:
         values = {name: score.value for name, score in self.scores.items()}
@@ -61,37 +61,22 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
     if protocol not in PROTOCOLS:
         raise DataError(f"Unknown protocol {protocol!r}. Choose: {choices(PROTOCOLS)}.")
     dialogs = [dialog for dialog in dialogs if dialog.turns]
-    knowledge = bot.knowledge.current()
-    own = own_labels(dialogs)
     stated = {slot for d in dialogs for turn in d.turns for slot in turn.labels.get("state", ())}
     if stated and stated.isdisjoint(bot.domain.slot):
         raise DataError(
             f"These dialogs are of another domain. Their slots are {choices(stated)}, and the "
             f"model's are {choices(bot.domain.slot)}."
         )
-    replays, refused, confidences = [], [], []
-    for dialog, frames in zip(
-        dialogs, replay(bot.executor, knowledge, dialogs, protocol == "live"), strict=True
-    ):
-        turns = []
-        for frame, gold in zip(
-            frames, label_dialog(dialog, knowledge, bot.pipeline, underived=own), strict=True
-        ):
-            turn = Turn(frame, bot.pipeline, bot.stored.manifest.calibration)
-            predicted = turn.to_dict()
-            said, labelled = gold.turn, frozenset(gold.turn.labels)
-            turns.append(
-                ReplayedTurn(said.user, said.response, predicted, gold.frame.values, labelled)
-            )
-            refused.append(turn.refused is not None)
-            if all(name in gold.frame.values for name in bot.pipeline.understanding):
-                confidences.append(
-                    (
-                        predicted["confidence"],
-                        understood(frame, gold.frame, bot.pipeline.understanding),
-                    )
-                )
-        replays.append(Replay(dialog.id, turns, knowledge, bot.pipeline.fields))
+    # A published corpus may hold out slots that training lacks, and its scores count them.
+    for dialog in () if bot.domain.public else dialogs:
+        check_slots(dialog, bot.domain, f"Dialog {dialog.id}")
+    replays, refused, confidences, fields = [], [], [], bot.pipeline.understanding
+    for replay, frames in replay_recorded(bot, dialogs, protocol == "live"):
+        replays.append(replay)
+        for turn, (frame, gold) in zip(replay.turns, frames, strict=True):
+            refused.append(frame.reply is not None and frame.reply.refused is not None)
+            if all(name in gold.values for name in fields):
+                confidences.append((turn.predicted["confidence"], understood(frame, gold, fields)))
     diagnostics = {"replies_replaced": float(np.mean(refused))}
     if confidences:
         diagnostics["calibration_error"] = calibration_error(*np.array(confidences, dtype=float).T)

@@ -1,11 +1,22 @@
 """What a metric is given, and the counts that several metrics share."""
 
 from collections.abc import Sequence, Set
-from typing import Any
+from typing import Any, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from mossfw.db.knowledge import Knowledge
+
+
+class Subject(NamedTuple):
+    """Which rows a turn's questions are about, beyond what its state says. Names are by slot."""
+
+    called: dict[str, list[str]] = {}  # noqa: RUF012
+    """The names that the turn's labelled act gives. Only those rows will do."""
+    named: dict[str, list[str]] = {}  # noqa: RUF012
+    """The names that the user has said since the search last changed. Those rows do too."""
+    is_open: bool = False
+    """Whether no row has been spoken of yet, so that the bot may ask which is meant."""
 
 
 @frozen
@@ -16,9 +27,13 @@ class ReplayedTurn:
     predicted: dict[str, Any]
     """The turn in the shared shape."""
     gold: dict[str, Any]
-    """The labels, given or derived. `response` is the recorded response's template, as tokens."""
+    """The labels, given or derived. `response` is the recorded response's template, as tokens.
+
+    A value that means the same as the predicted one, as "4" does "four", is spelled as that is.
+    """
     labelled: frozenset[str] = frozenset()
     """The keys of `gold` that the corpus itself gives."""
+    subject: Subject = field(factory=Subject)
 
 
 @frozen(eq=False)

@@ -1,13 +1,16 @@
 """Runs recorded dialogs through a model, all first turns together, then all second turns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from datetime import date
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
+from mossfw.dialog.actions import skip_action
 from mossfw.dialog.delexicalize import Recorded, delexicalize
 from mossfw.inference.executor import Executor
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.runtime.conversation import MAX_CHARACTERS
+from mossfw.runtime.payloads import payload_frame
 from mossfw.schema.dialog import Dialog
 
 _BATCH = 256
@@ -35,10 +38,13 @@ def replay(
     dialogs: Sequence[Dialog],
     live: bool = False,
     given: Sequence[Sequence[Mapping[str, Any]]] | None = None,
+    learned: Container[str] | None = None,
 ) -> list[list[Frame]]:
     """Each turn follows the recorded response or, if `live`, the bot's own. No action runs.
 
-    Every field is the model's own, except what `given` holds for that dialog and turn.
+    Every field is the model's own, except what `given` holds for that dialog and turn. With
+    `learned`, the model's tokens, turns are as in a chat: a button's payload is read as one, an
+    action that is due is noted in its turn, and a reply that is the recorded one is remembered.
     """
     frames: list[list[Frame]] = [[] for _ in dialogs]
     for first in range(0, len(dialogs), _BATCH):
@@ -51,13 +57,30 @@ def replay(
             for index, context in contexts.items():
                 text = dialogs[index].turns[depth].user[:MAX_CHARACTERS]
                 labels = given[index][depth] if given else {}
-                frames[index].append(Frame(knowledge, text, context, labels))
+                frames[index].append(_begin(text, knowledge, context, labels, learned))
             executor.walk([frames[index][-1] for index in contexts])
             for index in contexts:
                 frame, response = frames[index][-1], dialogs[index].turns[depth].response
-                if response is None or live:
+                is_own = learned is not None and frame.reply and frame.reply.text == response
+                if response is None or live or is_own:
                     contexts[index] = frame.outcome()
                 else:
                     contexts[index] = after_recorded(frame, response)[0]
             depth += 1
     return frames
+
+
+def _begin(
+    text: str,
+    knowledge: Knowledge,
+    context: Context,
+    labels: Mapping[str, Any],
+    learned: Container[str] | None,
+) -> Frame:
+    if learned is None:
+        return Frame(knowledge, text, context, labels)
+    frame = payload_frame(text, knowledge, context, learned) or Frame(knowledge, text, context)
+    frame.given = {**frame.given, **labels}
+    # A turn that is told the day has no clock, so its result does not depend on the hour.
+    frame.perform, frame.today = skip_action, date.today()
+    return frame

@@ -26,6 +26,7 @@ _SHAPES: dict[str, tuple[Any, str]] = {
     "user_act": (list[_Item], _ACT),
     "system_act": (list[_Item], _ACT),
     "spellings": (dict[str, list[str]], '{"time": ["6 pm", "18:00"]}'),
+    "corrected": (list[str], '["state"]'),
 }
 _converter = Converter()
 _converter.register_structure_hook(_Value, lambda value, _: value if is_value(value) else ...)
@@ -71,12 +72,12 @@ def _turn(turn: Any, number: int) -> dict[str, Any]:
     if not isinstance(turn, dict) or not isinstance(turn.get("user"), str):
         raise DataError(f'turn {number} needs the user\'s text, like {{"user": "hello"}}.')
     if isinstance(state := turn.get("state"), dict):
-        # Exports write an unset slot as "" or null, and a number without quotes.
-        turn["state"] = {
-            slot: str(value) if type(value) in (int, float) else value
-            for slot, value in state.items()
-            if value not in ("", None)
-        }
+        # Exports write an unset slot as "" or null.
+        turn["state"] = {s: _quoted(value) for s, value in state.items() if value not in ("", None)}
+    for act in (turn.get("user_act"), turn.get("system_act")):
+        for item in act if isinstance(act, list) else ():
+            if isinstance(item, dict) and "value" in item:
+                item["value"] = _quoted(item["value"])
     for name, value in turn.items():
         if name in _SHAPES:
             shape, example = _SHAPES[name]
@@ -88,3 +89,14 @@ def _turn(turn: Any, number: int) -> dict[str, Any]:
             # Any other key is a plugin's label, so a slip would silently lose this one.
             raise DataError(f'turn {number} has "{name}". Write "{meant[0]}".')
     return turn
+
+
+def _quoted(value: Any) -> Any:
+    """A value with its numbers and its true or false as the strings that a state holds."""
+    if isinstance(value, dict):
+        return {c: _quoted(part) if isinstance(part, list) else part for c, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_quoted, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value) if isinstance(value, int | float) else value
