@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mossfw.answers import checks, comparisons, doubts, lists, offers
+from mossfw.answers import checks, comparisons, doubts, lists, offers, records
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.pipeline.hooks import hookimpl
@@ -19,6 +19,7 @@ def _of_search(name: str, propose: Callable[[Frame, Found], Proposal | None]) ->
 @hookimpl
 def mossfw_answers() -> list[Answer]:
     return [
+        Answer("record", records.answer, True, lambda domain: bool(domain.records)),
         _of_search("which-column", doubts.ask_which),
         _of_search("which-currency", doubts.ask_for_currency),
         _of_search("which-row", doubts.ask_which_row),
@@ -28,4 +29,5 @@ def mossfw_answers() -> list[Answer]:
         _of_search("list", lists.list_rows),
         _of_search("yes-no", checks.check),
         _of_search("offer", offers.offer),
+        Answer("record-help", records.explain, added_when=lambda domain: bool(domain.records)),
     ]

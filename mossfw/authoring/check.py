@@ -44,7 +44,9 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
         raise folder.document.error(("language",), str(error)) from None
     placed = [pair for file, own in folder.dialog_files() for pair in _placed(file, own)]
     dialogs = assign_splits([dialog for _, dialog in placed])
-    if not tables and not any(turn.labels for dialog in dialogs for turn in dialog.turns):
+    if not (tables or domain.records) and not any(
+        turn.labels for dialog in dialogs for turn in dialog.turns
+    ):
         raise folder.document.error((), "a domain needs a table, or dialogs with labels.")
     if not dialogs and not has_phrases(language):
         message = "there are no dialogs, and this language has no [phrasings] to generate any from."
@@ -167,8 +169,9 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
                 yield at(section, slot.name, "synonyms", value, message=message)
     packages = action_packages(domain, tables)
     for action in domain.actions:
-        if action.name not in packages:
-            yield at("actions", action.name, message="no installed plugin has this action's code.")
+        if action.name not in packages and not action.url:
+            message = "no installed plugin has this action's code, and it has no url."
+            yield at("actions", action.name, message=message)
 
 
 def _odd_cell_warning(

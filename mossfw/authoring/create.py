@@ -11,11 +11,14 @@ from attrs import evolve, frozen
 
 from mossfw.authoring.folder import DOMAIN_FILE
 from mossfw.authoring.infer import complete
+from mossfw.authoring.records import Access, infer_records, record_tables
 from mossfw.authoring.write import domain_toml
+from mossfw.db.records import rows_as_written
 from mossfw.errors import DataError
 from mossfw.files import staged_folder
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus
+from mossfw.schema.domain import Domain, RecordSpec, Row
 from mossfw.sheets.documents import JSON_SUFFIXES, Decoding, decoding
 from mossfw.sheets.grid import SHEET_SUFFIXES
 from mossfw.sheets.sources import is_url, passwords, replace_passwords, split_part
@@ -39,6 +42,7 @@ def create_folder(
     dialogs: Path | None,
     format: str | None = None,
     encoding: str = "",
+    access: Access = Access(),  # noqa: B008
 ) -> Created:
     """Write the whole folder or nothing. It may exist already, if it has none of the files."""
     if not table and not dialogs:
@@ -51,26 +55,32 @@ def create_folder(
     if dialogs and not corpus.dialogs:
         raise DataError(f"{dialogs} holds no dialog in which a user speaks.")
     given = _named_tables([table] if isinstance(table, str) else table or [])
-    tables, read_as = {}, {}
-    for title, source in given.items():
-        with decoding(encoding) as read_as[title]:
-            tables[title] = installed().open_table(source).read()
+    tables, read_as, records, date_order = _read_tables(given, encoding, access)
     corpus = Corpus(corpus.dialogs, None, tables) if given else corpus
     name = path.resolve().name
+    if records and not tables and not any(t.labels for d in corpus.dialogs for t in d.turns):
+        corpus = evolve(corpus, domain=Domain(name))
     corpus = complete(corpus, name)
     assert corpus.domain is not None
     specs = tuple(
         evolve(spec, encoding=read_as.get(spec.name, of_dialogs).encoding or of_dialogs.encoding)
         for spec in corpus.domain.tables
     )
-    domain = evolve(corpus.domain, name=name, tables=specs)
+    domain = evolve(corpus.domain, name=name, tables=specs, records=records)
+    domain = evolve(domain, date_order=date_order or domain.date_order)
 
     files: dict[str, str | Path] = {}
     if corpus.dialogs:
         files[_DIALOGS] = _json_lines(dialog.to_dict() for dialog in corpus.dialogs)
     variables = _password_variables(given)
     if given:
-        sources = {t: _keep_table(s, path, files, variables.get(t, "")) for t, s in given.items()}
+        # A workbook is not copied for one sheet if another holds records.
+        private = {Path(split_part(given[spec.name])[0]).resolve() for spec in records}
+        copied = {t for t, s in given.items() if Path(split_part(s)[0]).resolve() not in private}
+        sources = {
+            title: _keep_table(source, path, files, variables.get(title, ""), title in copied)
+            for title, source in given.items()
+        }
     else:
         sources = {title: f"{Path(title).name}.table.jsonl" for title in corpus.tables}
         files |= {sources[title]: _json_lines(rows) for title, rows in corpus.tables.items()}
@@ -81,6 +91,30 @@ def create_folder(
     _publish(path, files)
     decoded = tuple(how for how in (*read_as.values(), of_dialogs) if how.samples)
     return Created(evolve(corpus, domain=domain), variables, decoded)
+
+
+def _read_tables(
+    sources: dict[str, str], encoding: str, access: Access
+) -> tuple[dict[str, list[Row]], dict[str, Decoding], tuple[RecordSpec, ...], Any]:
+    """The ordinary tables' rows and decodings, the tables of records, and the order of dates that
+    those prove. Of records, only a sample is read from a database, and no cell is kept."""
+    opened = {title: installed().open_table(source) for title, source in sources.items()}
+    seen, read_as = {}, {}
+    for title, source in opened.items():
+        with decoding(encoding) as read_as[title]:
+            seen[title] = rows_as_written(source) if hasattr(source, "find") else source.read()
+    keyed = record_tables(seen, access)
+    tables, records, orders = {}, [], set[str]()
+    for title, source in opened.items():
+        with decoding(encoding):
+            if title not in keyed:
+                tables[title] = source.read() if hasattr(source, "find") else seen[title]
+                continue
+            rows = seen[title] if hasattr(source, "find") else rows_as_written(source)
+        spec, typed = infer_records(title, rows, keyed[title], f"{title}." * (len(sources) > 1))
+        records.append(evolve(spec, encoding=read_as.pop(title).encoding))
+        orders.update(filter(None, typed.date_orders.values()))
+    return tables, read_as, tuple(records), orders.pop() if len(orders) == 1 else None
 
 
 def _named_tables(sources: Sequence[str]) -> dict[str, str]:
@@ -109,8 +143,10 @@ def _password_variables(sources: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _keep_table(source: str, folder: Path, files: dict[str, str | Path], variable: str) -> str:
-    """What `domain.toml` calls the table. Files are copied; databases stay where they are live."""
+def _keep_table(
+    source: str, folder: Path, files: dict[str, str | Path], variable: str, copies: bool
+) -> str:
+    """What `domain.toml` calls the table. Databases and records stay where they are live."""
     location, part = split_part(source)
     ending = f"#{part}" if part else ""
     scheme, _, database = location.partition(":///")
@@ -121,7 +157,7 @@ def _keep_table(source: str, folder: Path, files: dict[str, str | Path], variabl
     file = Path(location).resolve()
     if file.is_relative_to(folder.resolve()):
         return file.relative_to(folder.resolve()).as_posix() + ending
-    if file.suffix.lower() not in (*SHEET_SUFFIXES, *JSON_SUFFIXES):
+    if not copies or file.suffix.lower() not in (*SHEET_SUFFIXES, *JSON_SUFFIXES):
         return f"{file}{ending}"
     # Two sheets of one workbook share its copy.
     name = next((n for n, copied in files.items() if copied == file), _unused(file.name, files))

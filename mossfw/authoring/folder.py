@@ -1,6 +1,8 @@
 """Reads a domain folder: `domain.toml`, and the tables and dialogs that it names."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from string import Formatter
 from typing import Any
@@ -8,10 +10,11 @@ from typing import Any
 from attrs import evolve, fields
 
 from mossfw.authoring.document import Document, Keys
+from mossfw.db.records import Records, header_named
 from mossfw.errors import DataError
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus, Dialog
-from mossfw.schema.domain import ActionSpec, Domain, Row, Slot, TableSpec
+from mossfw.schema.domain import ActionSpec, Domain, RecordSpec, Row, Slot, TableSpec
 from mossfw.sheets.columns import fitted
 from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
 from mossfw.sheets.sources import is_url, passwords
@@ -27,11 +30,14 @@ def _keys_of(model: type, *without: str) -> dict[str, Any]:
 
 
 _SECTIONS = dict.fromkeys(("tables", "columns", "slots", "actions"), dict[str, Any])
-_TOP = _keys_of(Domain) | _SECTIONS | {"format": int, "dialogs": tuple[str, ...], "encoding": str}
-_TABLE = _keys_of(TableSpec, "name", "url") | {"source": str}
+_TOP = _keys_of(Domain, "records") | _SECTIONS
+_TOP |= {"format": int, "dialogs": tuple[str, ...], "encoding": str}
+_TABLE = _keys_of(RecordSpec, "name", "columns")
 _COLUMN = _keys_of(Slot, "name") | {"table": str}
 _SLOT = _keys_of(Slot, "name", "table")
-_ACTION = _keys_of(ActionSpec, "name")
+_ACTION = _keys_of(ActionSpec, "name", "record", "record_columns")
+_HEADER_NAME = re.compile(r"[\w-]+", re.ASCII)
+_SECRET_HEADER = re.compile(r"auth|token|secret|password|cookie|key$", re.IGNORECASE)
 
 
 def load_folder(path: Path, dialogs: bool = True) -> Corpus:
@@ -57,11 +63,15 @@ class Folder:
         self.encoding = top.get("encoding", AS_IN_FORMAT_1 if version == 1 else "")
         """The code page of the dialogs, and of a table that names none."""
         self.sources: dict[str, str] = {}
-        tables = tuple(self._table(name) for name in top.get("tables", ()))
-        slots = self._slots()
-        actions = tuple(self._action(name, slots) for name in top.get("actions", ()))
+        specs = [self._table(name) for name in top.get("tables", ())]
+        tables = tuple(spec for spec in specs if isinstance(spec, TableSpec))
+        self._searched = [spec.name for spec in tables]
+        every = self._slots()
+        records = tuple(self._records(s, every) for s in specs if isinstance(s, RecordSpec))
+        slots = {name: s for name, s in every.items() if s.table in (None, *self._searched)}
+        actions = tuple(self._action(name, slots, records) for name in top.get("actions", ()))
         plain = {name: top[name] for name in _keys_of(Domain, *_SECTIONS) if name in top}
-        domain = Domain(plain.pop("name", self.path.resolve().name), **plain)
+        domain = Domain(plain.pop("name", self.path.resolve().name), records=records, **plain)
         language = domain.language
         if language.endswith(".toml") or (language and any((self.path / language).glob("*.toml"))):
             language = str((self.path / language).resolve())
@@ -69,7 +79,7 @@ class Folder:
             domain, slots=tuple(slots.values()), tables=tables, actions=actions, language=language
         )
 
-    def _table(self, name: str) -> TableSpec:
+    def _table(self, name: str) -> TableSpec | RecordSpec:
         keys = ("tables", name)
         given = self.document.section(keys, _TABLE)
         if not (source := given.pop("source", "")):
@@ -83,7 +93,31 @@ class Folder:
         self.sources[name] = source if is_url(source) else str(self.path / source)
         if "encoding" in self._top:
             given.setdefault("encoding", self.encoding)
+        if given.get("key"):
+            where = source if is_url(source) else str((self.path / source).absolute())
+            return RecordSpec(name, source=where, **given)
+        if stray := next((k for k in given if k not in _keys_of(TableSpec)), None):
+            raise self.document.error((*keys, stray), f'{stray} needs key = "COLUMN".')
         return TableSpec(name, url=source if is_url(source) else "", **given)
+
+    def _records(self, spec: RecordSpec, slots: dict[str, Slot]) -> RecordSpec:
+        """The table with its columns. Unless it says which are personal, their headers do."""
+        from mossfw.authoring.records import is_personal
+
+        columns = tuple(slot for slot in slots.values() if slot.table == spec.name)
+        headers, keys = [slot.column for slot in columns], ("tables", spec.name)
+
+        def header(name: str) -> str:
+            slot = slots.get(name)
+            return slot.column if slot in columns and slot else header_named(name, headers) or name
+
+        key, verify, owner = map(header, (spec.key, spec.verify, spec.owner))
+        if key == verify:
+            raise self.document.error((*keys, "verify"), "verify must not be the key.")
+        personal = tuple(map(header, spec.personal))
+        if "personal" not in self.document.section(keys, _TABLE):
+            personal = tuple(h for h in headers if h != key and is_personal(h, spec.noun))
+        return evolve(spec, key=key, verify=verify, owner=owner, personal=personal, columns=columns)
 
     def _slots(self) -> dict[str, Slot]:
         slots: dict[str, Slot] = {}
@@ -106,8 +140,9 @@ class Folder:
     def _table_of(self, keys: Keys, stated: str | None) -> str:
         if not self.sources:
             raise self.document.error(keys, "there is no table. Add one, or use [slots.NAME].")
-        only = next(iter(self.sources)) if len(self.sources) == 1 else None
-        table = stated or only or keys[1].partition(".")[0]
+        lead, usual = keys[1].partition(".")[0], self._searched or list(self.sources)
+        is_prefixed = "." in keys[1] and lead in self.sources
+        table = stated or (usual[0] if len(usual) == 1 and not is_prefixed else lead)
         self.document.choose((*keys, "table"), "table", table, self.sources)
         return table
 
@@ -126,21 +161,81 @@ class Folder:
                         (*keys, attribute), f"{text!r} must hold {{value}}, and no other braces."
                     )
 
-    def _action(self, name: str, slots: dict[str, Slot]) -> ActionSpec:
+    def _action(
+        self, name: str, slots: dict[str, Slot], records: tuple[RecordSpec, ...]
+    ) -> ActionSpec:
         keys = ("actions", name)
         given = self.document.section(keys, _ACTION)
         action = ActionSpec(name, given.pop("slots", ()), **given)
-        for slot in action.slots:
-            self.document.choose((*keys, "slots"), "slot", slot, slots)
+        action = self._on_record(action, slots, records)
+        self._check_call(action)
         for slot in action.defaults:
             self.document.choose((*keys, "defaults", slot), "slot", slot, action.slots)
         if not action.timeout > 0:
             raise self.document.error((*keys, "timeout"), "timeout must be above 0 seconds.")
         return action
 
+    def _on_record(
+        self, action: ActionSpec, slots: dict[str, Slot], records: tuple[RecordSpec, ...]
+    ) -> ActionSpec:
+        """The action with those of its slots set apart that are a record's columns."""
+        keys = ("actions", action.name, "slots")
+        columns = {
+            name: (spec, slot.column)
+            for spec in reversed(records)
+            for slot in (*spec.columns, spec.column(spec.key))
+            for name in (slot.name, slot.column, f"{spec.name}.{slot.column}")
+        }
+        for name in action.slots:
+            self.document.choose(keys, "slot", name, [*slots, *columns])
+        held = [columns[name] for name in action.slots if name not in slots]
+        if not held:
+            return action
+        spec = held[0][0]
+        if any(other is not spec for other, _ in held):
+            raise self.document.error(keys, "an action can take the columns of one record only.")
+        if action.confirm and not spec.is_guarded:
+            raise self.document.error(
+                keys,
+                f"anyone who guessed its {spec.key} could {action.label}. "
+                f"Give [tables.{spec.name}] a verify or an owner.",
+            )
+        if withheld := next((header for _, header in held if header not in spec.headers), None):
+            raise self.document.error(keys, f"{withheld} is personal, so it needs verify or owner.")
+        own = tuple(name for name in action.slots if name in slots)
+        return evolve(action, slots=own, record=spec.name, record_columns=tuple(h for _, h in held))
+
+    def _check_call(self, action: ActionSpec) -> None:
+        keys, error = ("actions", action.name), self.document.error
+        if action.headers and not action.url:
+            raise error((*keys, "headers"), 'headers need url = "https://...".')
+        if action.url and not action.url.startswith(("https://", "http://", "${")):
+            raise error((*keys, "url"), "url must start with https://, http:// or a ${VARIABLE}.")
+        texts = {(*keys, "headers", name): text for name, text in action.headers.items()}
+        for place, text in ({(*keys, "url"): action.url} | texts).items():
+            if re.search(r"(?<!\$)\{", text):
+                raise error(place, "a slot cannot stand here. The arguments go into the JSON body.")
+            is_header = place in texts
+            if is_header and not _HEADER_NAME.fullmatch(place[-1]):
+                raise error(place, f"{place[-1]!r} cannot name a header.")
+            if passwords(text) or (
+                is_header and _SECRET_HEADER.search(place[-1]) and "${" not in text
+            ):
+                raise error(
+                    place,
+                    "this holds a secret, which models would store. "
+                    "Write ${API_KEY} in its place, and set that environment variable.",
+                )
+
     def corpus(self) -> Corpus:
         """The domain and its tables' rows, without the dialogs."""
         tables = {spec.name: self.rows(spec.name) for spec in self.domain.tables}
+        for spec in self.domain.records:  # Opened only to see that they can be.
+            try:
+                source = installed().open_table(spec.source)
+                Records(spec, source, partial(decoding, spec.encoding))
+            except DataError as error:
+                raise self.document.error(("tables", spec.name, "source"), str(error)) from None
         return Corpus((), fitted(self.domain, tables), tables)
 
     def rows(self, table: str) -> list[Row]:

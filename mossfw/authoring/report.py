@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mossfw.authoring.wording import is_english
 from mossfw.pipeline.resolver import default_modules
 from mossfw.schema.dialog import SPLITS, Corpus, Dialog, assign_splits
-from mossfw.schema.domain import Slot
+from mossfw.schema.domain import RecordSpec, Slot
 
 _LABELS = ("user_act", "state", "requests", "system_act", "response")
 
@@ -18,11 +18,13 @@ def describe(corpus: Corpus) -> Iterator[str]:
         size = len(corpus.tables[table.name])
         yield f"Table {table.name}: {size:,} row{'s' * (size != 1)} ({table.plural})"
         yield from _roles(domain.columns(table.name))
+    for spec in domain.records:
+        yield from _records(spec)
     if others := domain.columns(None):
         yield "Slots without a table"
         yield from _roles(others)
     for action in domain.actions:
-        yield f"Action {action.name}: {', '.join(action.slots)}"
+        yield f"Action {action.name}: {', '.join((*action.record_columns, *action.slots))}"
     if corpus.dialogs:
         yield from _labels(assign_splits(corpus.dialogs))
     else:
@@ -30,6 +32,18 @@ def describe(corpus: Corpus) -> Iterator[str]:
         yield "Dialogs: none, " + (
             "and the table is enough" if linked else "so training will generate them from the table"
         )
+
+
+def _records(spec: RecordSpec) -> Iterator[str]:
+    yield f"Table {spec.name}: records ({spec.plural}), read live and reached by key only"
+    told = [slot.column for slot in spec.told if slot.column != spec.key]
+    withheld = [slot.column for slot in spec.columns if slot not in spec.told]
+    roles = {"key": [spec.key], "verify": [spec.verify], "owner": [spec.owner], "told": told}
+    for role, names in (roles | {"withheld": withheld}).items():
+        yield from [f"  {role:<12}{', '.join(names)}"] * any(names)
+    if not spec.is_guarded:
+        yield "  Anyone with a key hears what is told. --verify COLUMN or --owner COLUMN guards it,"
+        yield "  and frees what is withheld. If the table is a public list, use --key none."
 
 
 def doubts(corpus: Corpus) -> Iterator[str]:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tomlkit
-from attrs import fields
+from attrs import evolve, fields
 from tomlkit.items import Array
 
 from mossfw.authoring.folder import FORMAT
-from mossfw.schema.domain import ActionSpec, Domain, Slot, TableSpec
+from mossfw.schema.domain import ActionSpec, Domain, RecordSpec, Slot, TableSpec
 
 _COLUMNS = """\
 # A column's kind is one of: name (identifies a row), choice (searched by value), number
@@ -18,8 +18,13 @@ _COLUMNS = """\
 #   synonyms = { cheap = ["budget"] }           # other ways to say a value
 #   phrasings = ["made by {value}"]             # ways to wish for a value
 #   questions = ["who makes it"]                # ways to ask for it"""
+_RECORDS = """\
+# A table with a key holds records: it is read live, and reached by that key only. Its personal
+# columns are told only if it has one of these:
+#   verify = "postcode"                         # a second column that the user must give
+#   owner = "customer_id"                       # the column that holds the signed-in user"""
 _SLOTS = "# Values that the bot collects or is asked for, which no table holds."
-_ACTIONS = "# Things the bot can do. A plugin's action of the same name has the code."
+_ACTIONS = "# Things the bot can do. Each needs a url, or a plugin's action of the same name."
 _EXTRAS = """\
 # More things that users say, and the fixed reply to each:
 # [phrasings]
@@ -34,14 +39,20 @@ def domain_toml(
     """The file's text, given each table's path or URL, the files of dialogs and their code page."""
     top = {"format": FORMAT, "name": domain.name} | ({"dialogs": dialogs} if dialogs else {})
     top |= {"encoding": encoding} if encoding else {}
-    top |= _changed(domain, Domain(domain.name, domain.slots, domain.tables, domain.actions))
+    bare = Domain(domain.name, domain.slots, domain.tables, domain.actions)
+    top |= _changed(domain, evolve(bare, records=domain.records))
     blocks = ["# Works as it is. After an edit, run: mossfw check FOLDER\n" + tomlkit.dumps(top)]
     for table in domain.tables:
         given = {"source": sources[table.name], "noun": table.noun}
         given |= _changed(table, TableSpec(table.name, table.noun, url=table.url))
         blocks.append(_section("tables", table.name, given))
+    for spec in domain.records:
+        given = {"source": sources[spec.name], "noun": spec.noun, "key": spec.key}
+        given |= _changed(spec, RecordSpec(spec.name, spec.key, spec.noun, columns=spec.columns))
+        blocks.append(f"{_RECORDS}\n" + _section("tables", spec.name, given))
     several = len(domain.tables) > 1
     columns = [_slot("columns", slot, several) for slot in domain.slots if slot.table]
+    columns += [_slot("columns", slot, False) for spec in domain.records for slot in spec.columns]
     others = [_slot("slots", slot, several) for slot in domain.columns(None)]
     actions = [
         _section("actions", a.name, {"slots": a.slots} | _changed(a, ActionSpec(a.name, a.slots)))

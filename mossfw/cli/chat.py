@@ -19,6 +19,9 @@ def command(
     trace: Annotated[bool, Option("--trace", help="Show each module's output and time.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print each turn as a line of JSON.")] = False,
     tables: Tables = None,
+    user: Annotated[
+        str | None, Option(metavar="ID", help="Who is speaking, for records that have an owner.")
+    ] = None,
 ) -> None:
     """Talk to a bot, at a terminal or through a pipe. /reset starts over and /quit leaves."""
     from mossfw.runtime.bot import load
@@ -26,7 +29,7 @@ def command(
     bot = load(choose_model(model), table_sources(tables))
     if trace:
         bot.warm_up(trace)
-    chat = bot.conversation(trace=trace)
+    chat = bot.conversation(trace=trace, user=user)
     interactive = sys.stdin.isatty() and sys.stderr.isatty()
     for line in _typed() if interactive else _piped():
         if line.strip() in ("/quit", "/exit"):

@@ -33,15 +33,30 @@ def command(
             help="The code page of text that is neither Unicode nor Windows-1252, such as cp1251.",
         ),
     ] = "",
+    key: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN",
+            help="Makes a table one of records, such as orders, that are reached by this column "
+            "only. 'none' has a table searched though it looks like one.",
+        ),
+    ] = "",
+    verify: Annotated[
+        str, typer.Option(metavar="COLUMN", help="A second column that the user must give.")
+    ] = "",
+    owner: Annotated[
+        str, typer.Option(metavar="COLUMN", help="The column that holds a record's signed-in user.")
+    ] = "",
 ) -> None:
     """Make a domain folder from tables, dialogs or both."""
     from mossfw.authoring.check import domain_warnings
     from mossfw.authoring.create import create_folder
     from mossfw.authoring.folder import Folder
     from mossfw.authoring.infer import left_out
+    from mossfw.authoring.records import Access
     from mossfw.authoring.report import describe, doubts
 
-    created = create_folder(folder, table, dialogs, format, encoding)
+    created = create_folder(folder, table, dialogs, format, encoding, Access(key, verify, owner))
     corpus = created.corpus
     assert corpus.domain is not None
     say("\n".join(describe(corpus)))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
@@ -14,6 +14,9 @@ from mossfw.text.language import Language, brought_up_to_date
 from mossfw.text.lexicon import Lexicon
 from mossfw.text.phrases import PhraseReader
 from mossfw.text.tokens import key, parse_number
+
+if TYPE_CHECKING:
+    from mossfw.db.records import Records
 
 
 @frozen
@@ -51,9 +54,12 @@ class Knowledge:
         common: Collection[str] = (),
         forms: Mapping[str, str] = {},
         attested: frozenset[int] = frozenset(),
+        records: Mapping[str, "Records"] = {},
     ) -> None:
         language = brought_up_to_date(language, domain.language)
         self.domain, self.language, self.tables, self.features = domain, language, tables, features
+        self.records = records
+        """The tables of records, by name. Only a running bot has them; training has none."""
         self.attested = attested
         """Checksums of the trigrams that a written reply may be made of. If empty, of any."""
         self.values = {slot.name: self._known(slot) for slot in domain.slots}

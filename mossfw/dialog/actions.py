@@ -6,10 +6,12 @@ import logging
 import threading
 from collections.abc import Callable
 from copy import copy
+from secrets import token_hex
 from typing import Any
 
 from attrs import evolve
 
+from mossfw.db.records import as_text
 from mossfw.dialog.arguments import (
     after_midnight,
     argument,
@@ -27,14 +29,28 @@ from mossfw.dialog.compose import compose, listing, phrase, put
 from mossfw.dialog.consent import denies, forbids, gives_up, objects, says_yes, slots_named
 from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
+from mossfw.dialog.records import KIND, claim_of, reach
 from mossfw.dialog.remarks import is_aside, is_plain, reads_clauses, row_kept, speaks_of_table
+from mossfw.dialog.requests import is_delicate, requested_action, undoes
 from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
 from mossfw.text.tokens import join, tokenize
 
 TIMED_OUT = "timed out"
+_BUILT_IN = frozenset(["affirm", "deny", "thanks", "bye", "greet", "inform", "request"])
 _CANNOT_CHANGE: Act = [{"intent": "cannot_change"}]
+
+
+class _Arguments(dict[str, Any]):
+    """An action's arguments, which carry their key through any `Perform` that passes them on."""
+
+    key = ""
+
+
+def idempotency_key(arguments: dict[str, Any]) -> str:
+    """The same for each sending of one confirmed request, and for no other."""
+    return getattr(arguments, "key", "") or token_hex(16)
 
 
 def advance_action(frame: Frame) -> Output:
@@ -44,6 +60,8 @@ def advance_action(frame: Frame) -> Output:
     """
     knowledge, task = frame.knowledge, frame.memory.get("task")
     pending = next((a for a in knowledge.domain.actions if task and a.name == task["name"]), None)
+    if frame.values.get("aside") == KIND:
+        return _after_record(frame, pending)
     if frame.values.get("aside"):
         return _after_aside(frame, pending) if pending else Output(None)
     agreed = bool(pending and task and "read_back" in task and says_yes(frame))
@@ -60,10 +78,34 @@ def advance_action(frame: Frame) -> Output:
     return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=step.proposal)
 
 
-def _after_aside(frame: Frame, pending: ActionSpec) -> Output:
-    """The aside's reply, and then the open question or the read-back once more."""
+def _silenced(frame: Frame) -> Frame:
     silent = copy(frame)
     silent.text, silent.words = "", []
+    return silent
+
+
+def _after_record(frame: Frame, pending: ActionSpec | None) -> Output:
+    """The step after a message that gave a record's key or second factor, or asked about it."""
+    asked = requested_action(frame)
+    if not (spec := asked or pending):
+        return Output(None)
+    before, frame = claim_of(frame), frame.after(frame.proposal.memory)
+    claim = claim_of(frame)
+    is_own, questions = spec.record == claim.get("table"), claim.get("asks") and not asked
+    if is_own and questions and before.get("key") not in (None, claim.get("key")):
+        return Output(None, memory={"task": None})  # To ask about another is not to act on it.
+    if claim.get("awaits") or (is_own and not claim.get("held")):
+        task = {"name": spec.name} if claim.get("awaits") else None
+        return Output(None, memory={"task": task})
+    if is_own and not questions:
+        step = _next_step(_silenced(frame), spec, None, True, False, False)
+        return step._replace(memory={"task": None, **frame.proposal.memory, **step.memory})
+    return _after_aside(frame, spec)
+
+
+def _after_aside(frame: Frame, pending: ActionSpec) -> Output:
+    """The aside's reply, and then the open question or the read-back once more."""
+    silent = _silenced(frame)
     # An action that needs no yes and lacks nothing would run here.
     step = _next_step(silent, evolve(pending, confirm=True), None, True, False, False)
     aside, asking = frame.proposal, step.proposal
@@ -85,10 +127,14 @@ def _next_step(
 ) -> Output:
     """What to ask, read back, run or say, now that the message's values are in the memory."""
     knowledge = frame.knowledge
-    if not pending and (told := _about_done(frame, spec)):
+    delicate = spec is not None and is_delicate(spec, knowledge)
+    if spec is None and not frame.intents.isdisjoint(knowledge.domain.phrasings.keys() - _BUILT_IN):
+        return Output(None)  # The owner has a reply for it.
+    if not pending and not delicate and (told := _about_done(frame, spec)):
         return Output(None, proposal=told)
     if spec is None:
-        if not pending and not frame.requests and knowledge.has_cue("cancel", frame.words):
+        able = any(undoes(action, knowledge) for action in knowledge.domain.actions)
+        if not (pending or able or frame.requests) and knowledge.has_cue("cancel", frame.words):
             return Output(None, proposal=Proposal([{"intent": "cannot_cancel"}]))
         return Output(None)
     if forbids(frame, spec):
@@ -106,16 +152,49 @@ def _next_step(
             return _step(spec, [{"intent": "request", "slot": name.name}] if name else None, {})
         if not found.told:
             lead = offer(frame, found)
+    cells, fillers, barred = _of_record(frame, spec)
+    if barred:
+        return barred
     arguments, asking = _arguments(frame, spec)
     if asking:
         return _step(spec, [*lead, *asking], {"asked": asking[-1]["slot"]})
-    fillers = {s.token: show_argument(arguments[s.column], s, frame) for s in slots}
-    shown = _as_json(arguments)
+    fillers |= {s.token: show_argument(arguments[s.column], s, frame) for s in slots}
+    arguments, done = _Arguments(cells | arguments), frame.memory.get("done", {})
+    shown, repeats = _as_json(arguments), done.get("name") == spec.name
+    # A request whose outcome is unknown keeps its key, so that the service can tell it is the same.
+    again = repeats and done["arguments"] == shown
+    if again and delicate and done["report"][0]["intent"] == "done":
+        stands = [*_about("stands", spec), *done["report"][1:]]
+        return _step(spec, stands, None, done["fillers"])
+    retried = again and done["report"][0]["intent"] == "uncertain" and done.get("key")
     if spec.confirm and not (agreed and task and task["read_back"] == shown):
-        repeats = frame.memory.get("done", {}).get("name") == spec.name
-        act = [*lead, *_about("confirm", spec), *[{"intent": "additional"}] * repeats]
-        return _step(spec, act, {"read_back": shown}, fillers)
+        lead += [{"intent": "record_found"}] * bool(spec.record)
+        adds = repeats and not delicate and not retried
+        act = [*lead, *_about("confirm", spec), *[{"intent": "additional"}] * adds]
+        key = {"key": retried or token_hex(16)} if spec.url else {}
+        return _step(spec, act, {"read_back": shown, **key}, fillers)
+    arguments.key = (task or {}).get("key", "")
     return _run(frame, spec, arguments, lead, {"task": spec.name, **fillers})
+
+
+def _of_record(
+    frame: Frame, spec: ActionSpec
+) -> tuple[dict[str, Any], dict[str, str], Output | None]:
+    """The action's cells of the record that the user is granted now, and the words for that one.
+    If there is none, the step that says why."""
+    if not spec.record:
+        return {}, {}, None
+    if (records := frame.knowledge.records.get(spec.record)) is None:  # As in training.
+        return {}, {}, _step(spec, [{"intent": "record_key"}], {})
+    claim = claim_of(frame, spec.record) | {"asks": None}
+    if "task" not in frame.previous.memory and frame.knowledge.has_cue("other_one", frame.words):
+        claim = {"wrong": claim.get("wrong", 0)}
+    rows, proposal = reach(records, claim, frame)
+    if not rows:
+        task = {"name": spec.name} if proposal.memory["record"].get("awaits") else None
+        return {}, {}, Output(None, memory={"task": task, **proposal.memory}, proposal=proposal)
+    cells = {header: as_text(rows[0][header]) for header in spec.record_columns}
+    return cells, dict(proposal.fillers), None
 
 
 def _step(
@@ -142,6 +221,8 @@ def _current(frame: Frame, pending: ActionSpec | None) -> ActionSpec | None:
     """The action that this turn asks for or gives a slot of, else the one under way."""
     domain, intents = frame.knowledge.domain, frame.intents
     state, old = frame.state, frame.previous_state
+    if asked := requested_action(frame):
+        return asked
     if not pending and frame.knowledge.has_cue("cancel", frame.words):
         return None  # "Cancel my booking" asks for no booking.
     # In "a tent for six" the number describes the search, and asks for no action.
@@ -149,6 +230,8 @@ def _current(frame: Frame, pending: ActionSpec | None) -> ActionSpec | None:
         old.get(s) != value for s, value in frame.found.constraints.items()
     )
     for spec in sorted(domain.actions, key=lambda a: (a.name not in intents, a is not pending)):
+        if spec is not pending and is_delicate(spec, frame.knowledge):
+            continue
         own = [name for name in spec.slots if domain.slot[name].table is None]
         given = any(n in state and state[n] != old.get(n) for n in own)
         if spec.name in intents or (given and (spec is pending or not searches)):
@@ -193,7 +276,7 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
         "bye" in intents and "affirm" not in intents and not edited and spec.name not in intents
     ):
         return _step(spec, [{"intent": "not_done"}, {"intent": "bye"}], None)
-    if edited or spec.name in intents:
+    if edited or spec.name in intents or requested_action(frame) is spec:
         return None
     # A number that gives no value, as in "it's my 40th", is a remark.
     remark = is_aside(frame) or any(word[0].isdigit() for word in frame.words)
@@ -233,7 +316,7 @@ def _arguments(frame: Frame, spec: ActionSpec) -> tuple[dict[str, Any], Act]:
 
 
 def _run(
-    frame: Frame, spec: ActionSpec, arguments: dict[str, Any], lead: Act, fillers: dict[str, str]
+    frame: Frame, spec: ActionSpec, arguments: _Arguments, lead: Act, fillers: dict[str, str]
 ) -> Output:
     outcome = (frame.perform or skip_action)(spec.name, arguments)
     report, texts = _report(outcome, frame)
@@ -241,6 +324,7 @@ def _run(
     memory: dict[str, Any] = {"part_of_day": None}
     if spec.confirm and outcome["error"] in (None, TIMED_OUT):
         memory["done"] = call | {"report": report, "fillers": fillers}
+        memory["done"] |= {"key": arguments.key} if arguments.key else {}
     record = call | outcome if frame.perform else None
     return Output(record, memory=memory, proposal=Proposal([*report, *lead], fillers))
 

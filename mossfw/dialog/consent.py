@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from mossfw.dialog.remarks import reads_clauses
+from mossfw.dialog.requests import undoes
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.domain import ActionSpec, Slot
 from mossfw.text.tokens import tokenize
@@ -23,9 +24,26 @@ def says_yes(frame: Frame) -> bool:
         courtesy = [*cues.get("courtesy", ()), *cues.get("farewell", ())]
         knowledge.memo[_Assent] = _Assent([*cues.get("yes", ()), *own], courtesy)
     words = [word for word in frame.words if word not in _SILENT]
+    if knowledge.has_cue("firm_yes", words[:2]) or knowledge.has_cue("yes", words[:1]):
+        words = _without_own_verb(words, frame)
     if knowledge.cues_in(("farewell", "firm_yes"), words) == ["farewell"]:
         return False  # "OK, bye" only takes leave.
     return knowledge.memo[_Assent].covers(words) and not knowledge.has_cue("irony", frame.words)
+
+
+def _undoing(frame: Frame) -> ActionSpec | None:
+    """The action under way, if it cancels something: then "cancel" does not call it off."""
+    name, knowledge = frame.memory.get("task", {}).get("name"), frame.knowledge
+    return next(
+        (a for a in knowledge.domain.actions if a.name == name and undoes(a, knowledge)), None
+    )
+
+
+def _without_own_verb(words: list[str], frame: Frame) -> list[str]:
+    """ "Yes it" for "yes, cancel my order", where that is what was read back."""
+    spec = _undoing(frame)
+    own = {*tokenize(f"{spec.name} {spec.label}"), "my", "the"} if spec else set()
+    return [word for word in words if word not in own]
 
 
 class _Assent:
@@ -52,10 +70,20 @@ def gives_up(frame: Frame) -> bool:
     """Whether the words call the action off, whatever the network heard."""
     knowledge = frame.knowledge
     words = [word for word in frame.words if word not in _SILENT]
+    if _undoing(frame):
+        cues = knowledge.cues_in(("cancel", "keep"), words)
+        # "No, cancel it" may mean either, and only a new read-back can do no harm.
+        return "keep" in cues or ("cancel" not in cues and _calls_off(words, frame, False))
+    return _calls_off(words, frame, True)
+
+
+def _calls_off(words: list[str], frame: Frame, withdrawing: bool) -> bool:
+    knowledge = frame.knowledge
+    withdraws = withdrawing and knowledge.has_cue("withdraw", words)
     return (
         knowledge.is_cue("plain_no", words)
         or (knowledge.has_cue("give_up", words[:4]) and not knowledge.has_cue("refused", words[:2]))
-        or (knowledge.has_cue("withdraw", words) and not knowledge.phrases.find(frame.words))
+        or (withdraws and not knowledge.phrases.find(frame.words))
     )
 
 

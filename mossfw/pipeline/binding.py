@@ -16,7 +16,7 @@ def action_packages(domain: Domain, tables: Tables) -> dict[str, str]:
     A plugin's action serves any domain that uses its name. The demo's books nothing, so it serves
     the demo alone, and there no plugin's replaces it.
     """
-    names = {spec.name for spec in domain.actions}
+    names = {spec.name for spec in domain.actions if not spec.url}
     entries = [e for e in installed().entries if e.kind == "action" and e.name in names]
     own = [entry for entry in entries if entry.package == _CORE]
     demo = {entry.name for entry in own} if own and _is_demo(domain, tables) else set()

@@ -118,6 +118,9 @@ class Action:
 
 
 class TableSource(Protocol):
+    """A source of records need not be read whole, if it also has `head(count)` for its first rows
+    and `find(column, keys)` for the rows whose cell is one of the keys."""
+
     def read(self) -> list[Row]:
         """All rows. Raises `UnavailableError` if a server is away, else `DataError`."""
 

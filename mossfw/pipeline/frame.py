@@ -74,6 +74,8 @@ class Proposal(NamedTuple):
     """Entries that hold once it has been said, such as the rows of a list."""
     score: float = 1.0
     """For an aside, the probability that it is what the user asked for."""
+    record: Row | None = None
+    """What it tells of a record that the user has been granted. No table holds it."""
 
 
 class Reply(NamedTuple):
@@ -140,6 +142,8 @@ class Frame:
     """Whether a plugin's rule wrote the response, which grounding then checks."""
     answers: Sequence["Answer"] = ()
     """The Plan's kinds of answer."""
+    user: str | None = None
+    """Who is speaking, as the caller vouches."""
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
     previous_state: State = field(init=False)
@@ -195,6 +199,8 @@ class Frame:
             "ignored": self.ignored,
             "handoff": reply.act == [{"intent": "handoff"}],
         }
+        if (record := self.proposal.record) is not None and reply.act == self.proposal.act:
+            values |= {"entity": record, "entities": [record]}
         return Context(values, reply.input_tokens, reply.text, updated(self.memory, reply.memory))
 
     @cached_property

@@ -21,6 +21,7 @@ _WRITERS = {
     "focus": ("matches", "action", "text"),
     "misses": ("fixed_act",),
     **dict.fromkeys(("listed", "ambiguous"), ("answer",)),
+    "record": ("aside", "action"),
     **dict.fromkeys(("task", "done", "heard", "part_of_day"), ("action",)),
 }
 """The built-in entries of the memory, each with the fields whose rules may write it."""

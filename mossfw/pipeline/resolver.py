@@ -42,7 +42,8 @@ def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...
     turns = [turn for dialog in recorded for turn in dialog.turns]
     replies = any(turn.response for turn in turns)
     wording = PAPER_MODULES[2:] if replies else ("rule-policy", "templates")
-    if domain.tables and domain.language == "en" and not any(turn.labels for turn in turns):
+    has_tables = domain.tables or domain.records
+    if has_tables and domain.language == "en" and not any(turn.labels for turn in turns):
         return ("linker", "tracker", "other-answers" if replies else "answers", *wording)
     return (*PAPER_MODULES[:2], *wording)
 

@@ -4,11 +4,13 @@ import inspect
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mossfw.dialog.actions import call_action
+from mossfw.dialog.actions import call_action, idempotency_key
 from mossfw.errors import PluginError, choices
 from mossfw.inference.backend import Backend
 from mossfw.inference.drafts import DRAFTS, Drafts
@@ -20,6 +22,7 @@ from mossfw.pipeline.frame import Perform
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.conversation import Conversation
+from mossfw.runtime.http_actions import HttpAction
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import Stored, read_stored, read_verified
 
@@ -47,9 +50,10 @@ class Bot:
             self.executor = NetworkExecutor(self.pipeline, self.featurizer, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table)
         self._actions: Actions = {}
+        self._posted: dict[str, HttpAction] = {}
 
     def bind(self, actions: Actions) -> None:
-        """Give each of the domain's actions its code: the caller's, else its plugin's."""
+        """Give each of the domain's actions its code: the caller's, else its URL or plugin."""
         declared = [spec.name for spec in self.domain.actions]
         if unknown := next((name for name in actions if name not in declared), None):
             raise PluginError(f"The domain has no action {unknown!r}. It has: {choices(declared)}.")
@@ -61,9 +65,12 @@ class Bot:
             for name, package in packages.items()
             if name not in actions
         } | dict(actions)
+        posted = (spec for spec in self.domain.actions if spec.url and spec.name not in actions)
+        self._posted = {spec.name: HttpAction(spec) for spec in posted}
         for spec in self.domain.actions:
             if run := self._actions.get(spec.name):
                 names = [self.domain.slot[slot].column for slot in spec.slots]
+                names += spec.record_columns
                 signature = inspect.signature(run)
                 try:
                     signature.bind(
@@ -72,10 +79,10 @@ class Bot:
                 except TypeError as error:
                     wanted = f"The action {spec.name!r} must take the keywords {', '.join(names)}"
                     raise PluginError(f"{wanted}: {error}.") from None
-            else:
+            elif not spec.url:
                 logging.getLogger("mossfw").warning(
-                    "The action %r has no code, so it will fail. Give it in a plugin, or to "
-                    "mossfw.load(actions=...).",
+                    "The action %r has no code, so it will fail. Give it a url, or give the code "
+                    "in a plugin or to mossfw.load(actions=...).",
                     spec.name,
                 )
 
@@ -84,23 +91,29 @@ class Bot:
         saved: str | Mapping[str, Any] | None = None,
         perform: Perform | None = None,
         trace: bool = False,
+        user: str | None = None,
+        today: date | None = None,
     ) -> Conversation:
         """A new conversation, or the one that `to_json` or `to_dict` saved.
 
         `perform` is called in place of `Bot.perform` when an action is due. With `trace`, modules
-        run one by one, so that `Turn.seconds` has each one's own time.
+        run one by one, so that `Turn.seconds` has each one's own time. `user` is who is speaking,
+        as the caller vouches, and `today` the day that "tomorrow" counts from. Neither is saved.
         """
-        perform = perform or self.perform
-        return Conversation(self.stored, self.executor, self.knowledge, perform, saved, trace)
+        parts = (self.stored, self.executor, self.knowledge)
+        return Conversation(*parts, perform or self.perform, saved, trace, user, today)
 
     def warm_up(self, trace: bool = False) -> None:
         """Do now what a first turn would wait for, such as opening each module's own graph."""
         self.conversation(trace=trace).preview("I want a qwertyz one for under 20")
 
     def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        if name not in self._actions:
+        if name not in self._actions and name not in self._posted:
             return {"result": None, "error": f"no code is installed for the action {name}"}
         timeout = next(spec.timeout for spec in self.domain.actions if spec.name == name)
+        if name in self._posted:
+            post = partial(self._posted[name].post, arguments, idempotency_key(arguments))
+            return call_action(post, {}, timeout)
         run = self._actions[name]
         if "tables" in inspect.signature(run).parameters:
             arguments = {"tables": self.knowledge.latest.tables, **arguments}

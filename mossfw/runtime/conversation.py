@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from mossfw.dialog.templates import templates
@@ -98,7 +99,12 @@ class Conversation:
         perform: Perform,
         saved: str | Mapping[str, Any] | None,
         trace: bool,
+        user: str | None,
+        today: date | None,
     ) -> None:
+        if user is not None and not (isinstance(user, str) and user.strip()):
+            raise InputError(f"A user must be a string that is not empty, not {user!r:.200}.")
+        self._user, self._today = user, today
         self._stored, self._executor, self._knowledge = stored, executor, knowledge
         self._pipeline, self._perform, self._trace = executor.pipeline, perform, trace
         self._context = Context()
@@ -128,7 +134,7 @@ class Conversation:
         context, learned = self._context, self._stored.vocabulary.tokens
         knowledge = self._knowledge.current()
         frame = payload_frame(text, knowledge, context, learned) or Frame(knowledge, text, context)
-        frame.perform = perform
+        frame.perform, frame.user, frame.today = perform, self._user, self._today
         if corrections:
             frame.given = {**frame.given, **self._checked(corrections, frame)}
         self._executor.walk([frame], self._trace)

@@ -3,9 +3,11 @@
 import re
 import threading
 from collections.abc import Hashable, Mapping
+from functools import partial
 from time import monotonic
 
 from mossfw.db.knowledge import Knowledge, index_tables
+from mossfw.db.records import Records
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
@@ -27,7 +29,9 @@ class LiveKnowledge:
     def __init__(self, stored: Stored, table: str | Mapping[str, str] | None = None) -> None:
         """`table` replaces the only table, or tables by name, with a path or URL."""
         self._stored = stored
-        names = [spec.name for spec in stored.domain.tables]
+        names = [spec.name for spec in stored.domain.tables] + [
+            s.name for s in stored.domain.records
+        ]
         if isinstance(table, str):
             if len(names) != 1:
                 raise DataError(f"Say which table to replace, as NAME=SOURCE: {choices(names)}.")
@@ -35,9 +39,14 @@ class LiveKnowledge:
         if unknown := next((name for name in table or () if name not in names), None):
             raise DataError(f"The model has no table {unknown!r}. It has: {choices(names)}.")
         urls = {spec.name: spec.url for spec in stored.domain.tables if spec.url}
+        urls |= {spec.name: spec.source for spec in stored.domain.records}
         self._sources = {
             name: installed().open_table(source)
             for name, source in {**urls, **(table or {})}.items()
+        }
+        self._records = {
+            spec.name: Records(spec, self._sources.pop(spec.name), partial(decoding, spec.encoding))
+            for spec in stored.domain.records
         }
         self._lock = threading.Lock()
         self._not_before = self._owed_until = 0.0
@@ -74,6 +83,7 @@ class LiveKnowledge:
                 dict.fromkeys(stored.vocabulary.words),
                 stored.vocabulary.spelling,
                 frozenset(stored.vocabulary.trigrams),
+                self._records,
             )
             if not first and any(step.name == "linker" for step in stored.manifest.plan.steps):
                 from mossfw.linking.linker import linker  # Other bots start sooner without it.

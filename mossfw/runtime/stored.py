@@ -100,6 +100,8 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
             links = any(step.name == "linker" for step in stored.manifest.plan.steps)
             unused = _PHRASE_BANK if links else _PHRASE_BANK + _FOR_THE_LINKER
             language = {name: table for name, table in language.items() if name not in unused}
+        if not domain.records:
+            language = {name: table for name, table in language.items() if name != "records"}
         write_json(folder / "domain.json", domain, indent=1)
         write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)

@@ -66,8 +66,49 @@ class TableSpec:
 
 
 @frozen
+class RecordSpec:
+    """A table of people's records, such as orders. It is kept apart from the domain's tables and
+    slots, so that nothing which searches, trains or exports ever sees it."""
+
+    name: str
+    key: str
+    """The column by which alone a record is reached. Several rows may share a key."""
+    noun: str = "record"
+    plural: str = Factory(lambda self: self.noun + "s", takes_self=True)
+    verify: str = ""
+    """A second column that the user must give."""
+    owner: str = ""
+    """The column that must hold the conversation's `user`."""
+    personal: tuple[str, ...] = ()
+    """The columns that are told only if there is a `verify` or an `owner`."""
+    source: str = ""
+    """The absolute path or the URL that is read at run time."""
+    encoding: str = ""
+    columns: tuple[Slot, ...] = ()
+
+    @property
+    def is_guarded(self) -> bool:
+        return bool(self.verify or self.owner)
+
+    @property
+    def told(self) -> list[Slot]:
+        """The columns that a user who has reached a record may hear."""
+        return [s for s in self.columns if self.is_guarded or s.column not in self.personal]
+
+    @property
+    def headers(self) -> list[str]:
+        """Every column that is read."""
+        named = (self.key, self.verify, self.owner, *(slot.column for slot in self.told))
+        return list(dict.fromkeys(filter(None, named)))
+
+    def column(self, header: str) -> Slot:
+        """A column's description. The key and the second factor need not be listed."""
+        return next((s for s in self.columns if s.column == header), Slot(header, "text"))
+
+
+@frozen
 class ActionSpec:
-    """Something the bot can do. Its code is a plugin's `Action` of the same name."""
+    """Something the bot can do: a call to its `url`, or a plugin's `Action` of the same name."""
 
     name: str
     slots: tuple[str, ...]
@@ -80,6 +121,13 @@ class ActionSpec:
     confirm: bool = True
     """Only an action that changes nothing should run without a yes."""
     timeout: float = 10.0
+    url: str = ""
+    """Where the arguments are posted as JSON. It and the headers may hold `${VARIABLE}`."""
+    headers: dict[str, str] = field(factory=dict)
+    record: str = ""
+    """The table of records on one of which it acts, once the user has been granted that one."""
+    record_columns: tuple[str, ...] = ()
+    """The record's cells that it gets, besides its slots."""
 
 
 @frozen(slots=False)
@@ -102,6 +150,7 @@ class Domain:
     """Words from the dialogs that the owner allows a model to store and say."""
     date_order: Literal["day-month", "month-day"] = "day-month"
     """How a date in digits, such as 3/2, is read."""
+    records: tuple[RecordSpec, ...] = ()
 
     @cached_property
     def slot(self) -> dict[str, Slot]:

@@ -41,16 +41,22 @@ def replace_passwords(url: str, replacement: str) -> str:
     )
 
 
-def fill_variables(url: str) -> str:
-    """Fill in `${VARIABLE}` from the environment, and escape what a password holds."""
+def from_environment(text: str, needer: str) -> str:
+    """The text with each `${VARIABLE}` filled in. An error says that the `needer` needs it."""
 
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
-            raise DataError(f"The database URL needs the environment variable {match[1]}. Set it.")
+            raise DataError(f"{needer} needs the environment variable {match[1]}. Set it.")
         return os.environ[match[1]]
 
+    return _VARIABLE.sub(value, text)
+
+
+def fill_variables(url: str) -> str:
+    """Fill in `${VARIABLE}` from the environment, and escape what a password holds."""
+
     def escape(match: re.Match[str]) -> str:
-        password = _VARIABLE.sub(value, unquote(match[2] or match[4]))
+        password = from_environment(unquote(match[2] or match[4]), "The database URL")
         return (match[1] or match[3]) + quote(password, safe="")
 
-    return _VARIABLE.sub(value, _PASSWORD.sub(escape, url))
+    return from_environment(_PASSWORD.sub(escape, url), "The database URL")

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,16 @@ def file_stamp(path: Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def untyped_rows(sheet: Sheet) -> list[Row]:
+    return [dict(zip(sheet.header, cells, strict=True)) for _, cells in sheet.lines]
+
+
 def object_rows(origin: str, records: list[tuple[int, Any]]) -> list[Row]:
-    """Typed rows from numbered JSON objects, which need not all have the same keys."""
+    return typed_rows(_of_objects(origin, records))
+
+
+def _of_objects(origin: str, records: list[tuple[int, Any]]) -> Sheet:
+    """A sheet from numbered JSON objects, which need not all have the same keys."""
     for line, record in records:
         if not isinstance(record, dict):
             raise DataError(
@@ -40,7 +48,7 @@ def object_rows(origin: str, records: list[tuple[int, Any]]) -> list[Row]:
             )
     header = list(dict.fromkeys(name for _, record in records for name in record))
     lines = [(line, [record.get(name) for name in header]) for line, record in records]
-    return typed_rows(Sheet(origin, header, lines))
+    return Sheet(origin, header, lines)
 
 
 class _FileTable:
@@ -65,14 +73,21 @@ class _FileTable:
         return now if time.monotonic() >= self._judged[1] else self._read_at
 
     def read(self) -> list[Row]:
+        return self._read(typed_rows)
+
+    def as_written(self) -> list[Row]:
+        """The rows with no cell converted."""
+        return self._read(untyped_rows)
+
+    def _read(self, convert: Callable[[Sheet], list[Row]]) -> list[Row]:
         stamp = file_stamp(self.path)
-        rows = self._rows()
+        rows = convert(self._sheet())
         if file_stamp(self.path) != stamp:
             raise DataError(f"{self.path} changed while it was read. Try again.")
         self._read_at = stamp
         return rows
 
-    def _rows(self) -> list[Row]:
+    def _sheet(self) -> Sheet:
         raise NotImplementedError
 
     def _is_unfinished(self) -> bool:
@@ -84,8 +99,8 @@ class SheetTable(_FileTable):
 
     _last = b""
 
-    def _rows(self) -> list[Row]:
-        rows = typed_rows(read_sheet(self.path, self.part))
+    def _sheet(self) -> Sheet:
+        sheet = read_sheet(self.path, self.part)
         data = self._bytes()
         if self._last.endswith(b"\n") and self._is_cut(data):
             raise DataError(
@@ -93,7 +108,7 @@ class SheetTable(_FileTable):
                 "line if it is whole."
             )
         self._last = data
-        return rows
+        return sheet
 
     def _bytes(self) -> bytes:
         """The text with plain line ends. Without its zero bytes, UTF-16 has the same ones."""
@@ -122,11 +137,11 @@ class SheetTable(_FileTable):
 
 
 class JsonTable(_FileTable):
-    def _rows(self) -> list[Row]:
+    def _sheet(self) -> Sheet:
         records = list(read_records(self.path))
         if len(records) == 1 and isinstance(records[0][1], dict):
             records = self._unwrapped(*records[0])
-        return object_rows(str(self.path), records)
+        return _of_objects(str(self.path), records)
 
     def _unwrapped(self, line: int, record: dict[str, Any]) -> list[tuple[int, Any]]:
         """The rows of `{"products": [...]}`, or else the object itself as the only row."""

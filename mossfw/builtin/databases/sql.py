@@ -4,12 +4,14 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import unquote
+from uuid import UUID
 
 from mossfw import (
     MAX_ROWS,
@@ -25,7 +27,7 @@ from mossfw import (
     split_part,
     typed_rows,
 )
-from mossfw.builtin.databases.files import file_stamp
+from mossfw.builtin.databases.files import file_stamp, untyped_rows
 
 if TYPE_CHECKING:
     import sqlite3
@@ -38,6 +40,9 @@ _TIMEOUT, _LOCK_TIMEOUT, _READ_TIMEOUT = 5, 2, 30
 """Seconds to wait for a server, for a lock, and for a whole table."""
 # Summing up a view takes at most a twentieth of the time, unless no one would notice it.
 _PATIENCE, _QUICK_SECONDS = 20, 0.02
+_MOST_LINES = 1000
+"""Of one record."""
+_WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 _READS_CLOCK = re.compile(r"now|current_|\(\s*\)", re.IGNORECASE)
 
 
@@ -47,24 +52,63 @@ class SqlTable:
         self.table = table
         self.shown = shown
         self._secrets = secrets
+        self._known: Any = None
+        """The table's columns as they were last read, so that a lookup is one query."""
 
     def stamp(self) -> Hashable:
         return None
 
     def read(self) -> list[Row]:
-        header, lines = self._within(_READ_TIMEOUT + _TIMEOUT, self._fetch)
-        if len(lines) > MAX_ROWS:
+        sheet = self._within(_READ_TIMEOUT + _TIMEOUT, partial(self._fetch, MAX_ROWS + 1))
+        if len(sheet.lines) > MAX_ROWS:
             raise DataError(f"{self.shown} is over the limit of {MAX_ROWS:,} rows. Use a view.")
-        return typed_rows(Sheet(self.shown, header, lines))
+        return typed_rows(sheet)
 
-    def _fetch(self) -> tuple[list[str], list[tuple[int, list[Any]]]]:
+    def head(self, count: int) -> list[Row]:
+        """Some rows, with no cell converted."""
+        return untyped_rows(self._within(_READ_TIMEOUT + _TIMEOUT, partial(self._fetch, count)))
+
+    def find(self, column: str, keys: Sequence[str]) -> list[Row]:
+        """The rows whose cell is one of the keys, by one query that has the keys as parameters."""
+        try:
+            fetch = partial(self._fetch, _MOST_LINES, (column, keys))
+            return untyped_rows(self._within(2 * _TIMEOUT, fetch))
+        except (DataError, UnavailableError):
+            self._known = None  # The table may have lost a column.
+            raise
+
+    def _fetch(self, limit: int, where: tuple[str, Sequence[str]] | None = None) -> Sheet:
         import sqlalchemy as sql
 
         with self._reading() as connection:
-            source = self._source(connection)
-            query = sql.select(*map(self._selected, source.c)).limit(MAX_ROWS + 1)
+            if (source := self._known) is None or not where:
+                source = self._known = self._source(connection)
+            query = sql.select(*map(self._selected, source.c)).limit(limit)
+            if where and where[0] not in source.c:
+                raise DataError(f"{self.shown} has no column {where[0]!r}.")
+            if where:
+                query = query.where(self._among(source.c[where[0]], where[1]))
             lines = [(number, list(row)) for number, row in enumerate(connection.execute(query), 1)]
-        return [str(column.name) for column in source.c], lines
+        return Sheet(self.shown, [str(column.name) for column in source.c], lines)
+
+    def _among(self, column: Any, keys: Sequence[str]) -> Any:
+        """The keys take the column's type: an index serves no comparison that converts the cell."""
+        import sqlalchemy as sql
+
+        numbers = [int(key) for key in keys if _WHOLE_NUMBER.fullmatch(key)]
+        kind = getattr(column.type, "data_type", column.type)  # That of a PostgreSQL domain.
+        if isinstance(kind, sql.Integer | sql.Numeric | sql.Float):
+            return sql.type_coerce(column, sql.BigInteger).in_(numbers)
+        values: list[Any] = list(keys)
+        if isinstance(kind, sql.Uuid):
+            values = []
+            for key in keys:
+                with suppress(ValueError):
+                    values.append(str(UUID(key)))
+        elif self.engine.dialect.name == "sqlite":  # Any of its columns may hold numbers.
+            values += numbers
+        untyped = sql.types.NullType()
+        return sql.type_coerce(column, untyped).in_([sql.literal(v, untyped) for v in values])
 
     def _selected(self, column: Any) -> Any:
         """Only booleans are converted: SQLite lets a DATE column hold what no date parser takes."""

@@ -1,0 +1,199 @@
+"""Recognises a table of people's records, its key, and the columns that are personal."""
+
+import re
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
+
+from mossfw.authoring.kinds import Column
+from mossfw.authoring.nouns import noun_of, plural
+from mossfw.authoring.wording import wording_of
+from mossfw.db.records import SAMPLE, as_text, header_named
+from mossfw.errors import DataError, choices
+from mossfw.schema.domain import RecordSpec, Row, Slot
+from mossfw.sheets.columns import Rows, typed_rows
+from mossfw.sheets.grid import Sheet
+from mossfw.sheets.headers import header_words, squash
+from mossfw.text.language import built_in_file
+from mossfw.text.thesaurus import items
+
+NO_KEY = "none"
+_CODE = re.compile(r"[#\w][\w./-]{0,39}")
+_CONTACT = re.compile(r"\S+@\S+\.\w+|\+\d[\d ().-]{7,}|\(?\d{3,5}\)?[ .-]\d{3,4}[ .-]?\d{3,4}")
+
+
+@frozen
+class Access:
+    """What `init` was told of who may reach a record. Each is a column, perhaps after its table."""
+
+    key: str = ""
+    verify: str = ""
+    owner: str = ""
+
+
+def _is(pattern: str, header: str) -> re.Match[str] | None:
+    """Matches a header's words against a pattern of the language's `[records.headers]`."""
+    patterns = built_in_file("en", "records")["records"]["headers"]
+    parts = {name: "|".join(items(words)) for name, words in patterns["words"].items()}
+    text = re.sub(r"\{(\w+)\}", lambda part: f"(?:{parts[part[1]]})", patterns[pattern])
+    words = " ".join(header_words(header.replace("#", " number ")))
+    return re.search(text.replace("\n", ""), words)
+
+
+def _cells(header: str, rows: Sequence[Row]) -> list[str]:
+    return [text for row in rows[:SAMPLE] if (text := as_text(row.get(header)))]
+
+
+def _mostly(form: re.Pattern[str], cells: Sequence[str]) -> bool:
+    return 2 * sum(form.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+
+def _subject(name: str) -> str:
+    """The kind of record that a table or a key is called after, such as "order"."""
+    return match["subject"] if (match := _is("subject", name)) else ""
+
+
+def likely_key(table: str, rows: Sequence[Row]) -> str | None:
+    """The column by which a customer would ask for a record. An order may have several lines."""
+    ranked = []
+    for place, header in enumerate(dict.fromkeys(h for row in rows[:SAMPLE] for h in row)):
+        cells, own = _cells(header, rows), _is("own_key", header)
+        is_code = _mostly(_CODE, cells) and 2 * len(cells) > len(rows[:SAMPLE])
+        hashed = _mostly(re.compile(r"#\w+"), cells)
+        coded = _mostly(re.compile(r".*\d.*|[A-Z]{5,}"), cells)
+        if not (is_code and coded and (own or hashed or _is("any_key", header))):
+            continue
+        subject, variety = _subject(header) if own else "", len(set(cells)) / len(cells)
+        # In a table of orders, `customer_id` points elsewhere.
+        foreign = bool(subject and _subject(table)) and subject != _subject(table)
+        foreign |= bool(_is("party_key", header)) and not (variety == 1 or _is("people", table))
+        rank = (not foreign, not _is("party_key", header), bool(own or hashed))
+        quoted = header_words(header)[-1:] != ["id"]
+        ranked += [(*rank, quoted and variety > 0.5, -place, header)] * (variety > 0.05)
+    return max(ranked)[-1] if ranked else None
+
+
+def holds_records(table: str, rows: Sequence[Row]) -> bool:
+    """Whether rows are about private people. A directory has names and phone numbers too, so it
+    also takes a word such as "order" or "patient", in a header or in the table's name."""
+    headers = list(dict.fromkeys(header for row in rows[:SAMPLE] for header in row))
+    if getattr(rows, "labels", None):  # A shop's export of products.
+        return False
+
+    def has(pattern: str) -> bool:
+        return any(_is(pattern, header) for header in headers)
+
+    key = likely_key(table, rows) or ""
+    keyed = bool(_is("own_key", key))
+    cells = (_cells(header, rows) for header in headers if _is("status", header))
+    tracked = any(
+        2 * sum(bool(_is("progress", c)) for c in own[:50]) > len(own[:50]) for own in cells
+    )
+    if has("private") or (has("party") and (_subject(table) or keyed or tracked)):
+        return True
+    if _is("people", table) or (keyed and _is("party_key", key) and _is("people", _subject(key))):
+        return has("contact") or (has("person") and (keyed or has("birth")))
+    if keyed and not _is("party_key", key):
+        named = _subject(table) == _subject(key) and not has("goods")
+        return tracked or has("email") or has("birth") or (has("dealt") and named)
+    return bool(_subject(table) and key) and (tracked or has("email") or has("birth"))
+
+
+def is_personal(header: str, noun: str) -> bool:
+    """Where the record is a person, or of their health or money, nearly every column is."""
+    if _is("impersonal", header):
+        return False
+    return bool(_is("personal", header) or (_is("intimate", noun) and not _is("routine", header)))
+
+
+def is_secret(header: str) -> bool:
+    return bool(_is("secret", header))
+
+
+def given_column(given: str, table: str, rows: Sequence[Row]) -> str | None:
+    """The header that an option names, as `COLUMN` or `TABLE.COLUMN`."""
+    headers = list(dict.fromkeys(header for row in rows[:SAMPLE] for header in row))
+    for name in (given, given.removeprefix(f"{table}.")) if given else ():
+        alike = (header for header in headers if squash(header) == squash(name) != "")
+        if header := header_named(name, headers) or next(alike, None):
+            return header
+    return None
+
+
+def record_tables(samples: dict[str, list[Row]], access: Access) -> dict[str, Access]:
+    """The tables that hold records, each with its own headers for the options."""
+    if access.key == NO_KEY and not any(given_column(NO_KEY, *s) for s in samples.items()):
+        if access.verify or access.owner:
+            raise DataError("--verify and --owner need a key, so they cannot go with --key none.")
+        return {}
+    chosen = [table for table, rows in samples.items() if holds_records(table, rows)]
+    options = {"key": access.key, "verify": access.verify, "owner": access.owner}
+    for option, given in options.items():
+        having = [table for table, rows in samples.items() if given_column(given, table, rows)]
+        if given and not having:
+            headers = choices(dict.fromkeys(h for rows in samples.values() for h in (*rows, {})[0]))
+            raise DataError(f"--{option} {given!r} is no column. Use one of: {headers}.")
+        if given and set(having).isdisjoint(chosen):
+            if having[1:]:
+                raise DataError(f"Several tables have {given!r}. Give --{option} TABLE.{given}.")
+            chosen += having
+    found = {}
+    for table in chosen:
+        key, verify, owner = (given_column(o, table, samples[table]) for o in options.values())
+        if not (key := key or likely_key(table, samples[table])):
+            raise DataError(
+                f"Table {table!r} seems to hold people's records, which a bot may only look up by "
+                "key. Name that column with --key COLUMN or, if anyone may search it, --key none."
+            )
+        if key == verify:
+            raise DataError("--verify must be another column than the key.")
+        found[table] = Access(key, verify or "", owner or "")
+    return found
+
+
+def infer_records(
+    table: str, rows: list[Row], access: Access, prefix: str
+) -> tuple[RecordSpec, Rows]:
+    """The table's description, and a sample of its rows with their types."""
+    if not rows:
+        raise DataError(f"Table {table!r} has no rows. Add some below its header.")
+    sample = rows[:: 1 + len(rows) // SAMPLE]
+    headers = list(dict.fromkeys(header for row in sample for header in row))
+    lines = [(n, [row.get(header) for header in headers]) for n, row in enumerate(sample, 2)]
+    typed = typed_rows(Sheet(f"Table {table!r}", headers, lines))
+    columns = [Column(header, typed) for header in headers]
+    of_key = _subject(access.key) if not _is("party_key", access.key) else ""
+    noun = of_key or _subject(table) or _subject(access.key) or noun_of(table, columns)
+    noun = "record" if noun == "option" else noun
+    slots, personal = [], []
+    for column in columns:
+        header = column.header
+        if header != access.key and (header == access.owner or _is_unwanted(column, noun)):
+            continue
+        kind = column.kind if column.items and column.kind in ("number", "date", "flag") else "text"
+        kind = "text" if header in (access.key, access.verify) else kind
+        label, display = wording_of(column, kind, "", headers)
+        if header == access.key and not _is("own_key", header):
+            label = label if _is("spoken_key", header) else f"{noun} number"
+        slot = Slot(prefix + header, kind, table, header)
+        slot = evolve(slot, words=(label,) * (label != slot.label))
+        slots.append(evolve(slot, display=display) if kind == "number" else slot)
+        cells = _cells(header, sample)
+        telltale = kind == "text" and (_mostly(_CONTACT, cells) or any("@" in c for c in cells))
+        prose = sum(cell.count(" ") for cell in cells) > 7 * len(cells)
+        guarded = is_personal(header, noun) or header == access.verify
+        if header != access.key and (
+            guarded or ((telltale or prose) and not _is("impersonal", header))
+        ):
+            personal.append(header)
+    spec = RecordSpec(table, access.key, noun, plural(noun), columns=tuple(slots))
+    return evolve(spec, verify=access.verify, owner=access.owner, personal=tuple(personal)), typed
+
+
+def _is_unwanted(column: Column, noun: str) -> bool:
+    """A status that is the same in every row, or a date that is still empty, will change."""
+    if is_secret(column.header) or _is("internal", column.header):
+        return True
+    if _is("impersonal", column.header) or _is("routine", column.header):
+        return False
+    return column.why_left_out(noun) in ("an id", "back office", "pictures", "coordinates")
