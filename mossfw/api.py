@@ -63,7 +63,6 @@ from mossfw.schema.dialog import Dialog as Dialog
 from mossfw.schema.dialog import DialogTurn as DialogTurn
 from mossfw.schema.domain import ActionSpec as ActionSpec
 from mossfw.schema.domain import Domain as Domain
-from mossfw.schema.domain import RecordSpec as RecordSpec
 from mossfw.schema.domain import Row as Row
 from mossfw.schema.domain import Slot as Slot
 from mossfw.schema.domain import TableSpec as TableSpec
