@@ -18,6 +18,7 @@ COMMANDS = (
     "train",
     "export",
     "chat",
+    "test",
     "evaluate",
     "experiment",
     "serve",

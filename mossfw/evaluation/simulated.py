@@ -1,6 +1,7 @@
 """Task success with simulated users, who speak in phrasings that training never saw."""
 
 import random
+from datetime import date
 from itertools import chain
 
 import numpy as np
@@ -20,6 +21,9 @@ from mossfw.runtime.bot import Bot
 from mossfw.schema.values import DONTCARE, Value
 from mossfw.text.language import built_in_languages, load_language
 from mossfw.text.tokens import key
+
+# With the real day and hour, "today at five" would get other replies in the evening.
+_TODAY = date(2025, 3, 12)
 
 
 def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
@@ -42,7 +46,7 @@ def simulate_users(bot: Bot, count: int, seed: int = 0) -> Evaluation:
         # With a seed each, a change in one dialog leaves the other users as they were.
         user, turns = simulator.user(random.Random(f"{seed} {number}")), list[ReplayedTurn]()
         # Simulated users must not make real bookings.
-        chat = bot.conversation(perform=skip_action)
+        chat = bot.conversation(perform=skip_action, today=_TODAY)
         while said := user.say(turns[-1].predicted if turns else None):
             predicted, labelled = chat.say(said.user).to_dict(), frozenset(said.labels)
             turns.append(ReplayedTurn(said.user, None, predicted, said.labels, labelled))
