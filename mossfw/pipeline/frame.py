@@ -1,6 +1,6 @@
 """One turn in progress: what was said, what the last turn left, and what modules have written."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from datetime import date
 from functools import cached_property
@@ -76,6 +76,8 @@ class Proposal(NamedTuple):
     """For an aside, the probability that it is what the user asked for."""
     record: Row | None = None
     """What it tells of a record that the user has been granted. No table holds it."""
+    used: Collection[str] = ()
+    """The message's words that it answers, which the reply then does not call left out."""
 
 
 class Reply(NamedTuple):
@@ -236,7 +238,8 @@ class Frame:
     def ignored(self) -> list[str]:
         """The user's words that were not used."""
         items = self.values.get("user_act", ())
-        return [str(i["value"]) for i in items if i["intent"] == "ignore" and "value" in i]
+        left = [str(i["value"]) for i in items if i["intent"] == "ignore" and "value" in i]
+        return [text for text in left if not {*tokenize(text)}.issubset(self.proposal.used)]
 
     @property
     def has_unknown_word(self) -> bool:

@@ -62,8 +62,11 @@ def guarded(step: Step) -> Callable[[Frame], Any]:
 def guarded_answer(package: str, name: str) -> Answer:
     """The kind of answer, which for a plugin raises `PluginError` at a faulty proposal."""
     kind: Answer = needed_by_model(package, "answer", name)
-    if package == "mossfw":
-        return kind
+    return kind if package == "mossfw" else checked_answer(kind, package)
+
+
+def checked_answer(kind: Answer, package: str) -> Answer:
+    """The kind of answer with its proposals checked, whether or not its package is installed."""
 
     def propose_checked(frame: Frame) -> Proposal | None:
         own = copy(frame)
@@ -77,13 +80,29 @@ def guarded_answer(package: str, name: str) -> Answer:
             fault = (
                 _memory_fault("answer", list(proposal.memory))
                 or _proposal_fault(proposal, frame)
+                or _answer_fault(kind, proposal, frame)
                 or _json_fault(dict(proposal.memory))
             )
         if fault:
-            raise PluginError(f"The answer {name!r} of {package} {fault}.")
+            raise PluginError(f"The answer {kind.name!r} of {package} {fault}.")
         return proposal
 
     return evolve(kind, propose=propose_checked)
+
+
+def _answer_fault(kind: Answer, proposal: Proposal, frame: Frame) -> str | None:
+    if kind.aside and (proposal.rows or "listed" in proposal.memory):
+        return "proposed rows, but an aside leaves the row in focus as it is. Put cells in fillers"
+    if not isinstance(proposal.template, str):
+        return f"gave the template {proposal.template!r:.200}, which is not a string"
+    if not isinstance(proposal.score, int | float) or not 0 < proposal.score <= 1:
+        return f"gave the score {proposal.score!r:.200}, but it must be above 0 and at most 1"
+    knowledge = frame.knowledge
+    replies = {**knowledge.language.get("replies", {}), **knowledge.domain.replies}
+    for item in () if proposal.template else proposal.act or ():
+        if not any(name.partition(".")[0] == item["intent"] for name in replies):
+            return f"proposed the intent {item['intent']!r}, which has no reply. Give a template"
+    return None
 
 
 def _own_copy(frame: Frame) -> dict[str, Any]:
