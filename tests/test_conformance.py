@@ -14,6 +14,7 @@ from attrs import evolve
 from mossfw import (
     Action,
     ActionSpec,
+    Answer,
     Codec,
     Corpus,
     Database,
@@ -26,6 +27,7 @@ from mossfw import (
     Encoder,
     Field,
     Metric,
+    Proposal,
     Reader,
     Rule,
     Slot,
@@ -59,6 +61,72 @@ def test_the_built_in_package_domain_and_action():
 @pytest.mark.parametrize("name", BUILT_IN.names("module"))
 def test_built_in_modules(name):
     testing.check_module(BUILT_IN.get("module", name))
+
+
+PENS = Domain(
+    "pens",
+    (
+        Slot("name", "name", "pens"),
+        Slot("ink", table="pens"),
+        Slot("barrel", table="pens"),
+        Slot("price", "number", "pens", display="${value}"),
+    ),
+    (TableSpec("pens", "pen"),),
+)
+PEN_ROWS = [("Quill", "red", "blue", 3), ("Nib", "blue", "red", 5), ("Dart", "blue", "green", 8)]
+ASKED = {
+    "which-column": ["a red one"],
+    "which-currency": ["a pen under 5 euros"],
+    "which-row": ["blue ink", "the third one"],
+    "comparison": ["which is cheaper, the Quill or the Nib?"],
+    "values": ["what inks do you have?"],
+    "count": ["how many pens have blue ink?"],
+    "list": ["blue ink", "show me all of them"],
+    "yes-no": ["tell me about the Nib", "is it under $6?"],
+    "offer": ["a pen with blue ink"],
+}
+HI = Proposal([{"intent": "hi"}], template="Hi.")
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_built_in_answers(name):
+    rows = [dict(zip(PENS.slot, row, strict=True)) for row in PEN_ROWS]
+    corpus = Corpus(domain=PENS, tables={"pens": rows})
+    testing.check_answer(BUILT_IN.get("answer", name), ASKED[name], corpus)
+
+
+def test_every_built_in_answer_about_a_search_is_checked():
+    kinds = [entry.declaration for entry in BUILT_IN.entries if entry.kind == "answer"]
+    assert {kind.name for kind in kinds if kind.added_when(PENS)} == ASKED.keys()
+
+
+def on_ahoy(propose):
+    return lambda frame: propose(frame) if "ahoy" in frame.words else None
+
+
+@pytest.mark.parametrize("aside", [False, True])
+@pytest.mark.parametrize(
+    ("propose", "message"),
+    [
+        (lambda frame: None, "must give the reply to the last"),
+        (lambda frame: HI, "must return None for ''"),
+        (lambda frame: frame.words[0] and None, "given '', raised IndexError"),
+        (on_ahoy(lambda frame: "Hi."), "Return None or a Proposal"),
+        (on_ahoy(lambda frame: HI._replace(template=f"{next(TICKS)}")), "must propose the same"),
+        (on_ahoy(lambda frame: frame.state.update(food="Thai") or HI), "changed the frame"),
+        (on_ahoy(lambda frame: HI._replace(template="Hi, <who>.")), "no filler for <who>"),
+    ],
+)
+def test_the_answer_check_can_fail(propose, message, aside):
+    with fails(message):
+        testing.check_answer(Answer("hi", propose, aside), ["ahoy"])
+
+
+def test_the_answer_check_wants_a_domain_that_gets_the_answer():
+    answer = Answer("hi", on_ahoy(lambda frame: HI), aside=True)
+    testing.check_answer(answer, ["ahoy"])
+    with fails("is not added to 'demo'"):
+        testing.check_answer(evolve(answer, added_when=lambda domain: False), ["ahoy"])
 
 
 def test_built_in_networks():

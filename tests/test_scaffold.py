@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -14,6 +15,8 @@ from mossfw.scaffold import write_plugin
 NAMES = {
     "domain": "book-shop",
     "module": "is-Question",
+    "answer": "averages",
+    "action": "hold-item",
     "database": "ini",
     "metric": "short_replies",
     "reader": "transcript2",
@@ -41,7 +44,8 @@ def folder(tmp_path_factory, cli):
 
 @pytest.fixture
 def env(folder):
-    return {"PYTHONPATH": str(folder / "site")}
+    paths = (str(folder / "site"), os.environ.get("PYTHONPATH"))
+    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
 
 def test_the_generated_tests_pass(folder, env):
@@ -76,6 +80,20 @@ def test_the_domain_trains_exports_and_chats_with_the_module_and_metric(folder, 
     assert 0 < json.loads(scores)["short_replies"] <= 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "told"), [("answer", "Their average rating is 4."), ("action", "Reference: ")]
+)
+def test_the_readmes_commands_and_messages_work(folder, env, cli, kind, told):
+    home = folder / NAMES[kind]
+    readme = (home / "README.md").read_text()
+    (line,) = (line for line in readme.splitlines() if line.startswith("mossfw "))
+    said = "\n".join(re.findall('"(.+?)"', readme.partition("Then try")[2].splitlines()[0]))
+    for command in line.split(" && "):
+        done = cli(*command.split()[1:], cwd=home, env=env, stdin=said)
+    assert told in done.stdout.splitlines()[-1]
+    assert f"mossfw-{NAMES[kind]}" in cli("chat", cwd=home, stdin=said, ok=False).stderr
+
+
 def test_init_uses_the_back_end_and_the_reader(folder, env, cli):
     table, dialogs = "ini/tests/sample.ini", "transcript2/tests/sample.chat"
     cli("init", "shoes", "--table", table, "--dialogs", dialogs, cwd=folder, env=env)
@@ -90,11 +108,12 @@ def test_init_uses_the_back_end_and_the_reader(folder, env, cli):
             (name, "domain", "cannot name a plugin")
             for name in ("", "../up", "a/b", "2go", "a b", "a-", "a--b", "a.b", "书店", "a" * 41)
         ),
-        ("demo", "domain", "mossfw already has a domain 'demo'"),
+        ("demo", "domain", "mossfw already has the domain 'demo'"),
+        ("list", "answer", "mossfw already has the answer 'list'"),
         ("state", "module", "uses the field 'state'"),
         ("matches", "module", "uses the field 'matches'"),
         ("encoder", "module", "uses the field 'encoder'"),
-        ("shop", "widget", "Unknown kind 'widget'. Choose: database, domain, metric, module"),
+        ("shop", "widget", "Unknown kind 'widget'. Choose: action, answer, database, domain"),
     ],
 )
 def test_bad_names_write_nothing(tmp_path, name, kind, message):

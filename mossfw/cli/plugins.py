@@ -18,6 +18,8 @@ app = Typer(rich_markup_mode=None)
 class Kind(StrEnum):
     domain = "domain"
     module = "module"
+    answer = "answer"
+    action = "action"
     database = "database"
     metric = "metric"
     reader = "reader"

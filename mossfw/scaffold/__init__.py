@@ -55,9 +55,10 @@ def write_plugin(name: str, kind: str, parent: Path) -> Path:
 
 def _check_free(name: str, kind: str, parts: dict[str, str]) -> None:
     """Refuse a name that would clash once the plugin is installed."""
-    taken = [e.package for e in installed().entries if (e.kind, e.name) == (kind, name)]
-    if taken:
-        raise PluginError(f"{taken[0]} already has a {kind} {name!r}. Choose another name.")
+    holders = [e.package for e in installed().entries if (e.kind, e.name) == (kind, name)]
+    # The demo's action serves only the demo, so a plugin may take its name.
+    if taken := [package for package in holders if (kind, package) != ("action", "mossfw")]:
+        raise PluginError(f"{taken[0]} already has the {kind} {name!r}. Choose another name.")
     if any(metadata.distributions(name=parts["package"])):
         raise PluginError(f"The package {parts['package']} is installed. Choose another name.")
     if kind == "module":

@@ -4,6 +4,7 @@ A check returns nothing, or raises `ConformanceError` with the promise that was 
 no test framework. Only `train_briefly`, and `check_module` on a network, import torch.
 """
 
+from mossfw.testing.answers import check_answer
 from mossfw.testing.data import check_action, check_database, check_domain, check_reader
 from mossfw.testing.metrics import check_metric
 from mossfw.testing.modules import check_module
@@ -15,6 +16,7 @@ __all__ = [
     "ConformanceError",
     "chat_without",
     "check_action",
+    "check_answer",
     "check_database",
     "check_domain",
     "check_metric",
