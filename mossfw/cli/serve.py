@@ -25,7 +25,7 @@ def command(
         str | None, Option(envvar="MOSSFW_KEY", help="Guards every route but /healthz.")
     ] = None,
     public_chat: Annotated[
-        bool, Option("--public-chat", help="Open the message routes to all, and no others.")
+        bool, Option("--public-chat", help="Open the widget and the message routes to all.")
     ] = False,
     origins: Annotated[
         list[str] | None, Option("--allow-origin", help="A site whose pages may call. Repeatable.")
@@ -76,4 +76,11 @@ def command(
     )
     if key and len(key) < _SHORT_KEY:
         note(f"Warning: a key of under {_SHORT_KEY} characters can be guessed.")
-    serve(settings, lambda url: note(f"Serving on {url}. Ctrl-C stops."))
+
+    def announce(url: str) -> None:
+        note(f"Serving on {url}. Ctrl-C stops.")
+        if public_chat:
+            pages = ", ".join(settings.origins) or "a site that --allow-origin names"
+            note(f'For a chat on the pages of {pages}: <script src="{url}/widget.js"></script>')
+
+    serve(settings, announce)

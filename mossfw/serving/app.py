@@ -19,7 +19,7 @@ from mossfw import __version__
 from mossfw.dialog.arguments import parse_argument
 from mossfw.errors import InputError, UnavailableError
 from mossfw.runtime.bot import Bot, load
-from mossfw.serving import completions, inspector, routes
+from mossfw.serving import completions, inspector, routes, widget
 from mossfw.serving.conversations import Conversations
 from mossfw.serving.histories import Histories
 from mossfw.serving.middleware import Middleware
@@ -47,7 +47,9 @@ def build_app(settings: Settings) -> ASGIApp:
         ),
     )
     api.state.conversations, api.state.histories = conversations, Histories(conversations)
-    for module in (routes, completions, inspector):
+    if settings.public_chat:
+        api.state.script = widget.script_of(bot)
+    for module in (routes, completions, widget, inspector):
         api.include_router(module.router)
     plain = api.openapi
     api.openapi = cache(lambda: _described(plain(), settings))  # type: ignore[method-assign]

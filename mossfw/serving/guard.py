@@ -17,7 +17,7 @@ from mossfw.serving.wire import Refused
 Headers = dict[bytes, bytes]
 
 _PUBLIC = re.compile(
-    r"POST /(v1/conversations/[^/]+/messages|v1/chat/completions|webhooks/rest/webhook)"
+    r"POST /((v1|widget)/conversations/[^/]+/messages|v1/chat/completions|webhooks/rest/webhook)"
     r"|GET /(webhooks/rest/?|v1/models)"
 )
 _HOST = re.compile(r"\[(.+)\](?::\d+)?|([^:]+)(?::\d+)?")
@@ -83,7 +83,8 @@ class Guard:
         if is_foreign:
             self._check_origin(origin, path)
         trusted = self._has_key(headers, is_foreign) if self._digest else not public
-        if path == "/healthz":
+        # Every page of a site loads the widget, which must not use up a visitor's messages.
+        if path == "/healthz" or (public and path == "/widget.js"):
             return trusted
         if self._rate and not (public and trusted):
             self._rate.count((scope.get("client") or ("",))[0])

@@ -42,7 +42,11 @@ class Middleware:
             nonlocal started
             if not started:
                 started = True
-                message["headers"] = [*message["headers"], *_HEADERS]
+                own = dict(message["headers"])
+                message["headers"] = [
+                    *message["headers"],
+                    *(h for h in _HEADERS if h[0] not in own),
+                ]
                 metrics.count_request(message["status"])
             await send(message)
 

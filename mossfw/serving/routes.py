@@ -21,7 +21,7 @@ MIN_PUBLIC_ID = 20
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
-_KEYED = {"parameters": [_KEY | {"description": "A retry with the same key gets the same turn."}]}
+KEYED = {"parameters": [_KEY | {"description": "A retry with the same key gets the same turn."}]}
 
 router = APIRouter()
 
@@ -71,7 +71,7 @@ def histories(request: Request) -> Histories:
     return request.app.state.histories
 
 
-async def _say(request: Request, name: str, text: str) -> dict[str, Any]:
+async def say(request: Request, name: str, text: str) -> dict[str, Any]:
     conversations, key = served(request), request.headers.get("idempotency-key", "")
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InputError(f"A conversation id needs 1 to {MAX_NAME} printable characters.")
@@ -93,10 +93,10 @@ async def stored_turns(request: Request, name: str) -> list[Record]:
     raise Refused(404, f"There is no conversation {name!r}. It may have expired or been erased.")
 
 
-@router.post(MESSAGES, response_model=Turn, openapi_extra=takes(UserMessage) | _KEYED)
+@router.post(MESSAGES, response_model=Turn, openapi_extra=takes(UserMessage) | KEYED)
 async def send_message(id: str, request: Request) -> Response:
     """Answer a message. The first one creates the conversation."""
-    return answer(await _say(request, id, parse(UserMessage, request.state.body).text))
+    return answer(await say(request, id, parse(UserMessage, request.state.body).text))
 
 
 @router.get("/v1/conversations/{id:path}", response_model=Transcript)
@@ -113,14 +113,14 @@ async def erase_conversation(id: str, request: Request) -> None:
 
 @router.post(
     "/webhooks/rest/webhook",
-    openapi_extra=takes(RasaMessage) | _KEYED,
+    openapi_extra=takes(RasaMessage) | KEYED,
     response_model=list[RasaReply],
 )
 async def rasa_message(request: Request, stream: bool = False) -> Response:
     """Rasa's REST channel. The sender is the conversation id; without one, it is a new one."""
     body = parse(RasaMessage, request.state.body)
     sender = body.sender or token_hex(16)
-    turn = await _say(request, sender, body.message)
+    turn = await say(request, sender, body.message)
     reply = {"recipient_id": sender, "text": turn["text"]}
     if stream:  # Rasa streams lines of JSON under this type, not server-sent events.
         return Response(encode(reply) + b"\n", media_type="text/event-stream")

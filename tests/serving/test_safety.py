@@ -20,6 +20,8 @@ MESSAGE_ROUTES = {
     ("POST", "/webhooks/rest/webhook"),
     ("GET", "/webhooks/rest/"),
     ("GET", "/v1/models"),
+    ("GET", "/widget.js"),
+    ("POST", "/widget/conversations/x/messages"),
 }
 
 
