@@ -81,6 +81,8 @@ def test_a_shopify_export_has_one_row_for_each_published_product(init):
         "original price": [None, 10, None],
         "size": [["1 l", "2 l"], None, None],
         "color": [["Red", "Blue"], None, ["Green"]],
+        "picture": ["https://example.com/k.jpg", None, None],
+        "link": ["/products/kettle", "/products/mug", "/products/cup"],
     }
     assert rows[0]["Image Src"] == "https://example.com/k.jpg"
     assert domain.tables[0].noun == "product"
@@ -92,7 +94,8 @@ def test_shopifys_newer_headers_read_alike(init):
     text = "Title,URL handle,Option1 name,Option1 value,Price,Inventory quantity\n"
     domain, rows = init(text + "Hat,hat,Size,S,9,1\n,hat,,M,9,2\nTie,tie,,,4,7\n")
     assert by_label(domain, rows) == {
-        **{"name": ["Hat", "Tie"], "price": [9, 4], "stock": [3, 7], "size": [["S", "M"], None]}
+        **{"name": ["Hat", "Tie"], "price": [9, 4], "stock": [3, 7], "size": [["S", "M"], None]},
+        "link": ["/products/hat", "/products/tie"],
     }
 
 
@@ -109,6 +112,7 @@ def test_a_woocommerce_export_has_one_row_for_each_published_product(init):
         "highest price": [18, None],
         "category": [["Clothes", "Tops", "Sale"], ["Hats"]],
         "size": [["S", "M, tall"], None],
+        "link": ["/?p=1", "/?p=5"],
     }
     assert domain.slot["Length (in)"].display == "{value} inches"
 
@@ -237,6 +241,7 @@ def test_back_office_columns_are_left_out_and_references_kept(init):
 
     kept = {"Title": "Oak {0}", "Order No": "7{1}0{0}", "SKU": "K-{0}", "Price": "9{1}"}
     kept |= {"Glycemic index": "4{0}", "Maker": "Firm {1}"}
+    kept |= {"Shot": "https://example.com/{0}.png"}
     others = {
         "id": "{0}",
         "owner_id": "9{1}0{0}",
@@ -244,7 +249,11 @@ def test_back_office_columns_are_left_out_and_references_kept(init):
         "lat": "5{0}.12",
         "Copy": "Firm {1}",
     }
-    others |= {"updated_at": "2024-01-{2}", "Shot": "https://example.com/{0}.png", "slug": "a-{0}"}
+    others |= {
+        "updated_at": "2024-01-{2}",
+        "Thumb": "https://example.com/s{0}.png",
+        "slug": "a-{0}",
+    }
     others |= {f"stars_{n}": f"{n}{{0}}" for n in range(1, 6)}
     domain, _ = init({name: column(form) for name, form in (kept | others).items()}, "orders")
     assert list(domain.slot) == list(kept)

@@ -230,6 +230,15 @@ class Columns:
                 self.left_out[column.header] = "back office"
             else:
                 earlier.append(column)
+        self._keep_a_picture()
+
+    def _keep_a_picture(self) -> None:
+        """The widget's cards show one picture, if it is on the web."""
+        pictures = [c for c in self.all if self.left_out.get(c.header) == "pictures"]
+        online = [column for column in pictures if column.matches(r"(?i)https?://.+")]
+        if best := max(online, key=lambda c: (bool(c.label), round(c.filled, 1)), default=None):
+            del self.left_out[best.header]
+            best.kind, best.label = "text", "picture"
 
     def _name(self, kept: list[Column]) -> Column | None:
         """Something must identify a row, if only its id. A date or a time never does."""

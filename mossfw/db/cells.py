@@ -50,7 +50,7 @@ class Cells:
             slot: {
                 text: rows
                 for text, rows in self.texts(slot).items()
-                if " " in text or not ("://" in text or "@" in text)
+                if " " in text or not ("://" in text or "@" in text or text.startswith("/"))
             }
             for slot in worded
         }

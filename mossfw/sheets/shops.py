@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from attrs import define, evolve
 
@@ -41,11 +42,12 @@ _WOOCOMMERCE = {
     "category": "categories",
     "tags": "tags",
     "brand": "brands?",
-    "link": "externalurl",
 }
 _WOOCOMMERCE_TYPES = re.compile(r"simple|variable|variation|grouped|external")
 _METAFIELD = re.compile(r"(.+) \(product\.metafields\.(?!shopify--|mm-google|global\.).+\)")
 _HIGHEST = "Highest price"
+_FOR_CARDS = ("Picture", "Link")
+"""Columns that are worked out. An export lacks the shop's address, so a link may be a path."""
 
 _Record = dict[str, Any]
 """A line's cells by squashed header."""
@@ -82,6 +84,7 @@ def as_products(sheet: Sheet) -> Sheet:
     labels = {header[column]: label for label, column in known.items()}
     labels |= {header.setdefault(known.get("price", "price"), "Price"): "price"}
     labels |= {header.setdefault(squash(_HIGHEST), _HIGHEST): "highest price"}
+    labels |= {header.setdefault(squash(name), name): name.lower() for name in _FOR_CARDS}
     options: dict[str, str] = {}
     for product in products:
         if prices := sorted(filter(_is_amount, product.prices), key=_amount):
@@ -168,6 +171,10 @@ def _shopify(records: Iterator[tuple[int, _Record]], known: dict[str, str]) -> I
         cheapest = sorted(own, key=lambda record: _amount(record.get(price)))
         cells = _merged(cheapest) | _prices(cheapest[0])
         cells |= {c: own[0][c] for c in ("imagesrc", "productimageurl") if own[0].get(c)}
+        pictures = ("imagesrc", "productimageurl", "variantimage", "variantimageurl")
+        cells["picture"] = _text(cells, *pictures) or None
+        if handle := _text(cells, "handle", "urlhandle"):
+            cells["link"] = f"/products/{quote(handle)}"
         options = []
         for number in "123":
             name, values = _text(cells, f"option{number}name"), f"option{number}value"
@@ -212,6 +219,9 @@ def _woocommerce(records: Iterator[tuple[int, _Record]]) -> Iterator[_Product]:
             cells[column] = _items(_text(cells, column))
         for column in ("description", "shortdescription"):
             cells[column] = _text(cells, column).replace("\\n", " ")
+        cells["picture"] = re.split(r",\s*(?=https?://)", _text(cells, "images"))[0] or None
+        page = _text(cells, "id") and f"/?p={quote(_text(cells, 'id'))}"
+        cells["link"] = _text(cells, "externalurl") or page or None
         numbers = (m[1] for column in record if (m := re.fullmatch(r"attribute(\d+)name", column)))
         options = [
             (name, _items(_text(record, f"attribute{number}values")))
