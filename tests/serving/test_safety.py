@@ -97,7 +97,8 @@ def test_public_chat_opens_only_the_message_routes(public, routes):
 
 
 def test_public_chat_without_a_key_closes_the_rest_and_believes_no_proxy(serve, routes, name):
-    server = serve("--store", "memory", "--public-chat", "--rate-limit", len(routes))
+    counted = routes - {("GET", "/healthz"), ("GET", "/widget.js")}
+    server = serve("--store", "memory", "--public-chat", "--rate-limit", len(counted) + 1)
     assert open_routes(server, routes, headers=BEARER) == MESSAGE_ROUTES | {("GET", "/healthz")}
     statuses = [
         server.post(name, "hi", headers={"X-Forwarded-For": f"192.0.2.{n}"}).status_code

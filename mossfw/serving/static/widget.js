@@ -127,7 +127,10 @@
   const scroller = element(
     "div",
     { class: "scroller", role: "region", "aria-label": options.title, tabindex: 0 },
-    ...[log, waiting, status, failure, buttons],
+    log,
+    waiting,
+    status,
+    failure,
   );
   const input = element("input", {
     "aria-label": options.placeholder,
@@ -149,6 +152,7 @@
       iconButton("close", options.close, { click: close }),
     ),
     scroller,
+    buttons,
     element("form", { submit: sendTyped }, input, submit),
   );
   const launcher = iconButton("chat", options.title, {
@@ -300,7 +304,7 @@
     log.append(...added.map(entryOf));
     showProgress();
     // A long reply is read from its start.
-    scroller.scrollTop = Math.min(scroller.scrollTop, log.lastChild.offsetTop - 12);
+    scroller.scrollTop = Math.min(scroller.scrollTop, log.lastChild.offsetTop - 8);
     if (handoff) {
       const transcript = entries.map((entry) => ({ from: entry.from, text: entry.text }));
       const detail = { conversation: chat.id, transcript };
