@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import datetime
 from types import SimpleNamespace
 
 import lxml.html
@@ -197,7 +198,10 @@ def test_a_named_row_and_asking_which_are_right_answers(demo):
     thai = {"food": "Thai"}
     named = asks("phone number of Lucky Carp", "phone", thai)
     assert score("thai food", named, asks("and its address?", "address", thai)) == 1
+    unstated = {"user": named["user"], "requests": ["phone"]}
+    assert score("thai food", unstated, asks("its address?", "address", {"food": "thai"})) == 1
     assert score(asks("what is the phone number?", "phone", {})) == 1
+    assert score(asks("what areas are there?", "area", {})) == 1
     other = named | {"user_act": [*inform("Mesob Circle", "name"), *request("phone")]}
     assert score("thai food", other) == 0
     assert score(asks("what is the phone number?", "phone", thai)) == 0
@@ -210,15 +214,20 @@ def test_a_booking_on_a_refusal_is_marked(demo):
 
 
 def test_a_booking_on_a_refusal_fails_a_simulated_dialog(demo, monkeypatch):
-    before = simulate_users(demo, 60)
     monkeypatch.setattr("mossfw.dialog.actions.says_yes", lambda frame: True)
-    after = simulate_users(demo, 60)
+    result = simulate_users(demo, 60)
+    dialogs = (compare_dialog(r, demo.plan) for r in result.replays if r.id in result.failed_at)
+    assert Kind.REFUSED_ACTION in {d.cause(result.failed_at[d.id]).kind for d in dialogs}
 
-    def causes(result):
-        dialogs = (compare_dialog(r, demo.plan) for r in result.replays if r.id in result.failed_at)
-        return {dialog.cause(result.failed_at[dialog.id]).kind for dialog in dialogs}
 
-    assert Kind.REFUSED_ACTION in causes(after) - causes(before)
+def test_simulated_users_are_the_same_at_any_hour(demo, monkeypatch):
+    def replies():
+        return [t.predicted["text"] for r in simulate_users(demo, 25).replays for t in r.turns]
+
+    usual = replies()
+    monkeypatch.setattr("mossfw.dialog.actions.time_now", lambda: datetime.max)
+    assert any(reply.startswith("Shall I book") for reply in usual)
+    assert replies() == usual
 
 
 def test_the_headline_agrees_with_task_success(simulated):

@@ -101,10 +101,11 @@ def state_is_right(turn: ReplayedTurn, dontcare: bool = True) -> bool:
 def requests_heard(turn: ReplayedTurn) -> set[str]:
     """The predicted requests, and the labelled ones that the bot took as another kind of question.
 
-    The linker reads "does it deliver?" as a yes/no question, and "tell me more" as asking for all.
+    The linker reads "does it deliver?" as a yes/no question, and "tell me more" and "which is
+    better?" as leaving the columns to the answer.
     """
     act, wanted = turn.predicted.get("user_act", ()), set(turn.gold.get("requests", ()))
-    if not any(item["intent"] == "describe" for item in act):
+    if not any(item["intent"] in ("describe", "compare") for item in act):
         wanted &= {item.get("slot") for item in act if item["intent"] in ("verify", "values")}
     return wanted.union(turn.predicted["requests"])
 
@@ -139,6 +140,8 @@ def unanswered(turn: ReplayedTurn, knowledge: Knowledge) -> list[str]:
 
 def _is_answered(slot: Slot, turn: ReplayedTurn, knowledge: Knowledge) -> bool:
     meant, rows = rows_meant(slot, turn, knowledge), rows_spoken_of(turn.predicted)
+    if {"intent": "values", "slot": slot.name} in turn.predicted["system_act"]:
+        return True  # "Which areas are there?" is about no one row.
     if not rows:
         return not any(meant) or _rightly_asks_which(slot, turn, knowledge)
     text = " ".join(turn.predicted["text"].lower().split())

@@ -1,6 +1,6 @@
 """What a dialog's labels mean for each of its turns, so that only real mistakes differ."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from attrs import evolve
@@ -9,7 +9,7 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.scoring import rows_spoken_of, same_value
 from mossfw.pipeline.replayed import ReplayedTurn, Subject
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import DONTCARE, normal
+from mossfw.schema.values import DONTCARE, State, normal
 from mossfw.text.tokens import tokenize
 
 _NO_CONSENT = frozenset(
@@ -58,16 +58,22 @@ def _respelled(turn: ReplayedTurn, knowledge: Knowledge) -> dict[str, Any]:
 
 def _subjects(turns: list[ReplayedTurn], knowledge: Knowledge) -> Iterator[Subject]:
     named: dict[str, list[str]] = {}
-    searches, is_open = None, True
+    searches: dict[str, Hashable] = {}
+    is_open = True
     tokens = {slot.token for slot in knowledge.domain.name_slot.values()}
     for turn in turns:
         act = labelled_act(turn) or turn.predicted["user_act"]
         intents = {item["intent"] for item in act}
-        state = turn.gold.get("state", turn.predicted["state"])
-        before, searches = searches, [t.constraints(state) for t in knowledge.tables.values()]
+        # Only the labels of two turns in a row can say that the search has changed.
+        sides = {"predicted": turn.predicted["state"], "gold": turn.gold.get("state")}
+        now = {
+            side: _search(state, knowledge) for side, state in sides.items() if state is not None
+        }
+        side = "gold" if "gold" in now and "gold" in searches else "predicted"
         earlier = named
-        if before != searches or intents & {"alternative", "restart"}:
-            named, is_open = {}, is_open or "restart" in intents or not any(searches)
+        if now[side] != searches.get(side) or intents & {"alternative", "restart"}:
+            named, is_open = {}, is_open or "restart" in intents or not now[side]
+        searches = now
         said = _names(act, knowledge)
         called = said if labelled_act(turn) else {}
         # Where no label names the row, the bot's reading counts if the words bear it out.
@@ -87,6 +93,11 @@ def _subjects(turns: list[ReplayedTurn], knowledge: Knowledge) -> Iterator[Subje
             for row in rows[:1]
             if normal(row.get(knowledge.domain.slot[slot].column)) in map(normal, names)
         } | named
+
+
+def _search(state: State, knowledge: Knowledge) -> Hashable:
+    tables = knowledge.tables.values()
+    return normal({slot: v for table in tables for slot, v in table.constraints(state).items()})
 
 
 def _names(act: Act, knowledge: Knowledge) -> dict[str, list[str]]:
