@@ -34,6 +34,7 @@ from mossfw import (
     TableSpec,
     testing,
 )
+from mossfw.authoring.folder import load_folder
 from mossfw.layers import DecoderNetwork, EncoderNetwork
 from mossfw.pipeline.registry import from_package
 
@@ -93,6 +94,18 @@ def test_built_in_answers(name):
     rows = [dict(zip(PENS.slot, row, strict=True)) for row in PEN_ROWS]
     corpus = Corpus(domain=PENS, tables={"pens": rows})
     testing.check_answer(BUILT_IN.get("answer", name), ASKED[name], corpus)
+
+
+@pytest.mark.parametrize(
+    ("name", "messages"),
+    [("record", ["where is my order?", "10442", "AB1 2CD"]), ("record-help", ["help"])],
+)
+def test_built_in_answers_about_records(name, messages, tmp_path):
+    rows = "order,postcode,status\n10441,ZZ9 9ZZ,packed\n10442,AB1 2CD,shipped\n"
+    (tmp_path / "orders.csv").write_text(rows)
+    settings = 'source = "orders.csv"\nnoun = "order"\nkey = "order"\nverify = "postcode"\n'
+    (tmp_path / "domain.toml").write_text(f"[tables.orders]\n{settings}[columns.status]\n")
+    testing.check_answer(BUILT_IN.get("answer", name), messages, load_folder(tmp_path))
 
 
 def test_every_built_in_answer_about_a_search_is_checked():

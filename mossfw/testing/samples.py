@@ -22,18 +22,12 @@ def demo_corpus() -> Corpus:
     return from_package("mossfw").get("domain", "demo").load(None)
 
 
-def knowledge_of(corpus: Corpus) -> Knowledge:
+def sample_dialogs(corpus: Corpus) -> list[list[Labelled]]:
+    """The corpus's first dialogs, or played ones if it has none, with every derivable label."""
     assert corpus.domain is not None
     language = load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
-    tables = index_tables(domain, corpus.tables, language)
-    return Knowledge(domain, language, tables, FeatureSettings())
-
-
-def sample_dialogs(corpus: Corpus) -> list[list[Labelled]]:
-    """The corpus's first dialogs, or played ones if it has none, with every derivable label."""
-    knowledge = knowledge_of(corpus)
-    domain, language = knowledge.domain, knowledge.language
+    knowledge = Knowledge(domain, language, index_tables(domain, corpus.tables), FeatureSettings())
     pipeline = Pipeline(resolve(PAPER_MODULES, domain, from_package("mossfw")))
     dialogs = list(corpus.dialogs[:_RECORDED_DIALOGS])
     if not dialogs and has_phrases(language) and (domain.tables or domain.actions):
