@@ -31,8 +31,17 @@ class Reply(BaseModel):
 def script_of(bot: Bot) -> bytes:
     """widget.js with the style sheet and the bot's greeting in it, so that one request will do."""
     script, style = ((_STATIC / f"widget.{end}").read_text("utf-8") for end in ("js", "css"))
-    given = {"style": style, "greeting": bot.conversation().preview("/greet").text}
+    given = {"style": style, "greeting": _greeting(bot)}
     return script.replace("GIVEN_BY_THE_SERVER", json.dumps(given)).encode()
+
+
+def _greeting(bot: Bot) -> str:
+    """The bot's reply to a hello, or nothing if it has none that could open a chat."""
+    for message in ("/greet", "hello"):  # A bot that has no table to search answers only words.
+        turn = bot.conversation().preview(message)
+        if not any(item["intent"].startswith(("reqmore", "clarify")) for item in turn.system_act):
+            return turn.text
+    return ""
 
 
 def _check_public(request: Request) -> None:

@@ -1,6 +1,7 @@
 """Which cards and buttons a reply gets."""
 
 import csv
+import json
 
 import pytest
 
@@ -8,6 +9,7 @@ import mossfw
 from mossfw.authoring.create import create_folder
 from mossfw.serving.buttons import buttons_of
 from mossfw.serving.cards import cards_of
+from mossfw.serving.widget import script_of
 from mossfw.testing import train_briefly
 
 LINKED = ["linker", "tracker", "answers", "rule-policy", "templates"]
@@ -90,3 +92,13 @@ def test_a_neural_bots_question_and_read_back_get_buttons_too(neural, booking):
 def test_what_only_the_user_knows_gets_no_button(bot, booking):
     turn, _, buttons = shown(bot, booking[0], "book it")
     assert (turn["system_act"], buttons) == ([{"intent": "request", "slot": "people"}], [])
+
+
+def test_a_bot_of_records_alone_opens_with_what_it_can_do_and_shows_no_card(tmp_path):
+    (tmp_path / "orders.csv").write_text("order,status\n10441,packed\n10442,shipped\n")
+    settings = '[tables.orders]\nsource = "orders.csv"\nkey = "order"\n[columns.status]\n'
+    (tmp_path / "domain.toml").write_text(settings)
+    bot = mossfw.load(train_briefly(tmp_path, LINKED, domain=str(tmp_path)))
+    assert f'"greeting": {json.dumps(shown(bot, "help")[0]["text"])}' in script_of(bot).decode()
+    turn, cards, buttons = shown(bot, "where is order 10442?")
+    assert ("shipped" in turn["text"], cards, buttons) == (True, [], [])
