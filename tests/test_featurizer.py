@@ -48,7 +48,7 @@ def test_pretrained_vectors_understand_words_that_no_dialog_had(install, tmp_pat
 
     (site / "mossfw_vectors" / "vectors.txt").unlink()  # From here on, the model has all it needs.
     more = [order(dishes[1], food) for food, dishes in DISHES.items()]
-    patched = patch(run, more, tmp_path / "patched", ["epochs=1"])
+    patched = patch(run, more, tmp_path / "patched", ["epochs=1"], retrain=True)
     export_bundle(patched, bundle := tmp_path / "bundle")
     known = json.loads((bundle / "vocabulary.json").read_text())["tokens"]
     for model, (food, dishes) in product((run, bundle), DISHES.items()):

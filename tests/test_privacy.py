@@ -133,7 +133,7 @@ def test_a_patch_learns_no_name_and_drops_those_that_its_run_had(folder, cli):
         {"user": "i am mrs plumber", "response": "Hello Mrs Plumber.", "corrected": ["response"]},
     ]
     (folder / "new.jsonl").write_text("".join(json.dumps({"turns": [t]}) + "\n" for t in turns))
-    cli("train", "--from", run, "--data", "new.jsonl", "--set", "epochs=1", cwd=folder)
+    cli("train", "--from", run, "--data", "new.jsonl", "--retrain", "--set", "epochs=1", cwd=folder)
     words = ["frolics", "abernethy", "plumber", *PLANTED.split()]
     assert readable(folder / "old-patched", words) == ["frolics"]
 

@@ -125,8 +125,6 @@ def test_rules_alone_train_and_export_without_torch(install, folder, cli):
         assert not re.search(r"\| +torch$", cli(*command, cwd=folder, env=imports).stderr, re.M)
     assert {file.suffix for file in (folder / "exports" / "ruled").iterdir()} == {".json"}
     assert finds_the_phone(folder / "exports" / "ruled")
-    refused = cli("train", "--from", "ruled", "--data", "dialogs.jsonl", cwd=folder, ok=False)
-    assert "no decoder to patch" in refused.stderr
 
 
 def test_a_rule_gives_the_states_from_which_logs_teach_replies(install, folder, train, cli):
@@ -211,11 +209,11 @@ def test_raw_text_trains_unlabelled_decoders_through_their_hidden_states(folder,
     assert "decoders._nlu.generate.weight" not in moved
 
 
-def test_a_patch_learns_a_new_word_and_keeps_the_rest(folder, base, cli):
+def test_retraining_learns_a_new_word_and_keeps_the_rest(folder, base, cli):
     turns = [{"user": "i want souvlaki", "state": {"food": "greek"}}]
     new = write_lines(folder / "new.jsonl", [{"turns": turns}])
     assert mossfw.load(base).conversation().say("i want souvlaki").state != {"food": "greek"}
-    options = ("--out", folder / "patched", "--set", "epochs=15")
+    options = ("--out", folder / "patched", "--retrain", "--set", "epochs=15")
     assert "Warning" not in cli("train", "--from", base, "--data", new, *options).stderr
     assert mossfw.load(folder / "patched").conversation().say("i want souvlaki").state == {
         "food": "greek"
@@ -224,16 +222,16 @@ def test_a_patch_learns_a_new_word_and_keeps_the_rest(folder, base, cli):
     assert "souvlaki" not in (folder / "patched" / "vocabulary.json").read_text()
 
 
-def test_a_patch_names_the_corrections_that_it_did_not_learn(folder, base, cli):
+def test_retraining_names_the_dialogs_that_it_did_not_learn(folder, base, cli):
     clashing = [
         {
             "id": food,
-            "turns": [{"user": "the usual", "state": {"food": food}, "corrected": ["state"]}],
+            "turns": [{"user": "the usual", "state": {"food": food}}],
         }
         for food in ("greek", "cuban")
     ]
     new = write_lines(folder / "clashing.jsonl", clashing)
-    options = ("--out", folder / "torn", "--set", "epochs=2")
+    options = ("--out", folder / "torn", "--retrain", "--set", "epochs=2")
     said = cli("train", "--from", base, "--data", new, *options).stderr
     assert re.search("still gets [12] of the new dialogs wrong, such as (greek|cuban)", said)
 

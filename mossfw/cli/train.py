@@ -31,7 +31,12 @@ def command(
         float, Option(min=0.0, max=1.0, help="The share of training dialogs to use.")
     ] = 1.0,
     rest: Annotated[Rest, Option(help="Drop the others, or keep them as raw text.")] = Rest.drop,
-    base: Annotated[Path | None, Option("--from", help="Patch this run with --data.")] = None,
+    base: Annotated[
+        Path | None, Option("--from", help="Patch this run or bundle, or 'demo', with --data.")
+    ] = None,
+    retrain: Annotated[
+        bool, Option("--retrain", help="In a patch, train the decoders on corrections too.")
+    ] = False,
     device: Annotated[str, Option(help="A PyTorch device, such as cuda.")] = "cpu",
     settings: Annotated[
         list[str] | None, Option("--set", help="One setting as NAME=VALUE. Repeatable.")
@@ -44,7 +49,7 @@ def command(
     from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
     from mossfw.training.dataset import take_fraction
-    from mossfw.training.patch import patch
+    from mossfw.training.patch import is_packaged_demo, patch
     from mossfw.training.train import train
 
     for failure in installed().failures:
@@ -54,10 +59,16 @@ def command(
     if base is not None:
         if data is None or plugins or preset or fraction != 1:
             raise BadParameter("--from needs --data, and keeps the run's modules and preset.")
-        dialogs = find_dialogs(domain or read_stored(base).domain.name, data)
+        is_demo = is_packaged_demo(base)
+        dialogs = find_dialogs(
+            domain or ("demo" if is_demo else read_stored(base).domain.name), data
+        )
         named = base if base.name not in ("", "..") else base.resolve()
+        named = Path("runs", "demo") if is_demo else named
         target = out or named.with_name(f"{named.name}-patched")
-        written = patch(base, dialogs, target, settings or (), seed, device, note)
+        written = patch(base, dialogs, target, settings or (), seed, device, note, retrain)
+    elif retrain:
+        raise BadParameter("--retrain needs --from.")
     else:
         chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
         corpus = take_fraction(find_corpus(domain, data), fraction, rest, seed)
@@ -71,4 +82,5 @@ def command(
     report = read_manifest(written).report
     stopped = "Stopped early. " if report.get("interrupted") else ""
     kept = f"epoch {report['best_epoch']}" if "best_epoch" in report else "no network to train"
+    kept = kept if report.get("retrained", True) else "no training needed"
     say(f"{stopped}Wrote {written}: {kept}, after {report['seconds']:.0f} s.")

@@ -8,6 +8,7 @@ from time import perf_counter
 import numpy as np
 
 from mossfw.inference.backend import Backend, Request
+from mossfw.inference.corrections import apply_corrections
 from mossfw.inference.drafts import Drafts
 from mossfw.inference.featurizer import Featurizer
 from mossfw.inference.stages import NO_CONDITION, NO_DRAFT, Arrays, Joined, Wiring, stages
@@ -67,6 +68,7 @@ class Executor:
     def walk(self, frames: Sequence[Frame], apart: bool = False) -> None:
         """Fill in each frame's fields. A rule that reads a missing label does not run."""
         for frame in frames:
+            apply_corrections(frame)
             now = perf_counter()
             for step, needs in self._rules:
                 if frame.values.keys() >= needs:
@@ -113,6 +115,7 @@ class NetworkExecutor(Executor):
         seconds, now = frames[0].seconds, perf_counter()
         turns = []
         for frame in frames:
+            apply_corrections(frame)
             turns.append(_Activations(frame, self.pipeline, self.featurizer))
             apart = apart or bool(frame.given)
         for name, run in self._apart if apart else self._together:

@@ -6,7 +6,6 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.linking.account import confidence
 from mossfw.linking.acts import read_act
 from mossfw.linking.amounts import AmountReader
-from mossfw.linking.corrections import with_taught_words
 from mossfw.linking.free_text import free_answer
 from mossfw.linking.intents import chosen_intents
 from mossfw.linking.matcher import Matcher
@@ -29,12 +28,7 @@ class Linker:
 
     def message(self, text: str) -> Message:
         """A text that has some word, linked and tagged."""
-        text = with_taught_words(text, self.profile.knowledge.language)
         return Message(text, self.profile, self._matcher, self._amounts)
-
-    def knows(self, word: str) -> bool:
-        """Whether some table has the word."""
-        return self._matcher.is_indexed(self.profile.terms.term(word))
 
     def read(self, text: str, setting: Setting, readings: Act) -> tuple[Act, float]:
         """The act of a text that has some word, and the probability that it is right.

@@ -2,7 +2,6 @@
 
 import datetime
 
-from mossfw.linking.corrections import taught_act
 from mossfw.linking.linker import linker
 from mossfw.linking.message import Setting
 from mossfw.linking.tracker import apply_act
@@ -17,8 +16,6 @@ def link(frame: Frame) -> Output:
     knowledge, memory = frame.knowledge, frame.memory
     if not any(word[0].isalnum() for word in frame.words):
         return Output([{"intent": "unclear"}], 1.0)
-    if taught := taught_act(frame.words, knowledge.language):
-        return Output(taught, 1.0)
     last = frame.previous.values.get("system_act", ())
     asked = [
         i["slot"]

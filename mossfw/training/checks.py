@@ -11,7 +11,6 @@ from mossfw.evaluation.calibration import calibration_error, understood
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
-from mossfw.schema.dialog import CORRECTED
 from mossfw.schema.values import normal
 
 _FEWEST_TURNS, _MOST_DIALOGS = 50, 300
@@ -33,15 +32,13 @@ def warn_of_unlearned(bot: Bot, patch: _Dialogs, progress: Callable[[str], None]
 
 
 def _unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
-    """The dialogs in which a corrected field, or else a labelled state, still comes out wrong."""
+    """The dialogs in which a labelled state still comes out wrong. Corrections are left out."""
     missed = {}
-    for held, item, frame in _replayed(bot, patch):
+    for held, item, frame in _replayed(bot, [held for held in patch if not held.is_correction]):
         labels = item.turn.labels
-        stated = ["state"] if "state" in labels and GUESSED not in labels else []
-        wanted = labels.get(CORRECTED, ()) if held.is_correction else stated
-        for name in bot.pipeline.fields.intersection(wanted):
-            if normal(frame.values[name]) != normal(item.frame.values.get(name)):
-                missed[id(held)] = held.dialog.id
+        is_stated = "state" in labels and GUESSED not in labels and "state" in bot.pipeline.fields
+        if is_stated and normal(frame.state) != normal(item.frame.state):
+            missed[id(held)] = held.dialog.id
     return list(missed.values())
 
 

@@ -1,0 +1,181 @@
+"""What a patch of the demo learns, what it leaves alone, and what it says of both."""
+
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mossfw
+from mossfw.errors import DataError, ModelError
+from mossfw.export.bundle import export_bundle
+from mossfw.runtime.bot import DEMO_BUNDLE
+from mossfw.training.patch import patch
+
+CHEAP, DEAR = {"pricerange": "cheap"}, {"pricerange": "expensive"}
+THAI = {"user": "thai food in the north", "state": {"food": "Thai", "area": "north"}}
+
+
+def fix(text, *earlier, **fields):
+    turn = {"user": text, **fields, "corrected": [name for name in fields if name != "requests"]}
+    return {"id": text, "turns": [*earlier, turn]}
+
+
+def last(bot, messages):
+    conversation = bot.conversation()
+    return [conversation.say(text) for text in messages.split(" | ")][-1]
+
+
+@pytest.fixture(scope="module")
+def patched(tmp_path_factory):
+    """The bot that some corrections make of a model, its folder, and what training said."""
+
+    def run(base, *records):
+        said, dialogs = [], map(mossfw.Dialog.from_dict, records)
+        out = patch(base, list(dialogs), tmp_path_factory.mktemp("patched"), progress=said.append)
+        return mossfw.load(out), out, "\n".join(said)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def first(patched):
+    return patched(
+        DEMO_BUNDLE,
+        fix("I am on a shoestring", state=CHEAP),
+        fix("somewhere thrifty", state=CHEAP),
+        fix("money is tight", state=CHEAP),
+        fix("I want souvlaki", state={"food": "Greek"}),
+        fix("at least 4 sparkles", state={"rating": {"min": 4}}),
+        fix("what's their dog and bone?", THAI, state=THAI["state"], requests=["phone"]),
+        fix("toodle pip", user_act=[{"intent": "bye"}]),
+        fix("somewhere nice", state=DEAR),
+        fix("the same as last week", THAI, state=THAI["state"] | CHEAP),
+    )
+
+
+@pytest.mark.parametrize(
+    ("messages", "state"),
+    [
+        ("I am on a shoestring", CHEAP),
+        ("we're on a shoestring budget", CHEAP),
+        ("thai food on a shoestring", {"food": "Thai"} | CHEAP),
+        ("expensive, in the west | actually we are on a shoestring", {"area": "west"} | CHEAP),
+        ("a thrifty italian place", {"food": "Italian"} | CHEAP),
+        ("we're a bit tight on money", CHEAP),
+        ("anything but souvlaki", {"food": {"not": ["Greek"]}}),
+        ("4.5 sparkles or more", {"rating": {"min": 4.5}}),
+        ("in the east | I'd like somewhere nice, please", {"area": "east"} | DEAR),
+        ("thai food in the north | the same as last week", THAI["state"] | CHEAP),
+    ],
+)
+def test_a_correction_carries_to_close_paraphrases(first, messages, state):
+    assert last(first[0], messages).state == state
+
+
+def test_a_correction_teaches_a_word_for_a_column_and_an_intent(first):
+    assert last(first[0], "greek food | give me the dog and bone").requests == ["phone"]
+    assert last(first[0], "Toodle-pip!").user_act == [{"intent": "bye"}]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        *("I am on my way", "somewhere quiet", "oh dear", "greek food | somewhere romantic"),
+        *("not on a shoestring", "shoestring fries", "I need a new shoestring", "nowhere thrifty"),
+        *("I hired a car from Thrifty", "my gran was thrifty", "time is tight", "nice to meet you"),
+        *("money is not tight", "can I bring my dog", "french food | the same as last week"),
+    ],
+)
+def test_other_messages_are_answered_as_before(first, messages):
+    assert last(first[0], messages).to_dict() == last(mossfw.load(), messages).to_dict()
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(["thrifty", "on a", "shoestring", "not", "-", ","]) | st.text()))
+def test_a_taught_phrase_may_stand_in_any_text(first, parts):
+    assert first[0].conversation().say(" ".join(parts)[:2000]).text
+
+
+def test_training_shows_what_changed_and_the_model_stores_no_sentence(first):
+    _, folder, said = first
+    assert '"somewhere thrifty": state {} -> {"pricerange": "cheap"}' in said
+    assert '"thrifty" means "cheap"' in said and "Corrections: 9 learned." in said
+    assert re.search(r"Of \d{3} other messages, \d are now read differently", said)
+    assert not any(b"shoestring" in file.read_bytes() for file in folder.iterdir())
+
+
+def test_a_later_patch_keeps_the_earlier_ones_and_wins_over_them(first, patched):
+    moderate = {"pricerange": "moderate"}
+    bot, _, said = patched(
+        first[1],
+        fix("Somewhere thrifty!", state=DEAR),
+        fix("somewhere thrifty", state=moderate),
+        fix("I want souvlaki", state={}),
+        fix("dinner on a shoestring", state={}),
+    )
+    assert "2 learned" in said and "1 replaced" in said
+    assert last(bot, "somewhere thrifty").state == last(bot, "a thrifty place").state == moderate
+    for taken_back in ("I want souvlaki", "souvlaki please", "dinner on a shoestring"):
+        assert last(bot, taken_back).state == {}
+    assert last(bot, "money is tight").state == last(bot, "we are on a shoestring").state == CHEAP
+
+
+def test_the_same_corrections_again_change_nothing(first, patched):
+    again = patched(first[1], fix("somewhere thrifty", state=CHEAP))
+    assert again[0].stored.language == first[0].stored.language and "1 right already" in again[2]
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        (fix("somewhere swish", state={"pricerange": "cheep"}), "'cheep' is no value"),
+        (fix("somewhere swish", state={"cost": "cheap"}), "no slot 'cost'"),
+        (fix("hello", response="Howdy!"), "a rule decides this reply"),
+        (fix("thai food", response="[name] is a cheap Greek place."), "the reply is refused"),
+        (fix("I am Mrs Okonkwo, thai", response="Try [name], Mrs Okonkwo."), "names the customer"),
+    ],
+)
+def test_a_correction_that_cannot_take_effect_is_named(first, patched, record, reason):
+    bot, _, said = patched(first[1], record)
+    assert "Warning: not learned" in said and reason in said
+    assert last(bot, record["id"]).text == last(mossfw.load(), record["id"]).text
+
+
+def test_a_corrected_reply_is_given_to_that_message_alone(first, patched):
+    asks = [{"intent": "request", "slot": "pricerange"}]
+    records = fix("thai food", response="You will love [name]."), fix("sushi", system_act=asks)
+    bot = patched(first[1], *records)[0]
+    assert last(bot, "Thai food, please").template == "You will love [name]."
+    assert last(bot, "sushi").system_act == asks
+    assert last(bot, "greek food").text == last(mossfw.load(), "greek food").text
+
+
+def test_dialogs_that_correct_nothing_are_refused(first, patched):
+    with pytest.raises(DataError, match="corrects nothing"):
+        patched(first[1], {"id": "log", "turns": [{"user": "hi", "response": "Hello."}]})
+
+
+def test_the_packaged_demo_is_patched_as_the_docs_say(cli, tmp_path):
+    (tmp_path / "corrections.jsonl").write_text(json.dumps(fix("somewhere thrifty", state=CHEAP)))
+    command = ("--from", "runs/demo", "--data", "corrections.jsonl", "--out", "runs/demo-2")
+    imports = cli("train", *command, cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert not re.search(r"\| +torch$", imports, re.M)
+    export_bundle(tmp_path / "runs" / "demo-2", tmp_path / "bundle")
+    assert last(mossfw.load(tmp_path / "bundle"), "a thrifty place").state == CHEAP
+
+
+def test_a_bundle_of_decoders_is_patched_without_torch(neural, cli, tmp_path, patched):
+    records = [fix("I want souvlaki", state={"food": "Greek"}), fix("somewhere nice", state=DEAR)]
+    (tmp_path / "words.jsonl").write_text("\n".join(map(json.dumps, records)))
+    command = ("--from", neural, "--data", "words.jsonl", "--out", "new")
+    imports = cli("train", *command, cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert not re.search(r"\| +torch$", imports, re.M)
+    old, new = mossfw.load(neural), mossfw.load(tmp_path / "new")
+    assert last(new, "I want souvlaki food in the north").state["food"] == "Greek"
+    assert last(new, "I want souvlaki | somewhere nice").state == {"food": "Greek"} | DEAR
+    for text in ("I want tapas", "somewhere quiet", "somewhere romantic", "oh dear"):
+        assert last(new, text).to_dict() == last(old, text).to_dict()
+    with pytest.raises(ModelError, match="takes corrections only"):
+        patched(neural, {"id": "log", "turns": [{"user": "hi", "response": "Hello."}]})
