@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from mossfw.answers import checks, comparisons, doubts, lists, offers, records
+from mossfw.faq.answer import answer_from_faq
+from mossfw.faq.small_talk import greeting
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.pipeline.hooks import hookimpl
@@ -20,6 +22,7 @@ def _of_search(name: str, propose: Callable[[Frame, Found], Proposal | None]) ->
 def mossfw_answers() -> list[Answer]:
     return [
         Answer("record", records.answer, True, lambda domain: bool(domain.records)),
+        Answer("faq", answer_from_faq, aside=True, added_when=lambda domain: bool(domain.faq)),
         _of_search("which-column", doubts.ask_which),
         _of_search("which-currency", doubts.ask_for_currency),
         _of_search("which-row", doubts.ask_which_row),
@@ -29,5 +32,6 @@ def mossfw_answers() -> list[Answer]:
         _of_search("list", lists.list_rows),
         _of_search("yes-no", checks.check),
         _of_search("offer", offers.offer),
+        Answer("faq-greeting", greeting, added_when=lambda domain: domain.is_only_a_faq),
         Answer("record-help", records.explain, added_when=lambda domain: bool(domain.records)),
     ]

@@ -7,6 +7,7 @@ from random import Random
 
 from mossfw.authoring.folder import Folder
 from mossfw.authoring.labels import named_slots, training_dialogs
+from mossfw.authoring.wording import is_english
 from mossfw.data.privacy import Privacy, is_personal, withheld_notice
 from mossfw.data.simulation.columns import has_phrases
 from mossfw.data.simulation.user import Simulator
@@ -14,9 +15,10 @@ from mossfw.db.knowledge import index_tables
 from mossfw.dialog.compose import MARKS
 from mossfw.dialog.templates import FILLED
 from mossfw.errors import DataError, choices
+from mossfw.faq.entries import contested
 from mossfw.pipeline.binding import action_packages
 from mossfw.schema.dialog import Corpus, Dialog, assign_splits
-from mossfw.schema.domain import Domain, Row, Slot
+from mossfw.schema.domain import Domain, FaqSpec, Row, Slot
 from mossfw.schema.values import cell_items
 from mossfw.sheets.documents import JSON_SUFFIXES, read_records
 from mossfw.sheets.sources import is_url
@@ -44,11 +46,11 @@ def check_folder(path: Path) -> tuple[Corpus, list[str]]:
         raise folder.document.error(("language",), str(error)) from None
     placed = [pair for file, own in folder.dialog_files() for pair in _placed(file, own)]
     dialogs = assign_splits([dialog for _, dialog in placed])
-    if not (tables or domain.records) and not any(
+    if not (tables or domain.records or domain.faq) and not any(
         turn.labels for dialog in dialogs for turn in dialog.turns
     ):
-        raise folder.document.error((), "a domain needs a table, or dialogs with labels.")
-    if not dialogs and not has_phrases(language):
+        raise folder.document.error((), "a domain needs a table, a FAQ, or dialogs with labels.")
+    if not (dialogs or has_phrases(language) or domain.is_only_a_faq):
         message = "there are no dialogs, and this language has no [phrasings] to generate any from."
         raise folder.document.error(("language",), message)
     warnings = [*domain_warnings(folder, tables), *_reply_warnings(folder, language, dialogs)]
@@ -172,6 +174,20 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
         if action.name not in packages and not action.url:
             message = "no installed plugin has this action's code, and it has no url."
             yield at("actions", action.name, message=message)
+    yield from (at("faq", "source", message=message) for message in _faq_warnings(folder))
+
+
+def _faq_warnings(folder: Folder) -> Iterator[str]:
+    entries, spec = folder.faq_entries(), folder.domain.faq
+    if twice := contested(entries):
+        more = f", as do {len(twice) - 1:,} more" * (len(twice) > 1)
+        yield f"the question {twice[0]!r:.80} has several answers{more}. Keep one, or reword it."
+    asked = [{"question": text.lower()} for entry in entries for text in entry.questions]
+    if spec and spec.encoder == FaqSpec().encoder and not is_english(["question"], asked):
+        yield (
+            "the FAQ does not seem to be in English, the only language that its encoder knows. "
+            "Set encoder under [faq] to a multilingual one."
+        )
 
 
 def _odd_cell_warning(

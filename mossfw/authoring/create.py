@@ -1,4 +1,4 @@
-"""Makes a domain folder from a table, dialogs or both."""
+"""Makes a domain folder from tables, a FAQ or dialogs."""
 
 import json
 import shutil
@@ -15,10 +15,11 @@ from mossfw.authoring.records import Access, infer_records, record_tables
 from mossfw.authoring.write import domain_toml
 from mossfw.db.records import rows_as_written
 from mossfw.errors import DataError
+from mossfw.faq.entries import read_entries
 from mossfw.files import staged_folder
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus
-from mossfw.schema.domain import Domain, RecordSpec, Row
+from mossfw.schema.domain import FAQ, Domain, FaqSpec, RecordSpec, Row
 from mossfw.sheets.documents import JSON_SUFFIXES, Decoding, decoding
 from mossfw.sheets.grid import SHEET_SUFFIXES
 from mossfw.sheets.sources import is_url, passwords, replace_passwords, split_part
@@ -43,10 +44,11 @@ def create_folder(
     format: str | None = None,
     encoding: str = "",
     access: Access = Access(),  # noqa: B008
+    faq: str | None = None,
 ) -> Created:
     """Write the whole folder or nothing. It may exist already, if it has none of the files."""
-    if not table and not dialogs:
-        raise DataError("Give --table FILE_OR_URL, --dialogs FILE, or both.")
+    if not (table or dialogs or faq):
+        raise DataError("Give --table FILE_OR_URL, --faq FILE or --dialogs FILE, or several.")
     if path.is_file():
         raise DataError(f"{path} is a file. Choose another name for the folder.")
     _refuse_existing(path / DOMAIN_FILE)
@@ -54,11 +56,12 @@ def create_folder(
         corpus = installed().read_corpus(dialogs, format) if dialogs else Corpus()
     if dialogs and not corpus.dialogs:
         raise DataError(f"{dialogs} holds no dialog in which a user speaks.")
-    given = _named_tables([table] if isinstance(table, str) else table or [])
+    given = _named_tables([table] if isinstance(table, str) else table or [], [FAQ] * bool(faq))
     tables, read_as, records, date_order = _read_tables(given, encoding, access)
     corpus = Corpus(corpus.dialogs, None, tables) if given else corpus
     name = path.resolve().name
-    if records and not tables and not any(t.labels for d in corpus.dialogs for t in d.turns):
+    is_labelled = any(turn.labels for dialog in corpus.dialogs for turn in dialog.turns)
+    if (records or faq) and not (corpus.tables or corpus.domain or is_labelled):
         corpus = evolve(corpus, domain=Domain(name))
     corpus = complete(corpus, name)
     assert corpus.domain is not None
@@ -72,10 +75,10 @@ def create_folder(
     files: dict[str, str | Path] = {}
     if corpus.dialogs:
         files[_DIALOGS] = _json_lines(dialog.to_dict() for dialog in corpus.dialogs)
-    variables = _password_variables(given)
+    variables = _password_variables(given | ({FAQ: faq} if faq else {}))
+    # A workbook is not copied for one sheet if another holds records.
+    private = {Path(split_part(given[spec.name])[0]).resolve() for spec in records}
     if given:
-        # A workbook is not copied for one sheet if another holds records.
-        private = {Path(split_part(given[spec.name])[0]).resolve() for spec in records}
         copied = {t for t, s in given.items() if Path(split_part(s)[0]).resolve() not in private}
         sources = {
             title: _keep_table(source, path, files, variables.get(title, ""), title in copied)
@@ -84,6 +87,12 @@ def create_folder(
     else:
         sources = {title: f"{Path(title).name}.table.jsonl" for title in corpus.tables}
         files |= {sources[title]: _json_lines(rows) for title, rows in corpus.tables.items()}
+    if faq:
+        with decoding(encoding) as read_as[FAQ]:
+            read_entries(installed().open_table(faq), FaqSpec())
+        copies = Path(split_part(faq)[0]).resolve() not in private
+        source = _keep_table(faq, path, files, variables.get(FAQ, ""), copies)
+        domain = evolve(domain, faq=FaqSpec(source, encoding=read_as[FAQ].encoding))
     # Last, so that a folder with this file is complete.
     files[DOMAIN_FILE] = domain_toml(
         domain, sources, [_DIALOGS] * bool(corpus.dialogs), of_dialogs.encoding * bool(dialogs)
@@ -117,13 +126,13 @@ def _read_tables(
     return tables, read_as, tuple(records), orders.pop() if len(orders) == 1 else None
 
 
-def _named_tables(sources: Sequence[str]) -> dict[str, str]:
+def _named_tables(sources: Sequence[str], taken: Sequence[str] = ()) -> dict[str, str]:
     """Each source by a name of its own."""
     named: dict[str, str] = {}
     for source in dict.fromkeys(sources):
         location, part = split_part(source)
         name = part.rpartition(".")[2] or ("table" if is_url(source) else Path(location).stem)
-        named[_unused(name, named)] = source
+        named[_unused(name, [*named, *taken])] = source
     return named
 
 

@@ -12,9 +12,10 @@ from attrs import evolve, fields
 from mossfw.authoring.document import Document, Keys
 from mossfw.db.records import Records, header_named
 from mossfw.errors import DataError
+from mossfw.faq.entries import Entry, read_entries
 from mossfw.pipeline.registry import installed
 from mossfw.schema.dialog import Corpus, Dialog
-from mossfw.schema.domain import ActionSpec, Domain, RecordSpec, Row, Slot, TableSpec
+from mossfw.schema.domain import FAQ, ActionSpec, Domain, FaqSpec, RecordSpec, Row, Slot, TableSpec
 from mossfw.sheets.columns import fitted
 from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
 from mossfw.sheets.sources import is_url, passwords
@@ -29,7 +30,7 @@ def _keys_of(model: type, *without: str) -> dict[str, Any]:
     return {field.name: field.type for field in fields(model) if field.name not in without}
 
 
-_SECTIONS = dict.fromkeys(("tables", "columns", "slots", "actions"), dict[str, Any])
+_SECTIONS = dict.fromkeys(("tables", "columns", "slots", "actions", "faq"), dict[str, Any])
 _TOP = _keys_of(Domain, "records") | _SECTIONS
 _TOP |= {"format": int, "dialogs": tuple[str, ...], "encoding": str}
 _TABLE = _keys_of(RecordSpec, "name", "columns")
@@ -78,19 +79,39 @@ class Folder:
         self.domain = evolve(
             domain, slots=tuple(slots.values()), tables=tables, actions=actions, language=language
         )
+        if "faq" in top:
+            self.domain = evolve(self.domain, faq=self._faq())
 
-    def _table(self, name: str) -> TableSpec | RecordSpec:
-        keys = ("tables", name)
-        given = self.document.section(keys, _TABLE)
-        if not (source := given.pop("source", "")):
-            raise self.document.error(keys, f'table {name!r} needs source = "FILE_OR_URL".')
+    def _faq(self) -> FaqSpec:
+        keys = ("faq",)
+        given = self.document.section(keys, _keys_of(FaqSpec))
+        spec = FaqSpec(self._source(keys, "the FAQ", given.pop("source", "")), **given)
+        if FAQ in self.sources:
+            raise self.document.error(("tables", FAQ), "that is the FAQ's name. Rename the table.")
+        if not 0 <= spec.threshold <= 1:
+            raise self.document.error((*keys, "threshold"), "threshold must be from 0 to 1.")
+        local = (self.path / Path(spec.encoder).expanduser()).resolve()
+        on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", spec.encoder) and not local.exists()
+        if not (on_hub or local.is_dir()):
+            raise self.document.error((*keys, "encoder"), f"there is no folder {local}.")
+        return spec if on_hub else evolve(spec, encoder=str(local))
+
+    def _source(self, keys: Keys, what: str, source: str) -> str:
+        """The URL, or the file's path."""
+        if not source:
+            raise self.document.error(keys, f'{what} needs source = "FILE_OR_URL".')
         if is_url(source) and passwords(source):
             raise self.document.error(
                 (*keys, "source"),
                 "the URL holds a password, which models would store. "
                 "Write ${DB_PASSWORD} in its place, and set that environment variable.",
             )
-        self.sources[name] = source if is_url(source) else str(self.path / source)
+        return source if is_url(source) else str(self.path / source)
+
+    def _table(self, name: str) -> TableSpec | RecordSpec:
+        keys = ("tables", name)
+        given = self.document.section(keys, _TABLE)
+        source = self.sources[name] = self._source(keys, f"table {name!r}", given.pop("source", ""))
         if "encoding" in self._top:
             given.setdefault("encoding", self.encoding)
         if given.get("key"):
@@ -256,6 +277,14 @@ class Folder:
                 self.document.choose(where, f"column of {table!r},", slot.column, headers)
         fitted(self.domain, {table: rows})
         return rows
+
+    def faq_entries(self) -> list[Entry]:
+        if not (spec := self.domain.faq):
+            return []
+        try:
+            return read_entries(installed().open_table(spec.source), spec)
+        except DataError as error:
+            raise self.document.error(("faq", "source"), str(error)) from None
 
     def dialog_files(self) -> Iterator[tuple[Path, tuple[Dialog, ...]]]:
         for name in self._top.get("dialogs", ()):

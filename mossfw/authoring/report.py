@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mossfw.authoring.wording import is_english
+from mossfw.faq.entries import Entry
 from mossfw.pipeline.resolver import default_modules
 from mossfw.schema.dialog import SPLITS, Corpus, Dialog, assign_splits
 from mossfw.schema.domain import RecordSpec, Slot
@@ -11,7 +12,7 @@ from mossfw.schema.domain import RecordSpec, Slot
 _LABELS = ("user_act", "state", "requests", "system_act", "response")
 
 
-def describe(corpus: Corpus) -> Iterator[str]:
+def describe(corpus: Corpus, faq: Sequence[Entry] = ()) -> Iterator[str]:
     domain = corpus.domain
     assert domain is not None
     for table in domain.tables:
@@ -20,6 +21,7 @@ def describe(corpus: Corpus) -> Iterator[str]:
         yield from _roles(domain.columns(table.name))
     for spec in domain.records:
         yield from _records(spec)
+    yield from _faq(faq)
     if others := domain.columns(None):
         yield "Slots without a table"
         yield from _roles(others)
@@ -27,7 +29,7 @@ def describe(corpus: Corpus) -> Iterator[str]:
         yield f"Action {action.name}: {', '.join((*action.record_columns, *action.slots))}"
     if corpus.dialogs:
         yield from _labels(assign_splits(corpus.dialogs))
-    else:
+    elif not domain.is_only_a_faq:
         linked = "linker" in default_modules(domain, ())
         yield "Dialogs: none, " + (
             "and the table is enough" if linked else "so training will generate them from the table"
@@ -44,6 +46,13 @@ def _records(spec: RecordSpec) -> Iterator[str]:
     if not spec.is_guarded:
         yield "  Anyone with a key hears what is told. --verify COLUMN or --owner COLUMN guards it,"
         yield "  and frees what is withheld. If the table is a public list, use --key none."
+
+
+def _faq(entries: Sequence[Entry]) -> Iterator[str]:
+    if entries:
+        asked = sum(len(entry.questions) for entry in entries)
+        answers = f"{len(entries):,} answer{'s' * (len(entries) != 1)}"
+        yield f"FAQ: {answers} to {asked:,} question{'s' * (asked != 1)}"
 
 
 def doubts(corpus: Corpus) -> Iterator[str]:

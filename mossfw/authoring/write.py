@@ -8,7 +8,7 @@ from attrs import evolve, fields
 from tomlkit.items import Array
 
 from mossfw.authoring.folder import FORMAT
-from mossfw.schema.domain import ActionSpec, Domain, RecordSpec, Slot, TableSpec
+from mossfw.schema.domain import ActionSpec, Domain, FaqSpec, RecordSpec, Slot, TableSpec
 
 _COLUMNS = """\
 # A column's kind is one of: name (identifies a row), choice (searched by value), number
@@ -23,6 +23,11 @@ _RECORDS = """\
 # columns are told only if it has one of these:
 #   verify = "postcode"                         # a second column that the user must give
 #   owner = "customer_id"                       # the column that holds the signed-in user"""
+_FAQ = """\
+# Questions and answers. Rows that share an answer are its examples. You can add:
+#   threshold = 0.7                             # answer less often, and more surely (from 0.5)
+#   encoder = "models/minilm"                   # a folder to use in place of a download
+"""
 _SLOTS = "# Values that the bot collects or is asked for, which no table holds."
 _ACTIONS = "# Things the bot can do. Each needs a url, or a plugin's action of the same name."
 _EXTRAS = """\
@@ -40,7 +45,7 @@ def domain_toml(
     top = {"format": FORMAT, "name": domain.name} | ({"dialogs": dialogs} if dialogs else {})
     top |= {"encoding": encoding} if encoding else {}
     bare = Domain(domain.name, domain.slots, domain.tables, domain.actions)
-    top |= _changed(domain, evolve(bare, records=domain.records))
+    top |= _changed(domain, evolve(bare, records=domain.records, faq=domain.faq))
     blocks = ["# Works as it is. After an edit, run: mossfw check FOLDER\n" + tomlkit.dumps(top)]
     for table in domain.tables:
         given = {"source": sources[table.name], "noun": table.noun}
@@ -50,6 +55,8 @@ def domain_toml(
         given = {"source": sources[spec.name], "noun": spec.noun, "key": spec.key}
         given |= _changed(spec, RecordSpec(spec.name, spec.key, spec.noun, columns=spec.columns))
         blocks.append(f"{_RECORDS}\n" + _section("tables", spec.name, given))
+    if domain.faq:
+        blocks.append(_FAQ + tomlkit.dumps({"faq": _changed(domain.faq, FaqSpec())}))
     several = len(domain.tables) > 1
     columns = [_slot("columns", slot, several) for slot in domain.slots if slot.table]
     columns += [_slot("columns", slot, False) for spec in domain.records for slot in spec.columns]

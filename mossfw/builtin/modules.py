@@ -14,6 +14,7 @@ from mossfw import (
     hookimpl,
     link,
     look_up,
+    small_talk,
     track,
     word_act,
 )
@@ -34,6 +35,7 @@ def mossfw_modules() -> list[Decoder | Rule]:
         ),
         Decoder("span", Field("state", "span", carried=True)),
         Rule("linker", Field("user_act", "acts"), reads=(), run=link),
+        Rule("small-talk", Field("user_act", "acts"), reads=(), run=small_talk),
         Rule("tracker", Field("state", "state", carried=True), reads=("user_act",), run=track),
         Rule("asides", Field("aside"), reads=("user_act?", "state?"), run=answer_aside),
         Rule(

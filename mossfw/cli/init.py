@@ -19,6 +19,10 @@ def command(
             "Repeat it for several tables.",
         ),
     ] = None,
+    faq: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A table with a question and an answer column."),
+    ] = None,
     dialogs: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Chat logs or a labelled corpus.")
     ] = None,
@@ -48,7 +52,7 @@ def command(
         str, typer.Option(metavar="COLUMN", help="The column that holds a record's signed-in user.")
     ] = "",
 ) -> None:
-    """Make a domain folder from tables, dialogs or both."""
+    """Make a domain folder from tables, a FAQ or dialogs."""
     from mossfw.authoring.check import domain_warnings
     from mossfw.authoring.create import create_folder
     from mossfw.authoring.folder import Folder
@@ -56,10 +60,12 @@ def command(
     from mossfw.authoring.records import Access
     from mossfw.authoring.report import describe, doubts
 
-    created = create_folder(folder, table, dialogs, format, encoding, Access(key, verify, owner))
+    created = create_folder(
+        folder, table, dialogs, format, encoding, Access(key, verify, owner), faq
+    )
     corpus = created.corpus
     assert corpus.domain is not None
-    say("\n".join(describe(corpus)))
+    say("\n".join(describe(corpus, Folder(folder).faq_entries())))
     for name, rows in corpus.tables.items():
         if unused := left_out(corpus.domain, name, rows):
             say(f"Left out of {name}: " + ", ".join(f"{c} ({why})" for c, why in unused.items()))

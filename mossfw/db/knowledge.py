@@ -17,6 +17,7 @@ from mossfw.text.tokens import key, parse_number
 
 if TYPE_CHECKING:
     from mossfw.db.records import Records
+    from mossfw.faq.live import LiveFaq
 
 
 @frozen
@@ -55,6 +56,7 @@ class Knowledge:
         forms: Mapping[str, str] = {},
         attested: frozenset[int] = frozenset(),
         records: Mapping[str, "Records"] = {},
+        faq: "LiveFaq | None" = None,
     ) -> None:
         language = brought_up_to_date(language, domain.language)
         self.domain, self.language, self.tables, self.features = domain, language, tables, features
@@ -62,6 +64,8 @@ class Knowledge:
         """The tables of records, by name. Only a running bot has them; training has none."""
         self.attested = attested
         """Checksums of the trigrams that a written reply may be made of. If empty, of any."""
+        self.faq = faq
+        """None while a model is trained, as well as in a domain that has none."""
         self.values = {slot.name: self._known(slot) for slot in domain.slots}
         """Each slot's known values: the spelling to show, by key."""
         self.spelling = {k: text for known in self.values.values() for k, text in known.items()}

@@ -37,6 +37,8 @@ def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...
     no recorded replies, `dpl` and `nlg` could only learn to imitate the rules. The labels and
     replies in a corrected dialog are the bot's own, and held-out dialogs teach nothing.
     """
+    if domain.is_only_a_faq:
+        return ("small-talk", "tracker", "answers", "rule-policy", "templates")
     taught = (dialog for dialog in dialogs if dialog.split in (None, "train"))
     recorded = (d for d in taught if not any(CORRECTED in turn.labels for turn in d.turns))
     turns = [turn for dialog in recorded for turn in dialog.turns]

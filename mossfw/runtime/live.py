@@ -11,9 +11,10 @@ from mossfw.db.records import Records
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
 from mossfw.runtime.stored import Stored
-from mossfw.schema.domain import TableSpec
+from mossfw.schema.domain import FAQ, TableSpec
 from mossfw.sheets.columns import fitted
 from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
+from mossfw.sheets.sources import is_url
 
 # Each reading earns a pause of this many times as long, unless no one would notice it.
 _PATIENCE, _QUICK_SECONDS = 20, 0.05
@@ -27,15 +28,21 @@ _WAIT_SECONDS = 5
 
 class LiveKnowledge:
     def __init__(self, stored: Stored, table: str | Mapping[str, str] | None = None) -> None:
-        """`table` replaces the only table, or tables by name, with a path or URL."""
+        """`table` replaces the only table, or tables and the FAQ by name, with a path or URL."""
         self._stored = stored
-        names = [spec.name for spec in stored.domain.tables] + [
-            s.name for s in stored.domain.records
-        ]
+        domain = stored.domain
+        names = [spec.name for spec in domain.tables] + [spec.name for spec in domain.records]
         if isinstance(table, str):
-            if len(names) != 1:
+            if len(only := names or [FAQ] * bool(domain.faq)) != 1:
                 raise DataError(f"Say which table to replace, as NAME=SOURCE: {choices(names)}.")
-            table = {names[0]: table}
+            table = {only[0]: table}
+        self._faq = None
+        if faq := domain.faq:
+            from mossfw.faq.live import LiveFaq  # Other bots start sooner without it.
+
+            names, table = [*names, FAQ], dict(table or {})
+            source = table.pop(FAQ, faq.source if is_url(faq.source) else "")
+            self._faq = LiveFaq(faq, stored.faq_files, source)
         if unknown := next((name for name in table or () if name not in names), None):
             raise DataError(f"The model has no table {unknown!r}. It has: {choices(names)}.")
         urls = {spec.name: spec.url for spec in stored.domain.tables if spec.url}
@@ -84,6 +91,7 @@ class LiveKnowledge:
                 stored.vocabulary.spelling,
                 frozenset(stored.vocabulary.trigrams),
                 self._records,
+                self._faq,
             )
             if not first and any(step.name == "linker" for step in stored.manifest.plan.steps):
                 from mossfw.linking.linker import linker  # Other bots start sooner without it.

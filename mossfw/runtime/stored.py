@@ -16,11 +16,12 @@ from mossfw.files import sha256, staged_folder
 from mossfw.inference.vocabulary import Vocabulary
 from mossfw.pipeline.plan import Plan
 from mossfw.schema.domain import Domain, Row
+from mossfw.sheets.sources import is_url
 from mossfw.text.language import Language, built_in_languages
 
 FORMAT = 2
 MANIFEST = "manifest.json"
-_FEATURIZER = "featurizer."
+_FEATURIZER, _FAQ = "featurizer.", "faq."
 # A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
 _PHRASE_BANK = (
     *("phrasings", "rules", "wording", "typing", "spelled_numbers"),
@@ -63,6 +64,7 @@ class Stored:
     rows: dict[str, list[Row]]
     """A snapshot of each table that has no URL."""
     featurizer_files: dict[str, bytes] = field(factory=dict)
+    faq_files: dict[str, bytes] = field(factory=dict)
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
@@ -97,17 +99,22 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
         if domain.language not in built_in_languages():
             domain = evolve(domain, language="own")  # Its path says nothing on another machine.
         elif kind == "bundle":
-            links = any(step.name == "linker" for step in stored.manifest.plan.steps)
+            links = domain.faq or any(step.name == "linker" for step in stored.manifest.plan.steps)
             unused = _PHRASE_BANK if links else _PHRASE_BANK + _FOR_THE_LINKER
             language = {name: table for name, table in language.items() if name not in unused}
         if not domain.records:
             language = {name: table for name, table in language.items() if name != "records"}
+        if faq := domain.faq:  # Nor do its paths.
+            encoder = "own" if Path(faq.encoder).is_absolute() else faq.encoder
+            faq = evolve(faq, source=faq.source * is_url(faq.source), encoder=encoder)
+            domain = evolve(domain, faq=faq)
         write_json(folder / "domain.json", domain, indent=1)
         write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)
         (folder / "tables.json").write_text(json.dumps(stored.rows))
-        for name, content in stored.featurizer_files.items():
-            (folder / f"{_FEATURIZER}{name}").write_bytes(content)
+        for prefix, own in ((_FEATURIZER, stored.featurizer_files), (_FAQ, stored.faq_files)):
+            for name, content in own.items():
+                (folder / f"{prefix}{name}").write_bytes(content)
         yield folder
         files = {file.name: sha256(file) for file in sorted(folder.iterdir())}
         write_json(folder / MANIFEST, evolve(stored.manifest, files=files), indent=1)
@@ -153,10 +160,16 @@ def read_stored(path: Path) -> Stored:
         json.loads(read_verified(path, manifest, f"{name}.json"))
         for name in ("domain", "language", "vocabulary", "tables")
     )
-    own = (name for name in manifest.files if name.startswith(_FEATURIZER))
-    files = {name.removeprefix(_FEATURIZER): read_verified(path, manifest, name) for name in own}
+    files = (
+        {
+            name.removeprefix(prefix): read_verified(path, manifest, name)
+            for name in manifest.files
+            if name.startswith(prefix)
+        }
+        for prefix in (_FEATURIZER, _FAQ)
+    )
     domain = converter.structure(domain, Domain)
-    return Stored(manifest, domain, language, Vocabulary(**vocabulary), rows, files)
+    return Stored(manifest, domain, language, Vocabulary(**vocabulary), rows, *files)
 
 
 def newest(folder: Path) -> Path | None:

@@ -130,6 +130,26 @@ class ActionSpec:
     """The record's cells that it gets, besides its slots."""
 
 
+FAQ = "faq"
+"""The name by which a FAQ is replaced at run time, as a table is by its own."""
+
+
+@frozen
+class FaqSpec:
+    """A table of questions and answers."""
+
+    source: str = ""
+    """A file, of which models hold a snapshot, or a database URL that is opened at run time."""
+    question: str = ""
+    answer: str = ""
+    """The two columns, if their headers do not tell."""
+    encoding: str = ""
+    threshold: float = 0.5
+    """The least probability of being right at which an answer is given."""
+    encoder: str = "Xenova/all-MiniLM-L6-v2"
+    """A model on the Hugging Face Hub, or a folder that holds one."""
+
+
 @frozen(slots=False)
 class Domain:
     name: str
@@ -151,6 +171,7 @@ class Domain:
     date_order: Literal["day-month", "month-day"] = "day-month"
     """How a date in digits, such as 3/2, is read."""
     records: tuple[RecordSpec, ...] = ()
+    faq: FaqSpec | None = None
 
     @cached_property
     def slot(self) -> dict[str, Slot]:
@@ -170,6 +191,10 @@ class Domain:
     def lacks_its_table(self) -> bool:
         """Whether users ask for facts that no table holds, so recorded answers are no guide."""
         return not self.tables and any(not slot.searchable for slot in self.slots)
+
+    @property
+    def is_only_a_faq(self) -> bool:
+        return self.faq is not None and not (self.slots or self.actions or self.records)
 
     def columns(self, table: str | None) -> list[Slot]:
         return [slot for slot in self.slots if slot.table == table]

@@ -52,6 +52,7 @@ class Dataset:
     featurizer_files: dict[str, bytes]
     base: Stored | None
     """The run that is patched."""
+    faq_files: dict[str, bytes] = field(factory=dict)
     labelled: dict[str, list[LabelledDialog]] = field(factory=dict)
     privacy: Privacy | None = None
     """None if the dialogs are public, or none is recorded."""
@@ -283,7 +284,8 @@ def prepare(data: Dataset) -> Stored:
         action_packages=packages,
     )
     language = data.knowledge.language
-    return Stored(manifest, domain, language, data.vocabulary, rows, data.featurizer_files)
+    files = data.featurizer_files, data.faq_files
+    return Stored(manifest, domain, language, data.vocabulary, rows, *files)
 
 
 def _digest(value: Any) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from attrs import evolve
 
@@ -51,6 +52,8 @@ def dataset(
     assert corpus.domain is not None
     language = base.language if base else load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
+    if domain.is_only_a_faq:
+        language = language | {"replies": _without_a_search(language["replies"])}
     knowledge = Knowledge(
         domain, language, index_tables(domain, corpus.tables, language), recipe.features
     )
@@ -58,7 +61,18 @@ def dataset(
     dialogs = {"real": real, "patch": [], "dev": dev, "played": [], "played_dev": []}
     encoder = plan.encoder_declaration()
     files = base.featurizer_files if base else encoder_files(encoder, domain) if encoder else {}
-    return Dataset(knowledge, Pipeline(plan), recipe, seed, dialogs, files, base)
+    data = Dataset(knowledge, Pipeline(plan), recipe, seed, dialogs, files, base)
+    if domain.faq:
+        from mossfw.faq.live import faq_files  # It imports the tokenizer's library.
+
+        data.faq_files = base.faq_files if base else faq_files(domain.faq)
+    return data
+
+
+def _without_a_search(replies: dict[str, Any]) -> dict[str, Any]:
+    """The replies, with `faq_greet` in place of `greet`, and so on."""
+    own = (name for name in replies if name.startswith("faq_"))
+    return replies | {name.removeprefix("faq_"): replies[name] for name in own}
 
 
 def learn(data: Dataset, device: str, progress: run.Progress, weights: bytes = b"") -> run.Learned:

@@ -1,0 +1,201 @@
+"""Scores FAQ bots through the public API.
+
+    python benchmarks/faq.py dev DATA        the sets that the settings were chosen on
+    python benchmarks/faq.py test DATA       HINT3's and CLINC150's test sets
+    python benchmarks/faq.py scale DATA      a FAQ of 3,000 answers
+
+DATA holds `hint3/`, `clinc150/` and `banking77/`. Every answer of a public set is "Answer N.",
+so that no label's name helps.
+"""
+
+import argparse
+import csv
+import gzip
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+from measure import MOSSFW
+
+import mossfw
+
+WRITTEN = Path(__file__).parent / "faqs"
+NO_ANSWER = "NO_NODES_DETECTED"
+
+Pairs = list[tuple[str, str | None]]
+"""Texts with their answers. A message that no entry fits has None."""
+Task = tuple[str, Pairs, Pairs]
+"""A group's name, a FAQ, and the messages to it."""
+
+
+def numbered(pairs: list[tuple[str, str]], labels: list[str]) -> Pairs:
+    answers = {label: f"Answer {number}." for number, label in enumerate(labels, 1)}
+    return [(text, answers.get(label)) for text, label in pairs]
+
+
+def read_pairs(path: Path) -> list[tuple[str, str]]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        return [(text, label) for text, label in list(csv.reader(file))[1:]]
+
+
+def by_label(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+    texts: dict[str, list[str]] = {}
+    for text, label in pairs:
+        texts.setdefault(label, []).append(text)
+    return texts
+
+
+def sampled(texts: dict[str, list[str]], size: int, rng: Random) -> Pairs:
+    drawn = [(t, label) for label, own in texts.items() for t in rng.sample(own, len(own))[:size]]
+    return numbered(drawn, list(texts))
+
+
+def left_out(name: str, texts: dict[str, list[str]], size: int, rng: Random) -> Task:
+    """A FAQ of 15 labels. The messages are their other examples, and those of six more labels."""
+    labels, faq, messages = rng.sample(sorted(texts), 21), [], []
+    for label in labels:
+        own = rng.sample(texts[label], len(texts[label]))
+        taught = min(size, len(own) - 3)
+        faq += [(text, label) for text in own[:taught] if label in labels[:15]]
+        messages += [(text, label) for text in own[taught : taught + 6]]
+    return f"{name}, {size}", numbered(faq, labels[:15]), numbered(messages, labels[:15])
+
+
+def written(name: str, size: int) -> tuple[Pairs, Pairs]:
+    blocks = (WRITTEN / f"{name}.txt").read_text(encoding="utf-8").strip().split("\n\n")[1:]
+    faq: Pairs = []
+    messages: Pairs = []
+    for answer, questions, said in (block.split("\n") for block in blocks):
+        faq += [(text, answer) for text in questions.split(" | ")[:size] if answer != "-"]
+        messages += [(text, None if answer == "-" else answer) for text in said.split(" | ")]
+    return faq, messages
+
+
+def clinc(data: Path, split: str, rng: Random, draws: int) -> Iterator[Task]:
+    corpus = json.loads(gzip.decompress((data / "clinc150" / "data_full.json.gz").read_bytes()))
+    texts = by_label(corpus["train"])
+    messages = numbered(corpus[split] + corpus[f"oos_{split}"], list(texts))
+    for size in (1, 5) * draws:
+        yield f"CLINC150, {size}", sampled(texts, size, rng), messages
+
+
+def dev_tasks(data: Path, rng: Random) -> Iterator[Task]:
+    for size in (1, 3):
+        for name in ("shop", "gym", "app"):
+            yield f"Model-written, {size}", *written(name, size)
+    hint = by_label(read_pairs(data / "hint3" / "sofmattress_train.csv"))
+    lines = (WRITTEN / "mattress-messages.txt").read_text(encoding="utf-8").splitlines()
+    labelled = (line.split(": ", 1) for line in lines if line[0] != "#")
+    said = numbered([(t, label) for label, own in labelled for t in own.split(" | ")], list(hint))
+    yield "HINT3's examples, model-written messages", sampled(hint, 100, rng), said
+    bank = by_label(read_pairs(data / "banking77" / "train.csv.gz"))
+    for name, texts in (("HINT3's examples", hint), ("BANKING77's training set", bank)):
+        for size in (1, 3, 12):
+            yield from (left_out(name, texts, size, rng) for _ in range(5))
+    yield from clinc(data, "val", rng, 1)
+
+
+def test_tasks(data: Path, rng: Random) -> Iterator[Task]:
+    for train in sorted((data / "hint3").glob("*_train.csv")):
+        name, examples = train.name.removesuffix("_train.csv"), read_pairs(train)
+        labels = [label for label in by_label(examples) if label != NO_ANSWER]
+        faq = [pair for pair in numbered(examples, labels) if pair[1]]
+        said = read_pairs(train.with_name(f"{name}_test.csv"))
+        yield f"HINT3 {name}, all", faq, numbered(said, labels)
+    yield from clinc(data, "test", rng, 3)
+
+
+def write(path: Path, faq: Pairs) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("question", "answer"), *faq])
+    return path
+
+
+def build(faq: Path, name: str, setting: str = "") -> Path:
+    def run(*arguments: object) -> None:
+        command = [*MOSSFW, *map(str, arguments)]
+        subprocess.run(command, cwd=faq.parent, check=True, capture_output=True)
+
+    run("init", name, "--faq", faq)
+    settings = faq.parent / name / "domain.toml"
+    settings.write_text(settings.read_text().replace("[faq]\n", f"[faq]\n{setting}\n"))
+    run("train", "--domain", name)
+    run("export", "onnx", f"runs/{name}")
+    return faq.parent / "exports" / name
+
+
+def replies(bot: "mossfw.Bot", messages: Pairs) -> Iterator[tuple[str | None, float]]:
+    """Each message's answer, or None if it got none, and the turn's seconds."""
+    bot.warm_up()
+    for text, _ in messages:
+        began = perf_counter()
+        turn = bot.conversation().say(text)
+        took = perf_counter() - began
+        yield turn.text if turn.system_act[0]["intent"] == "faq" else None, took
+
+
+def score(tasks: Iterator[Task], scratch: Path) -> None:
+    """Two bundles serve all the tasks, each FAQ being given as `--table faq=FILE` would give it."""
+    first = write(scratch / "first.csv", [("Anyone there?", "Yes.")])
+    usual, eager = build(first, "usual"), build(first, "eager", "threshold = 0")
+    groups: dict[str, list[tuple[str | None, str | None, str | None, float]]] = {}
+    for name, faq, messages in tasks:
+        file = write(scratch / "faq.csv", faq)
+        forced = replies(mossfw.load(eager, file), messages)
+        given = replies(mossfw.load(usual, file), messages)
+        groups.setdefault(name, []).extend(
+            (wanted, best, *own)
+            for (_, wanted), (best, _), own in zip(messages, forced, given, strict=True)
+        )
+    columns = ("Set, examples an answer", "In scope", "Right, never refusing", "Right", "Wrong")
+    print(f"| {' | '.join(columns)} | Others | Refused | A turn, p50 / p99 |\n" + "|---" * 8 + "|")
+    for name, turns in groups.items():
+        inside = [(b == w, g == w, g not in (w, None)) for w, b, g, _ in turns if w]
+        refused = [given is None for wanted, _, given, _ in turns if not wanted]
+        shares = " | ".join(f"{share:.3f}" for share in np.mean(inside, axis=0))
+        p50, p99 = 1000 * np.percentile([took for *_, took in turns], [50, 99])
+        print(
+            f"| {name} | {len(inside)} | {shares} | {len(refused)} | {np.mean(refused):.3f} | "
+            f"{p50:.1f} / {p99:.1f} ms |"
+        )
+
+
+def scale(data: Path, scratch: Path) -> None:
+    """Times a FAQ of 3,000 answers with three questions each, made of BANKING77's sentences."""
+    texts = list(dict.fromkeys(t for t, _ in read_pairs(data / "banking77" / "train.csv.gz")))
+    faq: Pairs = [(text, f"Answer {at // 3}.") for at, text in enumerate(texts[:9000])]
+    file, began = write(scratch / "faq.csv", faq), perf_counter()
+    bundle = build(file, "large")
+    print(f"init, train and export: {perf_counter() - began:.1f} s")
+    for name, source in (("stored", None), ("live", file)):
+        began = perf_counter()
+        bot = mossfw.load(bundle, source)
+        print(f"Loading, {name}: {perf_counter() - began:.2f} s")
+    times = [took for _, took in replies(bot, [(text, None) for text in texts[9000:9500]])]
+    print("A turn, p50 / p99: {:.1f} / {:.1f} ms".format(*1000 * np.percentile(times, [50, 99])))
+    write(file, [*faq, ("Do you sell gift cards?", "We do.")])
+    began = perf_counter()
+    reply = bot.conversation().say("can I buy a gift card").text
+    print(f"The first turn after an edit: {perf_counter() - began:.2f} s ({reply})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=("dev", "test", "scale"))
+    parser.add_argument("data", type=Path)
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        if options.what == "scale":
+            scale(options.data, Path(scratch))
+        else:
+            tasks = dev_tasks if options.what == "dev" else test_tasks
+            score(tasks(options.data, Random(0)), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""The FAQ as a kind of answer: an aside, which leaves a search or an action as it was."""
+
+import math
+from typing import TYPE_CHECKING
+
+from mossfw.dialog.consent import gives_up, says_yes
+from mossfw.dialog.filling import VERBATIM
+from mossfw.faq.rivalry import handicap, idle_words
+from mossfw.pipeline.frame import Frame, Proposal
+
+if TYPE_CHECKING:
+    from mossfw.faq.entries import Entry
+
+
+def answer_from_faq(frame: Frame) -> Proposal | None:
+    faq, spec = frame.knowledge.faq, frame.knowledge.domain.faq
+    if not (faq and spec and frame.words) or _settles_the_action(frame):
+        return None
+    matcher = faq.current()
+    if own := matcher.phrased(frame.text):
+        return None if own[1:] and spec.threshold else _proposal(own[0], 1 / len(own))
+    if (rival := handicap(frame, matcher.has_word)) is None:
+        return None
+    entry, log_odds = matcher.match(frame.text)
+    probability = (1 + math.tanh((log_odds - rival) / 2)) / 2
+    return _proposal(entry, probability) if probability >= spec.threshold else None
+
+
+def _proposal(entry: "Entry", probability: float) -> Proposal:
+    act = [{"intent": "faq", "value": entry.questions[0]}]
+    return Proposal(act, {VERBATIM: entry.answer}, template=VERBATIM, score=probability)
+
+
+def _settles_the_action(frame: Frame) -> bool:
+    """Whether it is a bare yes or no to an action under way, which no FAQ may take from it."""
+    if "task" not in frame.memory:
+        return False
+    knowledge, words = frame.knowledge, frame.words
+    if says_yes(frame):
+        return True
+    asks = "?" in words or knowledge.has_cue("inquiry", words[:2]) or words[0] in ("how", "can")
+    telling = [word for word in words if word.isalpha() and word not in idle_words(knowledge)]
+    return gives_up(frame) and not asks and len(telling) <= 1

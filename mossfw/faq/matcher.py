@@ -1,0 +1,89 @@
+"""Finds the entry that a message asks for, and the odds that it does.
+
+Kernel ridge regression onto one-hot entries is solved for each message, over its nearest examples
+alone. So there is nothing to train, and a turn costs much the same in a FAQ of any size.
+`docs/faq.md` says what the constants were chosen on.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mossfw.faq.encoder import SentenceEncoder
+from mossfw.faq.entries import Entry, wording
+from mossfw.faq.spelling import Spellings
+
+_NEIGHBOURS, _BY_SPELLING, _STEM = 40, 16, 5
+_SPELLING = 0.15
+"""The share of the kernel that compares letters. The rest compares meanings."""
+# An answer's text is one more example of its entry, but a looser one than a question.
+_QUESTION_NOISE, _ANSWER_NOISE = 0.3, 0.8
+# The log-odds of being right. Entries with more questions score higher on any message.
+_BEST, _RIVAL, _PER_QUESTIONS, _PER_WORDS, _BIAS = 13, -9, -0.65, 0.4, -2
+
+
+class Match(NamedTuple):
+    entry: Entry
+    log_odds: float
+
+
+def texts_of(entries: Sequence[Entry]) -> list[str]:
+    """What is embedded: every question, and then every answer."""
+    return [q for entry in entries for q in entry.questions] + [e.answer for e in entries]
+
+
+def _kernel(meanings: np.ndarray, spellings: np.ndarray) -> np.ndarray:
+    return (1 - _SPELLING) * meanings**2 + _SPELLING * spellings
+
+
+class Matcher:
+    def __init__(
+        self, entries: Sequence[Entry], encoder: SentenceEncoder, known: Mapping[str, np.ndarray]
+    ) -> None:
+        """`known` holds the vectors of texts that have been embedded before."""
+        self.entries, self._encoder, texts = entries, encoder, texts_of(entries)
+        self.meanings = np.array([known[t] if t in known else encoder(t) for t in texts])
+        asked = [place for place, entry in enumerate(entries) for _ in entry.questions]
+        self._owners = np.array([*asked, *range(len(entries))])
+        self._noise = np.repeat([_QUESTION_NOISE, _ANSWER_NOISE], [len(asked), len(entries)])
+        wordings = [wording(text) for text in texts[: len(asked)]]
+        self._exact: dict[str, list[int]] = {}
+        for words, owner in zip(wordings, asked, strict=True):
+            self._exact.setdefault(words, []).append(owner)
+        questions = [words.split() for words in wordings]
+        self._spellings = Spellings(questions)
+        self._stems = {word[:_STEM] for word in self._spellings.places}
+        # An answer is compared by its meaning only.
+        self._letters = self._spellings.vectors([*questions, *[[]] * len(entries)])
+
+    def phrased(self, text: str) -> list[Entry]:
+        """The entries that have the text as a question."""
+        return [self.entries[owner] for owner in self._exact.get(wording(text), ())]
+
+    def has_word(self, word: str) -> bool:
+        """Whether some question has a word that starts alike."""
+        return word[:_STEM] in self._stems
+
+    def match(self, text: str) -> Match:
+        text = self._spellings.repaired(text, self._encoder.knows)
+        words = wording(text).split()
+        meanings = self.meanings @ self._encoder(text)
+        nearest = np.argpartition(-meanings, min(_NEIGHBOURS, len(meanings) - 1))[:_NEIGHBOURS]
+        spelled = self._spellings.sharing_a_rare_word(words)[:_BY_SPELLING]
+        near = np.union1d(nearest, np.array(spelled, int))
+        vectors, letters = self.meanings[near], self._letters[near]
+        among = _kernel(vectors @ vectors.T, letters @ letters.T) + np.diag(self._noise[near])
+        towards = _kernel(meanings[near], letters @ self._spellings.vectors([words])[0])
+        scores = np.bincount(self._owners[near], np.linalg.solve(among, towards))
+        best = int(scores.argmax())
+        rival, entry = np.delete(scores, best).max(initial=0), self.entries[best]
+        log_odds = (
+            _BEST * scores[best]
+            + _RIVAL * rival
+            + _PER_QUESTIONS * math.log(len(entry.questions))
+            + _PER_WORDS * math.log(len(words) + 2)
+            + _BIAS
+        )
+        return Match(entry, float(log_odds))
