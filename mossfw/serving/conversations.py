@@ -109,6 +109,7 @@ class Conversations:
         # repay the hop to a thread.
         self._may_block = bool(
             settings.tables
+            or bot.domain.records
             or any(table.url for table in bot.domain.tables)
             or any(step.is_rule and step.package != "mossfw" for step in bot.plan.steps)
             or any(package != "mossfw" for package, _ in bot.plan.answers)

@@ -1,5 +1,6 @@
 """A stored turn run again from a correction: what would be saved, and whether it could work."""
 
+from datetime import date
 from typing import Any, NamedTuple
 
 from mossfw.pipeline.frame import Context
@@ -29,7 +30,9 @@ class Rerun(NamedTuple):
 
 
 def run_again(bot: Bot, record: Record, fields: Fields) -> Record:
-    return describe(bot.conversation(record["before"], trace=True).preview(record["user"], fields))
+    """The record's turn under some fields, on its own day, so that "tomorrow" means the same."""
+    chat = bot.conversation(record["before"], trace=True, today=date.fromtimestamp(record["time"]))
+    return describe(chat.preview(record["user"], fields))
 
 
 def rerun(bot: Bot, records: list[Record], edited: Fields, saved: Fields) -> Rerun:
