@@ -57,6 +57,11 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         for item in act
     ):
         act = [{"intent": "unclear"}]
+    if not act and "find" in intents and not message.nouns:
+        # "Do you sell watches?" is not met by whatever else the shop has.
+        for place in filter(message.is_telling, message.having("it")):
+            message.ignore([place])
+        act = [{"intent": "unclear"}] * bool(message.ignored)
     act += [{"intent": "ignore", "value": words} for words in message.ignored]
     return act or _without_content(message, intents, setting)
 
@@ -198,6 +203,8 @@ class _Task:
         if "count" in self._intents:
             return [{"intent": "count"}]
         sizes = [a.number for a in message.amounts if message.roles[a.start] == "top"]
+        # The "2 am" of "top 2 AM4 chips" has been taken for a time.
+        sizes = sizes and [sizes[0] or int(next(filter(str.isdecimal, message.words), 0))]
         message.used.update(message.having("top"))
         if sizes and sizes[0] > 1:
             return [{"intent": "list", "value": str(int(sizes[0]))}]
@@ -212,7 +219,7 @@ class _Task:
             or (not (wishes or lists) and (self._rows or self._setting.shown))
         ):
             places = message.having("ask", "col") if intents.isdisjoint(_SOCIAL) else []
-            others = message.having("other", "w", "it") if "ask" in intents else []
+            others = message.having("other", "w", "it") if intents & {"ask", "compare"} else []
             places = sorted(
                 places
                 + [

@@ -373,7 +373,21 @@ class BoundReader:
                 else "min"
             )
             own = column.partner if column.partner and column.end != wanted else column
-            yield own, conditions.condition(own, operator, amount)
+            yield own, conditions.condition(own, self._compared(own, amount) or operator, amount)
+
+    def _compared(self, column: Column, amount: Amount) -> str | None:
+        """The direction of "older than 2009" and "no heavier than 2 kg", by the column's own words."""
+        message = self._message
+        than = amount.begin - 1
+        if than < 1 or not message.listed(than, "than") or (column.holds_years and not amount.years):
+            return None
+        sense = message.senses[than - 1].get(column.slot.name)
+        if not (sense and sense.direction) or message.says("most", than - 2, than - 1):
+            return None
+        if message.says("least", than - 2, than - 1):
+            return None
+        negated = message.says("reversing", than - 6, than)
+        return ("g" if (sense.direction > 0) != negated else "l") + ("e" if negated else "t")
 
     def _argument(self, column: Column, group: list[Bound]) -> str:
         """The whole phrase, so that an action takes no part of "after 7" or "3 or 4" for it."""

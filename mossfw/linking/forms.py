@@ -28,6 +28,8 @@ def _polarity(message: Message, place: int) -> str | None:
         return "w"
     if role == "not" and message.precedes("needed", place):
         return "drop"
+    if role == "w" and _is_disowned(message, place):
+        return "not"
     if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
         return "not"
     if message.senses[place] and message.precedes("no_object", place):
@@ -44,7 +46,11 @@ def _polarity(message: Message, place: int) -> str | None:
 def _beside_a_column(message: Message, place: int) -> str | None:
     """The role of a column's name, or of a word next to one."""
     role = message.roles[place]
-    if role in ("other", "col") and _is_a_labelled_value(message, place):
+    if role in ("other", "col") and _is_labelled(message, place):
+        return "w"
+    if role == "nth" and _is_an_ordinal_value(message, place):
+        return "w"
+    if role == "name" and message.links[place] == IS_VALUE and _is_labelled(message, place, 1):
         return "w"
     if role in ("ask", "col", "w") and message.is_flag(place) and message.follows("with", place):
         return "w"
@@ -91,6 +97,14 @@ def _is_asked_of_something(message: Message, place: int) -> bool:
     )
 
 
+def _is_disowned(message: Message, place: int) -> bool:
+    """As in "had trouble with Acme, so anything but that"."""
+    if message.follows("soured", place):
+        return True
+    later = next((p for p in message.having("w") if p > place + 1), len(message.words))
+    return any(message.precedes("not_that", p) for p in range(place, min(later, place + 5)))
+
+
 def _is_past_the_negation(message: Message, place: int) -> bool:
     """In "without a touchscreen from Dell" the "without" is spent on the first wish."""
     earlier = [p for p in message.content if p < place and message.roles[p] == "not"]
@@ -125,13 +139,20 @@ def _is_an_extreme(message: Message, place: int) -> bool:
     )
 
 
-def _is_a_labelled_value(message: Message, place: int) -> bool:
+def _is_an_ordinal_value(message: Message, place: int) -> bool:
+    """As in "second owner" and "first class"."""
+    after = place + 1 in message.content and not message.is_padding(place + 1)
+    found = message.matches([place, place + 1]) if after else []
+    return any(m.kind > PROSE and not message.profile.is_name(m.slot) for m in found)
+
+
+def _is_labelled(message: Message, place: int, reach: int = 4) -> bool:
     """Whether a value comes soon after its column's name, as in "the colour is lilac"."""
     if message.links[place] != IS_VALUE or not message.is_telling(place):
         return False
     slots = {cell.slot for cell in message.matcher.whole((message.terms[place],))}
     before = (
-        sense for senses in message.senses[max(0, place - 4) : place] for sense in senses.items()
+        sense for senses in message.senses[max(0, place - reach) : place] for sense in senses.items()
     )
     return message.words[place].isalpha() and any(
         slot in slots and sense.weight > CLEAR for slot, sense in before

@@ -25,6 +25,8 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"values"} | {"list"}
     if "more" in intents and message.says("one_other") and not message.says("pages"):
         intents = intents - {"more"} | {"another"}
+    if _seeks_rows(message, intents):
+        intents = intents - {"ask", "values"} | {"find"}
     if {"find", "yesno"} <= intents:
         intents.remove(min(("find", "yesno"), key=odds.__getitem__))
     if {"ask", "count"} <= intents:
@@ -44,11 +46,21 @@ def chosen_intents(message: Message) -> set[str]:
     )
     if "ask" in intents and not asks_something:
         intents = intents - {"ask"} or {"find"}
-    if "list" in intents and "best" in message.roles and odds["find"] > odds["list"]:
+    if {"list", "find"} <= intents and "best" in message.roles and "top" not in message.roles:
         intents.remove("list")
     if best in ("out", "help") and (odds[best] < 0.9 or (message.nouns and odds["find"] > 0.5)):
         return _despite_doubt(message) or intents
     return intents
+
+
+def _seeks_rows(message: Message, intents: set[str]) -> bool:
+    """Whether a seeming question is a search, as in "which models are out of stock?"."""
+    if intents.isdisjoint(("ask", "values")) or "name" in message.roles:
+        return False
+    which = any(p in message.nouns and message.follows("which", p) for p in message.content)
+    asked = [p for p in message.having("ask") if p not in message.nouns]
+    flags = [p for p in message.content if message.is_flag(p) and p not in message.nouns]
+    return bool(flags) and set(asked) <= set(flags) and (which or "find" in intents)
 
 
 def _says_more(message: Message, sure: float) -> bool:

@@ -109,7 +109,7 @@ class Message:
         word = self.words[place]
         if len(word) < 4 or not word.isalpha():
             return
-        if senses := self.profile.senses_of(word):
+        if self.links[place] < tagger.IN_VALUE and (senses := self.profile.senses_of(word)):
             self._add_senses(place, senses, 1)
         elif not (self.links[place] or self.senses[place] or tagger.is_known(word)):
             meant = self.matcher.repaired(word, self.terms[place])

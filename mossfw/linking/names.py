@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from mossfw.db.words import Cell
-from mossfw.linking.matcher import TOGETHER, WHOLE
+from mossfw.linking.matcher import PROSE, TOGETHER, WHOLE
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.tagger import IN_NAME, IN_PROSE, IS_NAME, IS_VALUE
 from mossfw.schema.domain import Slot
@@ -14,6 +14,8 @@ from mossfw.text.tokens import tokenize
 QUESTIONS = frozenset(["ask", "yesno", "compare"])
 """The intents of a message that is about rows, and is no search."""
 _CLOSE = 0.25
+# A column names rows if it has this many values for each row, and so few rows share one.
+_VARIED, _FEW_ROWS = 0.4, 3
 
 
 class Named(NamedTuple):
@@ -40,6 +42,8 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
         ):
             named = _best_row(message, run := parts[0], setting.shown)
         stated = any(message.roles[place] == "name" for place in run)
+        if named is None and stated and about_rows:
+            named = _by_another_column(message, run, setting)
         valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
         if named is None:
             if stated and about_rows and not valued:
@@ -72,6 +76,7 @@ def _runs(message: Message, intents: set[str], setting: Setting) -> list[list[in
     runs = [
         run for run in runs if not runs[1:] or not all(message.listed(p, "grammar") for p in run)
     ]
+    runs = [_widened(message, run, places) for run in runs]
     for index in range(len(runs) - 1, 0, -1):  # "Pride and Prejudice" is not two names.
         left, right = runs[index - 1], runs[index]
         span = [place for place in message.content if left[0] <= place <= right[-1]]
@@ -81,6 +86,16 @@ def _runs(message: Message, intents: set[str], setting: Setting) -> list[list[in
     if intents & QUESTIONS and "compare" not in intents and not message.says("pairs"):
         return [[place for run in runs for place in run]] if runs else []
     return runs
+
+
+def _widened(message: Message, run: list[int], taken: list[int]) -> list[int]:
+    """The run with the words after it, for as long as some name goes on with them."""
+    while (place := run[-1] + 1) in message.having("w", "other", "eq") and place not in taken:
+        longer = message.matches([*run, place])
+        if not any(message.profile.is_name(m.slot) and m.kind == WHOLE for m in longer):
+            break
+        run = [*run, place]
+    return run
 
 
 def _describing(
@@ -107,6 +122,25 @@ def _best_row(message: Message, places: list[int], favoured: Collection[str]) ->
     slots = message.profile.knowledge.domain.name_slot.values()
     found = (_in_table(message, places, slot, favoured) for slot in slots)
     return max(filter(None, found), key=lambda named: named.score, default=None)
+
+
+def _by_another_column(message: Message, places: list[int], setting: Setting) -> Named | None:
+    """The one row that has the words in a column other than its name, such as a title or a code."""
+    profile = message.profile
+    slot = profile.knowledge.domain.name_slot.get(setting.table or "")
+    found = [
+        match
+        for match in message.matches(places)
+        if match.kind > PROSE and profile.columns[match.slot].slot.table == setting.table
+    ]
+    best = max(found, key=lambda match: match.kind, default=None)
+    if slot is None or best is None or best.rows > _FEW_ROWS:
+        return None
+    table, row = profile.knowledge.tables[slot.table or ""], best.cells[0].rows[0]
+    if len(table.cells.texts(best.slot)) < _VARIED * len(table.rows):
+        return None
+    key = table.key_of(row)
+    return Named(slot, table.name_of(row), key, best.rows - 1, best.kind == WHOLE, 0, set())
 
 
 def _said(message: Message, places: list[int], slot: Slot) -> tuple[Phrase, set[str]]:

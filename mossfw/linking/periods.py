@@ -155,14 +155,11 @@ class _Reader:
         if period and self._dates:
             latest = datetime.date.fromordinal(int(max(known.highest for known in self._dates)))
             earliest = datetime.date.fromordinal(int(min(known.lowest for known in self._dates)))
-            if min(filter(None, period)) > latest:
-                earlier = read(words, latest - datetime.timedelta(364), order)
-                if (
-                    earlier
-                    and _is_yearly(period, earlier)
-                    and max(filter(None, earlier)) >= earliest
-                ):
+            for back in (364, 330) if min(filter(None, period)) > latest else ():
+                earlier = read(words, latest - datetime.timedelta(back), order)
+                if earlier and _is_yearly(period, earlier) and max(filter(None, earlier)) >= earliest:
                     period = earlier
+                    break
         days = zip(("min", "max"), period or (), strict=False)
         return {edge: str(day) for edge, day in days if day}
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
+from itertools import permutations
+from numbers import Real
 from typing import NamedTuple
 
 from attrs import define, field
@@ -20,7 +22,7 @@ from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS = 9
-_QUALIFIER = re.compile(r"\(|[ _]for[ _]")
+_QUALIFIER = re.compile(r"[(\[]|[ _]for[ _]")
 _NO_LISTS: frozenset[str] = frozenset()
 _NUMERIC = ("number", "count", "date", "time")
 _TIED, _PLAIN_FIT, _WHOLE_FIT = 0.08, 0.65, 0.85
@@ -105,6 +107,7 @@ class Profile:
         """The columns whose values a word announces, as "from" does an origin."""
         self._headers: dict[str, set[str]] = {}
         fits = self._fits()
+        self._settle_prices(fits)
         self.columns = {s.name: self._column(s, fits[s.name]) for s in knowledge.domain.slots}
         self._pair_ends()
         self._demote({name: own[0][1] for name, own in fits.items() if own})
@@ -147,15 +150,20 @@ class Profile:
     def _senses_of(self, word: str) -> dict[str, Sense]:
         """The columns whose headers have the word cut short, in a longer one, or put right."""
         found: dict[str, Sense] = {}
-        stem = word.removesuffix("s")
+        stem, term = word.removesuffix("s"), self.terms.term(word)
         for other, slots in self._headers.items():
             if stem not in other and other[:3] != word[:3]:
                 continue
-            short = other.removesuffix("s")
-            cut = len(short) > 2 and word.startswith(short) and not is_common(other)
+            short, root = other.removesuffix("s"), self.terms.term(other).removesuffix("i")
+            cut = len(short) > 2 and word.startswith(short)
             part = len(stem) > 4 and (short.startswith(stem) or short.endswith(stem))
-            if (cut or part) and stem != short:
+            kin = len(min(term, root, key=len)) > 4 and (
+                other.startswith(term) or term.startswith(root)
+            )
+            if (cut and not is_common(other)) or part or kin or stem == short:
                 found |= dict.fromkeys(slots, Sense(0.65))
+            elif cut:  # Of several kinds of fat, "saturated" picks `sat_fat`.
+                found |= dict.fromkeys(slots & self.senses.get((term,), {}).keys(), Sense(1.2))
         if not found and len(word) > 5 and word not in self.forms and not is_known(word):
             from rapidfuzz import process  # Imported at the first slip, to start sooner.
             from rapidfuzz.distance import OSA
@@ -203,6 +211,7 @@ class Profile:
             found = list(
                 {fit[0].name: fit for fit in sorted(found, key=lambda fit: fit[1])}.values()
             )
+            found = [fit for fit in self._overruled(slot, found) if self._suits(slot, *fit)]
             if slot.kind == "number":  # A time of day is no plain number.
                 found = [fit for fit in found if fit[0].measure or "when" not in fit[0].asks]
             elif slot.kind == "time":  # Nor is it a duration, unless it can be nothing else.
@@ -214,6 +223,41 @@ class Profile:
             if fits[name][0][0].name in sure:
                 fits[name] = [*fits[name][1:], (fits[name][0][0], 0.7)]
         return fits
+
+    def _overruled(
+        self, slot: Slot, fits: list[tuple[Attribute, float]]
+    ) -> list[tuple[Attribute, float]]:
+        """The fits, with the header's behind that of the word that the domain gives the column."""
+        own = self.thesaurus.attributes_of(header_words(slot.label), slot.kind in _NUMERIC)
+        if not (slot.words and own and own[0][1] > _WHOLE_FIT):
+            return fits
+        return [(a, fit if a.name == own[0][0].name else min(fit, 0.8)) for a, fit in fits]
+
+    def _suits(self, slot: Slot, attribute: Attribute, fit: float) -> bool:
+        """Whether the cells allow an attribute. `likes_children`, a yes or no, is no popularity."""
+        if slot.kind == "flag":
+            return fit > _WHOLE_FIT or not attribute.measure or attribute.name == "stock"
+        shown = self.units.starting(tokenize(slot.display.replace("{value}", " ")))[0]
+        if fit > _WHOLE_FIT + 0.1 or not (shown and attribute.measure):
+            return True
+        return any(unit.kind in (attribute.measure, "percent") for unit in shown)
+
+    def _settle_prices(self, fits: dict[str, list[tuple[Attribute, float]]]) -> None:
+        """Of two prices, one that is hardly ever the lower is the price before a discount."""
+        for table in self.knowledge.tables.values():
+            prices = [
+                slot
+                for name, slot in table.slots.items()
+                if slot.kind == "number" and fits[name] and fits[name][0][0].name == "price"
+                if self.lists["max"].isdisjoint(header_words(slot.column))
+            ]
+            for high, low in permutations(prices, 2) if len(prices) == 2 else ():
+                pairs = ((row.get(high.column), row.get(low.column)) for row in table.rows[:500])
+                known = [(a, b) for a, b in pairs if isinstance(a, Real) and isinstance(b, Real)]
+                named = all("price" in header_words(slot.column) for slot in prices)
+                if named and sum(b <= a <= 6 * b for a, b in known) > 0.9 * len(known) > 0:
+                    fits[high.name] = [(self.thesaurus.attribute("old_price"), 0.9)]
+                    break
 
     def _way(self, slot: Slot) -> list[list[str]]:
         """`start_city` beside `end_city` is an origin, and the other a destination."""
@@ -231,7 +275,8 @@ class Profile:
         names = dict.fromkeys([" ".join(header), *slot.words])
         column = Column(slot, attribute := fits[0][0] if fits else _UNKNOWN, attribute.rank)
         if table:
-            column.prose = table.cells.mean_words(slot.name) > _PROSE_WORDS and slot.kind != "name"
+            titled = slot.kind == "name" or attribute.name == "name"
+            column.prose = table.cells.mean_words(slot.name) > _PROSE_WORDS and not titled
             # The number that opens an address or a code is no quantity.
             worded = column.prose or (slot.kind in ("text", "choice") and is_verbatim(slot.column))
             found = None if worded else table.cells.range(slot.name)

@@ -111,6 +111,11 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
         if column.slot.name in message.senses[p]
     }
     graded = {place: sense.direction for place, sense in senses.items() if sense.direction}
+    if not graded and not any(
+        p in senses or message.listed(p, "most", "least", "smallest", "largest", "praise")
+        for p in marked
+    ):
+        return None  # In "the busiest on line 2" nothing says that "busiest" is of the line.
     direction = next(iter(graded.values()), 1)
     if any(message.listed(p, "least", "smallest") for p in marked if p not in graded):
         direction = -direction
@@ -146,7 +151,8 @@ def _ordering(
         named = any(
             columns[slot].range and s.weight > CLEAR and not s.direction for slot, s in senses
         )
-        return named and message.roles[place] in ("w", "it") and message.links[place] != IS_VALUE
+        roles = ("w", "it", "other") if place + 1 in marked else ("w", "it")
+        return named and message.roles[place] in roles and message.links[place] != IS_VALUE
 
     near = [
         place

@@ -25,7 +25,7 @@ def settle_roles(message: Message) -> None:
     if odds["out"] > 0.4 and any(_is_sought(message, place) for place in message.content):
         odds.update(out=0.3, find=0.7)
         for place in filter(message.is_telling, message.having("other", "it")):
-            if message.links[place] == IS_VALUE:
+            if message.links[place] == IS_VALUE or len(message.content) == 1:
                 message.give(place, "w")
     for run in message.runs(p for p in message.content if message.links[p] == IS_NAME):
         if _is_a_whole_name(message, run):
@@ -74,6 +74,8 @@ def settle_roles(message: Message) -> None:
             message.give(place, "w")  # In a shop of many things, "plants" are some of its rows.
         elif role == "best" and _is_only_a_column(message, place):
             message.give(place, "col")
+        elif role in ("eq", "w") and place in counted and _counts_rows(message, place):
+            message.give(place, "top")
         elif role == "top" and _counts_a_column(message, place):
             message.give(place, "eq")
 
@@ -93,8 +95,11 @@ def _is_a_whole_name(message: Message, run: list[int]) -> bool:
 
 def _is_sought(message: Message, place: int) -> bool:
     """Whether a value is itself looked for, as in "find a museum" and not "I need French help"."""
-    if message.links[place] != IS_VALUE or not message.is_telling(place):
+    link, alone = message.links[place], len(message.content) == 1
+    if link < (IN_NAME if alone or message.roles[place] == "w" else IS_VALUE):
         return False
+    if alone or not message.is_telling(place):
+        return message.is_telling(place) and not is_common(message.words[place])
     goes_on = place + 1 in message.content and not message.listed(place + 1, "grammar", "joints")
     return message.says("seeking", place - 4, place) and (not goes_on or place + 1 in message.nouns)
 
@@ -181,6 +186,14 @@ def _is_only_a_column(message: Message, place: int) -> bool:
         and any(sense.weight > CLEAR for sense in senses)
         and not message.words[place].endswith("st")
     )
+
+
+def _counts_rows(message: Message, place: int) -> bool:
+    """Whether a number says how many to list, as in "3 flavours with the least sugar"."""
+    if "best" not in message.roles[place:] or place + 1 not in message.content:
+        return False
+    named = place + 1 in message.nouns or any(map(message.profile.is_name, message.senses[place + 1]))
+    return named and message.words[place + 1][-1] == "s"
 
 
 def _counts_a_column(message: Message, place: int) -> bool:

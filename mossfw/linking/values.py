@@ -12,6 +12,7 @@ from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
 from mossfw.sheets.headers import header_words
 from mossfw.text.terms import holds
+from mossfw.text.tokens import tokenize
 
 _NAMES_IT = 0.5
 """The weight from which a word is taken to name a column."""
@@ -163,6 +164,11 @@ class ValueReader:
         message, first, last = self._message, span.places[0], span.places[-1]
         slot = self._columns[match.slot].slot
         texts = list({cell.text.lower(): cell.text for cell in match.cells}.values())
+        if texts[1:] and match.kind == WHOLE:  # "On ear" and "in ear" differ only in a filler.
+            around = tuple(w for w in message.words[max(0, first - 1) : last + 1] if w != "-")
+            typed = [text for text in texts if holds(around, (*tokenize(text.replace("-", " ")),))]
+            differ = len({tokenize(text)[0][:2] for text in texts}) > 1
+            texts = typed if typed and differ and len(tokenize(typed[0])) > 1 else texts
         as_said = match.phrase == tuple(message.terms[place] for place in span.places)
         words = [message.typed(first, last) if as_said else message.matcher.spelled(match.phrase)]
         hinted = message.hints(first, last).get(slot.name, 0) > _NAMES_IT
@@ -268,7 +274,11 @@ class ValueReader:
             return None  # "A good one" is no request for the very best.
         if column.range and direction:
             return {"pick": "highest" if negated != (direction > 0) else "lowest"}
-        counted = any(0 <= places[0] - amount.stop < 2 for amount in self._message.amounts)
+        counted = any(
+            0 <= places[0] - amount.stop < 2
+            or (0 < amount.begin - places[-1] < 7 and column.slot.name in message.senses[amount.stop - 1])
+            for amount in message.amounts
+        )
         may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
         if column.slot.kind == "number" and may_lack and not counted:
             return {"max": 0} if negated ^ lacking ^ freed else {"min": 0, "not": ["0"]}

@@ -3,7 +3,7 @@
 from mossfw.linking.bounds import Bound, BoundReader, bound_groups
 from mossfw.linking.constraints import Wish, joined
 from mossfw.linking.message import Message, Setting
-from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES
+from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
 from mossfw.linking.values import ValueReader
 from mossfw.schema.values import clauses
 
@@ -85,6 +85,13 @@ class WishReader:
         return wishes
 
 
+def _is_plainly_wished(wish: Wish, message: Message) -> bool:
+    """Whether a keyword is so surely meant that no row is the right answer."""
+    places = range(wish.first, wish.last + 1)
+    named = all(message.links[p] > IN_PROSE for p in places if p in message.content)
+    return named and message.wished[wish.first] > 0.97 and not is_common(message.words[wish.last])
+
+
 def findable(wishes: list[Wish], message: Message) -> list[Wish]:
     """Without the keywords that leave no row. The reply names those, and offers the rest."""
     keywords = [
@@ -93,6 +100,7 @@ def findable(wishes: list[Wish], message: Message) -> list[Wish]:
         if wish.role in ("w", "name")
         and wish.slot.kind != "choice"
         and clauses(wish.value) & {"about", "has"}
+        and not _is_plainly_wished(wish, message)
     ]
     if not keywords or len(wishes) == 1:
         return wishes

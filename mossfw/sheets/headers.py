@@ -54,6 +54,9 @@ def squash(header: str) -> str:
 
 def is_verbatim(header: str) -> bool:
     """Whether cells are codes, contact details or prose: never quantities, never lists."""
-    words = (word.rstrip("0123456789") for word in header_words(header))
+    words = [word.rstrip("0123456789") for word in header_words(header)]
     told = listed("codes", "contacts", "prose").intersection(words)
+    # A `summary_score`, a `street_parking_fee` and `mobile_data_gb` end in what they measure.
+    if told and words[-1] not in told and words[-1] not in listed("references"):
+        return not attribute_of(words[-1], True).measure
     return bool(told or _TOLD_IN_CHINESE.search(header))

@@ -20,6 +20,8 @@ class Terms:
         self._stemmer = Stemmer.Stemmer(rules["stemmer"], 0) if "stemmer" in rules else None
         self._lock = threading.Lock()  # A stemmer may not be used by two threads at once.
         self._fillers = frozenset(rules.get("fillers", ()))
+        groups = map(str.split, rules.get("unstemmed", ()))
+        self._own = {word: group[0] for group in groups for word in group}
         self.term: Callable[[str], str] = lru_cache(maxsize=100_000)(self._term)
         """A token's term, or "" for punctuation and for fillers such as "of"."""
 
@@ -30,8 +32,8 @@ class Terms:
             number = None if token[0] == "0" and token.isdigit() else parse_number(token)
             return token if number is None else str(number)
         word = unaccented(token).removesuffix("'s").replace("'", "")
-        if self._stemmer is None:
-            return word
+        if self._stemmer is None or word in self._own:
+            return self._own.get(word, word)
         with self._lock:
             return self._stemmer.stemWord(word)
 
