@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from mossfw.answers.wording import main_slots, row_text, search_text
+from mossfw.answers.wording import main_slots, row_text, search_text, telling_apart
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
 from mossfw.dialog.query import best_first, pointed_at
@@ -38,9 +38,11 @@ def list_rows(frame: Frame, found: Found) -> Proposal | None:
     rows = best_first(found.rows, found.constraints).limit(start + min(max(size, 1), _LONGEST_PAGE))
     keys, page = rows.keys()[start:], list(rows)[start:]
     requested = [found.table.slots[name] for name in frame.requests if name in found.table.slots]
+    apart = telling_apart(page, found, frame)
+    details = (requested or main_slots(row, found, frame, _DETAILS) for row in page)
     texts = [
-        row_text(row, requested or main_slots(row, found, frame, _DETAILS), found, frame)
-        for row in page
+        row_text(row, [*apart, *(s for s in slots if s not in apart)], found, frame)
+        for row, slots in zip(page, details, strict=True)
     ]
     entry = phrase(frame.knowledge, "entry")
     lines = [put(entry, number=number, value=text) for number, text in enumerate(texts, start + 1)]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from mossfw.answers.wording import cell_text, main_slots, search_text
+from mossfw.answers.wording import cell_text, main_slots, search_text, telling_apart
 from mossfw.dialog.compose import listing
 from mossfw.dialog.policy import answers, decide
 from mossfw.linking.linker import linker
@@ -62,24 +62,16 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
         for s in main_slots(found.row, found, frame, most, describes)
         if s.name not in frame.requests
     ]
-    if found.named and name and (apart := _telling_apart(found, name, frame)):
-        act.append({"intent": "namesakes"})
-        told = list(dict.fromkeys([apart, *told])) if apart not in frame.requests else told
+    if found.named and name:
+        namesakes = found.table.filter({name.name: [str(found.row.get(name.column))]})
+        others = [row for row in namesakes.limit(_FEW_ROWS) if row != found.row]
+        for apart in telling_apart([found.row, *others], found, frame):
+            act.append({"intent": "namesakes"})
+            told = list(dict.fromkeys([apart.name] * (apart.name not in frame.requests) + told))
     act += [{"intent": "inform", "slot": slot} for slot in told] + asked
     slots = [found.table.slots[i["slot"]] for i in act if i["intent"] == "inform"]
     fillers = {slot.token: cell_text(found.row, slot, frame) for slot in slots}
     return Proposal(act, fillers | {"<search>": search_text(found, frame)})
-
-
-def _telling_apart(found: Found, name: Slot, frame: Frame) -> str | None:
-    """The slot in which the row differs most plainly from others of the same name, if any."""
-    row = found.row or {}
-    rows = found.table.filter({name.name: [str(row.get(name.column))]})
-    others = [other for other in rows.limit(_FEW_ROWS) if other != row]
-    slots = main_slots(row, found, frame, _ALL_DETAILS) if others else []
-    slots.sort(key=lambda slot: slot.kind != "choice")
-    differing = (s for s in slots if any(o.get(s.column) != row.get(s.column) for o in others))
-    return next((slot.name for slot in differing), None)
 
 
 def _narrowing(frame: Frame, found: Found) -> Proposal | None:

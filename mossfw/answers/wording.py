@@ -1,9 +1,9 @@
 """Words searches, rows and cells, for the answers to put in their placeholders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from textwrap import shorten
 
-from mossfw.dialog.compose import listing, phrase, put
+from mossfw.dialog.compose import phrase, put
 from mossfw.dialog.filling import show
 from mossfw.linking.linker import linker
 from mossfw.linking.profile import Column
@@ -79,5 +79,16 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = Fa
     return [column.slot for column in sorted(columns, key=order)[:most]]
 
 
-def joined(texts: list[str], frame: Frame, last: str = "and") -> str:
-    return listing(frame.knowledge, texts, last)
+def telling_apart(rows: Sequence[Row], found: Found, frame: Frame) -> list[Slot]:
+    """The one slot in which rows that share a name differ most plainly, if they do."""
+    name = frame.knowledge.domain.name_slot.get(found.table.name)
+    if name is None or len({str(row.get(name.column)) for row in rows}) == len(rows):
+        return []
+
+    def variety(slot: Slot) -> tuple[int, bool]:
+        pairs = {(str(row.get(name.column)), str(row.get(slot.column))) for row in rows}
+        return len(pairs) if slot.kind == "choice" or len(pairs) == 1 else 1, len(pairs) > 1
+
+    slots = main_slots(rows[0], found, frame, len(found.table.slots))
+    best = max(slots, key=variety, default=None)
+    return [best] if best and variety(best)[1] else []

@@ -178,9 +178,14 @@ class Column:
         """Higher for a better name column: one called so, else text that tells rows apart."""
         words = set(header_words(self.label)) or set(self.words)
         rest, titled = words - listed("names"), bool(words & listed("names"))
-        textual = self.kind in ("choice", "text") and not self.has_lists and self.filled > 0.5
-        short = textual and self.mostly(lambda item: len(str(item)) <= 120)
-        plain = short and not is_verbatim(self.header) and not self.matches(_CONTACT)
+        single = len(self.items) < 1.4 * len(self.cells)
+        textual = self.kind in ("choice", "text") and single and self.filled > 0.5
+        short = textual and self.mostly(lambda item: len(str(item)) <= (200 if titled else 120))
+        verbatim = is_verbatim(self.header) and not titled
+        plain = short and not (verbatim or self.attribute.measure or self.matches(_CONTACT))
+        plain = plain and (not self.has_lists or self.share > 0.8)
+        of_another = self.attribute.name in listed("places", "owners")
+        worded = sum(" " in str(item) for item in self._counts) > len(self._counts) / 2
         own = bool(rest) and rest <= set(noun.split())
         called = rest <= listed("things") | set(noun.split())
         other = attribute_of(" ".join(w for w in self.words if w in rest)).name
@@ -191,6 +196,7 @@ class Column:
             plain and (own or (called and self.share > 0.1) or (titled and unique and not other)),
             plain and (titled or is_noun(" ".join(self.words))) and unique,
             plain and titled and self.share > 0.2,
+            plain and self.share > 0.8 and worded and not of_another,
             short and unique and self.attribute.name == "address",
             plain and unique and not self.attribute.name and not self.is_reference(noun),
             self.is_reference(noun),
@@ -230,6 +236,7 @@ class Columns:
                 self.left_out[column.header] = "back office"
             else:
                 earlier.append(column)
+        self._keep_an_id()
         self._keep_a_picture()
 
     def _keep_a_picture(self) -> None:
@@ -240,6 +247,13 @@ class Columns:
             del self.left_out[best.header]
             best.kind, best.label = "text", "picture"
 
+    def _keep_an_id(self) -> None:
+        """Where some rows have no name, their id is all that a customer can quote."""
+        ids = [c for c in self.all if self.left_out.get(c.header) == "an id" and c.share > 0.9]
+        if ids and self.name and self.name.filled < 0.95 and not ids[0].matches(_OPAQUE):
+            del self.left_out[ids[0].header]
+            ids[0].kind = "text"
+
     def _name(self, kept: list[Column]) -> Column | None:
         """Something must identify a row, if only its id. A date or a time never does."""
         texts = [c for c in kept if c.kind in ("choice", "text") or c.is_reference(self.noun)]
@@ -247,7 +261,9 @@ class Columns:
         if best and (best.share > 0.2 or any(best.name_likeness(self.noun)[:3])):
             return best
         ids = [c for c in self.all if self.left_out.get(c.header) == "an id" and c.share > 0.9]
-        others = [c for c in kept if c.kind not in ("date", "time", "flag")]
+        others = [
+            c for c in kept if c.kind not in ("date", "time", "flag") and not c.attribute.measure
+        ]
         return next(iter(ids), best or max(others, key=lambda c: c.share, default=None))
 
 

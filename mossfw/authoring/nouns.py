@@ -27,7 +27,9 @@ def plural(noun: str) -> str:
 
 def _singular(word: str) -> str:
     # inflect takes any word for a plural, and would make "clas" of "class".
-    return word if word.endswith(("ss", "us", "is")) else _inflect().singular_noun(word) or word
+    if word.endswith(("ss", "us", "is")) or is_noun(word):
+        return word
+    return _inflect().singular_noun(word) or word
 
 
 @cache

@@ -23,6 +23,8 @@ class Range(NamedTuple):
     highest: float
     whole: bool
     unit: Unit | None
+    opens: bool = True
+    """Whether most cells start with their number, as "3 hours" does and "Type 2" does not."""
 
 
 class Quantities(NamedTuple):
@@ -31,13 +33,15 @@ class Quantities(NamedTuple):
     positions: np.ndarray
     numbers: np.ndarray
     unit: Unit | None = None
+    opens: bool = True
 
     def range(self) -> Range | None:
         if not len(numbers := np.sort(self.numbers)):
             return None
         edge = len(numbers) // 20
         lowest, low, high, highest = numbers[[0, edge, -1 - edge, -1]].tolist()
-        return Range(lowest, low, high, highest, bool((numbers % 1 == 0).all()), self.unit)
+        whole = bool((numbers % 1 == 0).all())
+        return Range(lowest, low, high, highest, whole, self.unit, self.opens)
 
 
 def moment_number(text: str) -> float | None:
@@ -81,7 +85,8 @@ def of_texts(texts: Mapping[str, Sequence[int]], units: Units) -> Quantities:
     }
     covered = sum(len(texts[text]) for text in numbers if numbers[text])
     enough = covered >= _FEWEST_SHARE * sum(map(len, texts.values()))
-    return _spread(texts, numbers if enough else {})._replace(unit=own)
+    opens = 2 * sum(len(texts[text]) for text in numbers if not text[0].isalpha()) > covered
+    return _spread(texts, numbers if enough else {})._replace(unit=own, opens=opens)
 
 
 def _amounts(text: str, units: Units) -> list[tuple[float, Unit | None]]:

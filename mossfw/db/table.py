@@ -225,7 +225,7 @@ class Table:
         low, high = condition.get("min", -np.inf), condition.get("max", np.inf)
         if slot in self._numbers and not isinstance(low, str) and not isinstance(high, str):
             return _pack((self._numbers[slot] >= low) & (self._numbers[slot] <= high))
-        positions, numbers, _ = self.cells.quantities(slot)
+        positions, numbers, *_ = self.cells.quantities(slot)
         fitting = (numbers >= as_quantity(low)) & (numbers <= as_quantity(high))
         for text in condition.get("not", ()):
             fitting &= numbers != _as_number(text)
@@ -235,7 +235,7 @@ class Table:
         """Numbers that sort as the rows' cells do, with NaN for an empty one."""
         if slot in self._numbers:
             return self._numbers[slot][positions]
-        holders, numbers, _ = self.cells.quantities(slot)
+        holders, numbers, *_ = self.cells.quantities(slot)
         if len(numbers):
             ranks = np.full(len(self.rows), np.nan)
             (np.fmax if descending else np.fmin).at(ranks, holders, numbers)

@@ -39,7 +39,18 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
     if intents == {"ask"} and not (rows or setting.shown) and message.says("overall"):
         intents = {"values"}
-    if intents == {"values"} and setting.shown and len(message.content) == 1:
+    if (
+        "values" in intents
+        and setting.shown
+        and (
+            len(message.content) == 1
+            or (message.intent_odds["ask"] > message.intent_odds["values"])
+        )
+    ):
+        intents = intents - {"values"} | {"ask"}
+    if intents == {"find"} and not rows and _asks_for_values(message):
+        intents = {"values"}
+    if intents == {"count"} and len(setting.shown) == 1 and _counts_a_cell(message):
         intents = {"ask"}
     # A question about an unknown row must not be answered for another.
     if rows or not (message.ignored and intents & QUESTIONS):
@@ -64,6 +75,27 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         act = [{"intent": "unclear"}] * bool(message.ignored)
     act += [{"intent": "ignore", "value": words} for words in message.ignored]
     return act or _without_content(message, intents, setting)
+
+
+def _asks_for_values(message: Message) -> bool:
+    """As in "which states have a resort with 30 lifts?"."""
+    plural = (p for p in message.having("ask") if message.words[p][-1] == "s")
+    asked = [p for p in plural if message.follows("which", p) and p not in message.nouns]
+    return any(column.slot.kind == "choice" for column, _ in message.meant(asked)[:1])
+
+
+def _counts_a_cell(message: Message) -> bool:
+    """Whether a bare "how many …?" after a row is about one of its numbers."""
+    rest = [p for p in message.content if not message.listed(p, "grammar", "asking")]
+    meant = (column for column, score in message.meant(rest)[:1] if score > 0.3)
+    if (
+        len(rest) != 1
+        or message.says("auxiliaries")
+        or not any(c.measure in ("count", "") and c.slot.kind == "number" for c in meant)
+    ):
+        return False
+    message.recast(rest, "ask")
+    return True
 
 
 def _without_content(message: Message, intents: set[str], setting: Setting) -> Act:
@@ -196,6 +228,13 @@ class _Task:
             act.append({"intent": "request", "slot": name.name})
         vague = all(message.listed(place, "details") for place in message.having("ask"))
         describes = "ask" in intents and vague
+        if describes and not act and any(message.follows("contents", p) for p in range(5)):
+            own = message.profile.of_table(self._setting.table)
+            act = [
+                {"intent": "request", "slot": c.slot.name}
+                for c in own
+                if c.attribute.name == "ingredients"
+            ]
         return act or ([{"intent": "describe"}] if describes else [])
 
     def _listing(self) -> Act:

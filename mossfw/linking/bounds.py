@@ -40,6 +40,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     places = range(amount.start, amount.end)
     if not message.used.isdisjoint(places):
         return None
+    if message.says("ordinal_endings", amount.end, amount.end + 1) and amount.kind == "number":
+        return None  # "For a 21st birthday"
     if amount.period is not None:
         return Bound(amount, "eq")
     role = message.role_of(places, (*BOUNDS, *WISHES, "other", "top", "nth", "it"))[0]
@@ -53,6 +55,9 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     )
     # In "a one night stay" the "one" is no pronoun.
     counted = amount.units and amount.begin and message.listed(amount.begin - 1, "articles")
+    labelled = message.roles[amount.begin - 1 : amount.begin] == ["col"] and role == "other"
+    labelled = labelled and not message.listed(amount.start, "grammar", "articles")
+    sure = sure or (labelled and bool(message.senses[amount.begin - 1]))
     sure = sure or rated or bool(counted and message.intent_odds["find"] > 0.5)
     marked = amount.units or amount.multiplier > 1 or amount.years
     if message.listed(amount.start, "grammar", "articles") and not sure:  # "One", "an hour"
@@ -228,6 +233,7 @@ class BoundReader:
             return None
         hint = hints.get(slot.name, 0)
         if hint < 0.3:
+            score -= 0.7 * (column.measure == "score" and bound.operator == "eq")
             score -= slot.table is not None and max(hints.values(), default=0) > 0.75
             score -= 2.5 * self._counts_something_else(amount) + 1.5 * (
                 self._is_of_another_column(amount)
@@ -331,6 +337,11 @@ class BoundReader:
         loose = len(self._message.words[amount.stop - 1]) == 1 and not amount.is_money
         if column.measures & measures:
             return 2 + 0.5 * (column.unit in amount.units) - 2 * (loose and not column.unit)
+        usual = {
+            unit for word in column.attribute.units for unit in self._profile.units.named(word)
+        }
+        if not column.measure and not usual.isdisjoint(amount.units):
+            return 1
         if measures:
             return (
                 -0.5 if loose else -1.5 - amount.is_money if column.measure in ("", "count") else -5
@@ -379,7 +390,11 @@ class BoundReader:
         """The direction of "older than 2009" and "no heavier than 2 kg", by the column's own words."""
         message = self._message
         than = amount.begin - 1
-        if than < 1 or not message.listed(than, "than") or (column.holds_years and not amount.years):
+        if (
+            than < 1
+            or not message.listed(than, "than")
+            or (column.holds_years and not amount.years)
+        ):
             return None
         sense = message.senses[than - 1].get(column.slot.name)
         if not (sense and sense.direction) or message.says("most", than - 2, than - 1):

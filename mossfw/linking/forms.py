@@ -152,7 +152,9 @@ def _is_labelled(message: Message, place: int, reach: int = 4) -> bool:
         return False
     slots = {cell.slot for cell in message.matcher.whole((message.terms[place],))}
     before = (
-        sense for senses in message.senses[max(0, place - reach) : place] for sense in senses.items()
+        sense
+        for senses in message.senses[max(0, place - reach) : place]
+        for sense in senses.items()
     )
     return message.words[place].isalpha() and any(
         slot in slots and sense.weight > CLEAR for slot, sense in before

@@ -1,7 +1,7 @@
 """Chooses a message's intents from the tagger's odds and the words' settled roles."""
 
 from mossfw.linking.message import CLEAR, Message
-from mossfw.linking.tagger import BOUNDS, IS_VALUE, is_known
+from mossfw.linking.tagger import BOUNDS, IS_NAME, IS_VALUE, is_known
 
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
 _SURE = 0.85
@@ -25,6 +25,8 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"values"} | {"list"}
     if "more" in intents and message.says("one_other") and not message.says("pages"):
         intents = intents - {"more"} | {"another"}
+    if "values" in intents and _names_a_row(message):
+        intents = intents - {"values"} | {"ask"}
     if _seeks_rows(message, intents):
         intents = intents - {"ask", "values"} | {"find"}
     if {"find", "yesno"} <= intents:
@@ -51,6 +53,15 @@ def chosen_intents(message: Message) -> set[str]:
     if best in ("out", "help") and (odds[best] < 0.9 or (message.nouns and odds["find"] > 0.5)):
         return _despite_doubt(message) or intents
     return intents
+
+
+def _names_a_row(message: Message) -> bool:
+    """As in "which colours does the Aurora come in?"."""
+    runs = message.runs(p for p in message.having("w", "name") if message.links[p] == IS_NAME)
+    cells = (message.matcher.whole(tuple(message.terms[p] for p in run)) for run in runs)
+    named = any(sum(len(cell.rows) for cell in own) == 1 for own in cells)
+    asked = message.meant(message.having("ask"))[:1]
+    return named and not message.nouns and any(c.slot.kind != "name" for c, _ in asked)
 
 
 def _seeks_rows(message: Message, intents: set[str]) -> bool:

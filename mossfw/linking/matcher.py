@@ -45,6 +45,10 @@ class Matcher:
         """The terms that stand side by side in some short cell."""
         self._short: dict[str, int] = {}
         """The strongest link of each term that some cell other than a description has."""
+        self._headers = {
+            name: set(self._terms.phrase(" ".join(header_words(column.slot.column))))
+            for name, column in profile.columns.items()
+        }
         for index in self._indexes:
             for cell in index.cells:
                 if not profile.columns[cell.slot].prose:
@@ -69,7 +73,8 @@ class Matcher:
     def _add(self, cell: Cell, said: str = "") -> None:
         is_name = self._profile.columns[cell.slot].slot.kind == "name"
         link = tagger.IN_NAME if is_name else tagger.IN_VALUE
-        for term in cell.phrase:
+        # The words of "Wet Grip C" under `wet_grip` name the column, and are no wish.
+        for term in (t for t in cell.phrase if is_name or t not in self._headers[cell.slot]):
             self._short[term] = max(link, self._short.get(term, 0))
         self.pairs.update(pairwise(cell.phrase))
         if 0 < len(cell.phrase) <= _LONGEST_VALUE:

@@ -144,7 +144,8 @@ class Message:
     def is_flag(self, place: int) -> bool:
         """Whether a word names a column of yes and no."""
         columns, senses = self.profile.columns, self.senses[place].items()
-        return any(columns[slot].slot.kind == "flag" and s.weight > 0.5 for slot, s in senses)
+        least = max([0.5, *(sense.weight - 0.35 for _, sense in senses)])
+        return any(columns[slot].slot.kind == "flag" and s.weight > least for slot, s in senses)
 
     def role_odds(self, places: Collection[int], among: Iterable[str]) -> float:
         """How likely some words are, on average, to have one of the roles."""

@@ -55,7 +55,7 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
             message.profile.columns[m.slot].slot.kind == "choice" for m in choices
         )
         asks = intents & {"compare", "do", "yesno"} or message.having("ask", "col")
-        one = not named.rivals or (about_rows and (asks or named.exact))
+        one = not named.rivals or (about_rows and (asks or (named.exact and "find" not in intents)))
         if one and (not valued or (about_rows and asks and (stated or named.exact))):
             rows.append(named)
             message.used.update(
@@ -70,6 +70,13 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
 def _runs(message: Message, intents: set[str], setting: Setting) -> list[list[int]]:
     """The words of each name."""
     places = message.having("name")
+    for amount in (a for a in message.amounts if a.units and a.start in places):
+        own = [place for place in message.content if amount.start <= place < amount.stop]
+        if not message.matches(own) and not any(message.matches([p]) for p in own):
+            # The "55 inch" of "the 55 inch Sony" is in a column of numbers.
+            message.recast(own, "col")
+            message.recast(range(amount.start, amount.end), "eq")
+            places = message.having("name")
     if intents & QUESTIONS:
         places = sorted({*places, *_describing(message, places, intents, setting)})
     runs = list(message.runs(places, message.profile.lists["in_names"]))

@@ -157,7 +157,11 @@ class _Reader:
             earliest = datetime.date.fromordinal(int(min(known.lowest for known in self._dates)))
             for back in (364, 330) if min(filter(None, period)) > latest else ():
                 earlier = read(words, latest - datetime.timedelta(back), order)
-                if earlier and _is_yearly(period, earlier) and max(filter(None, earlier)) >= earliest:
+                if (
+                    earlier
+                    and _is_yearly(period, earlier)
+                    and max(filter(None, earlier)) >= earliest
+                ):
                     period = earlier
                     break
         days = zip(("min", "max"), period or (), strict=False)

@@ -1,17 +1,15 @@
 """What each column is: its attribute, its unit and range, and the words by which people mean it."""
 
-import re
 from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
-from itertools import permutations
-from numbers import Real
 from typing import NamedTuple
 
 from attrs import define, field
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.quantities import Range
+from mossfw.linking.attributes import NUMERIC, TIED, Attributes, Fits, initials
 from mossfw.linking.tagger import is_common, is_known
 from mossfw.schema.domain import Slot
 from mossfw.sheets.headers import header_words, is_verbatim
@@ -22,10 +20,8 @@ from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS = 9
-_QUALIFIER = re.compile(r"[(\[]|[ _]for[ _]")
 _NO_LISTS: frozenset[str] = frozenset()
-_NUMERIC = ("number", "count", "date", "time")
-_TIED, _PLAIN_FIT, _WHOLE_FIT = 0.08, 0.65, 0.85
+_PLAIN_FIT = 0.65
 _UNKNOWN = Attribute("", ())
 
 
@@ -69,7 +65,7 @@ class Column:
     @property
     def prior(self) -> float:
         """How likely it is to be meant, before any word says so."""
-        return 0.15 * self.rank - 0.6 * self.minor
+        return 0.15 * self.rank + 0.2 * bool(self.attribute.name) - 0.2 - 0.6 * self.minor
 
 
 class Sense(NamedTuple):
@@ -78,11 +74,6 @@ class Sense(NamedTuple):
     weight: float
     direction: int = 0
     """1 if it means a high value, as "heavy" does, and -1 if a low one."""
-
-
-def _initials(header: list[str]) -> list[str]:
-    """ "bpm" for "Beats per minute"."""
-    return ["".join(word[0] for word in header)] if len(header) > 2 and "per" in header else []
 
 
 class Profile:
@@ -106,15 +97,17 @@ class Profile:
         self.before: dict[str, set[str]] = {}
         """The columns whose values a word announces, as "from" does an origin."""
         self._headers: dict[str, set[str]] = {}
-        fits = self._fits()
-        self._settle_prices(fits)
-        self.columns = {s.name: self._column(s, fits[s.name]) for s in knowledge.domain.slots}
+        self._attributes = Attributes(knowledge, self.thesaurus, self.units, self.lists)
+        slots = knowledge.domain.slots
+        ranges = {slot.name: self._range(slot) for slot in slots}
+        fits = self._attributes.fits(ranges)
+        self.columns = {s.name: self._column(s, fits[s.name], ranges[s.name]) for s in slots}
         self._pair_ends()
         self._demote({name: own[0][1] for name, own in fits.items() if own})
         self.quantities = [
             column
             for column in self.columns.values()
-            if column.range or (column.slot.table is None and column.slot.kind in _NUMERIC)
+            if column.range or (column.slot.table is None and column.slot.kind in NUMERIC)
         ]
         self.nouns = {
             phrase: spec.name
@@ -182,118 +175,40 @@ class Profile:
             first = best.setdefault((column.slot.table, column.attribute.name), column)
             if column not in (first, first.partner) or fits[name] < _PLAIN_FIT:
                 column.rank = min(column.rank, 1)
-                column.minor = fits[name] < fits[first.slot.name] - _TIED
+                column.minor = fits[name] < fits[first.slot.name] - TIED
 
-    def _fits(self) -> dict[str, list[tuple[Attribute, float]]]:
-        """Each column's attributes. Beside `ram`, a `memory` is the other thing that it may be."""
-        fits = {}
-        for slot in self.knowledge.domain.slots:
-            numeric = slot.kind in _NUMERIC
-            names = [header_words(name) for name in (slot.column, *slot.words)]
-            # In "cost (for two people)" what comes first says what the column is.
-            head = header_words(_QUALIFIER.split(slot.column)[0])
-            if head != names[0] and self.thesaurus.attributes_of(head, numeric):
-                names[0] = head
-            if slot.kind == "number" and names[0][1:] and names[0][-1] in self.lists["dated"]:
-                names.append(["year"])
-            names += [[initials] for initials in _initials(names[0])]
-            # In a table of courses, `course_level` is a level.
-            nouns = [spec.noun for spec in self.knowledge.domain.tables if spec.name == slot.table]
-            names = [name[1:] if name[1:] and name[0] in nouns else name for name in names]
-            names += self._way(slot)
-            found = [fit for name in names for fit in self.thesaurus.attributes_of(name, numeric)]
-            # A unit says little by itself: `height_inches` is a height, and no screen.
-            plain = (
-                [word for word in name if not self.units.named(word)] or name for name in names
-            )
-            found = [fit for fit in found if fit[1] > _WHOLE_FIT]
-            found += [fit for name in plain for fit in self.thesaurus.attributes_of(name, numeric)]
-            found = list(
-                {fit[0].name: fit for fit in sorted(found, key=lambda fit: fit[1])}.values()
-            )
-            found = [fit for fit in self._overruled(slot, found) if self._suits(slot, *fit)]
-            if slot.kind == "number":  # A time of day is no plain number.
-                found = [fit for fit in found if fit[0].measure or "when" not in fit[0].asks]
-            elif slot.kind == "time":  # Nor is it a duration, unless it can be nothing else.
-                found = [fit for fit in found if not fit[0].measure] or found
-            fits[slot.name] = sorted(found, key=lambda fit: -fit[1])
-        tied = [name for name, own in fits.items() if own[1:] and own[1][1] > own[0][1] - _TIED]
-        sure = {own[0][0].name for name, own in fits.items() if own and name not in tied}
-        for name in tied:
-            if fits[name][0][0].name in sure:
-                fits[name] = [*fits[name][1:], (fits[name][0][0], 0.7)]
-        return fits
-
-    def _overruled(
-        self, slot: Slot, fits: list[tuple[Attribute, float]]
-    ) -> list[tuple[Attribute, float]]:
-        """The fits, with the header's behind that of the word that the domain gives the column."""
-        own = self.thesaurus.attributes_of(header_words(slot.label), slot.kind in _NUMERIC)
-        if not (slot.words and own and own[0][1] > _WHOLE_FIT):
-            return fits
-        return [(a, fit if a.name == own[0][0].name else min(fit, 0.8)) for a, fit in fits]
-
-    def _suits(self, slot: Slot, attribute: Attribute, fit: float) -> bool:
-        """Whether the cells allow an attribute. `likes_children`, a yes or no, is no popularity."""
-        if slot.kind == "flag":
-            return fit > _WHOLE_FIT or not attribute.measure or attribute.name == "stock"
-        shown = self.units.starting(tokenize(slot.display.replace("{value}", " ")))[0]
-        if fit > _WHOLE_FIT + 0.1 or not (shown and attribute.measure):
-            return True
-        return any(unit.kind in (attribute.measure, "percent") for unit in shown)
-
-    def _settle_prices(self, fits: dict[str, list[tuple[Attribute, float]]]) -> None:
-        """Of two prices, one that is hardly ever the lower is the price before a discount."""
-        for table in self.knowledge.tables.values():
-            prices = [
-                slot
-                for name, slot in table.slots.items()
-                if slot.kind == "number" and fits[name] and fits[name][0][0].name == "price"
-                if self.lists["max"].isdisjoint(header_words(slot.column))
-            ]
-            for high, low in permutations(prices, 2) if len(prices) == 2 else ():
-                pairs = ((row.get(high.column), row.get(low.column)) for row in table.rows[:500])
-                known = [(a, b) for a, b in pairs if isinstance(a, Real) and isinstance(b, Real)]
-                named = all("price" in header_words(slot.column) for slot in prices)
-                if named and sum(b <= a <= 6 * b for a, b in known) > 0.9 * len(known) > 0:
-                    fits[high.name] = [(self.thesaurus.attribute("old_price"), 0.9)]
-                    break
-
-    def _way(self, slot: Slot) -> list[list[str]]:
-        """`start_city` beside `end_city` is an origin, and the other a destination."""
-        first, *rest = header_words(slot.column) or [""]
-        headers = (header_words(s.column) for s in self.knowledge.domain.columns(slot.table))
-        twins = {header[0] for header in headers if rest and header[1:] == rest}
-        for own, other in (("origin", "destination"), ("destination", "origin")):
-            if slot.kind not in (*_NUMERIC, "date", "time") and first in self.lists[own]:
-                return [[own]] * (not twins.isdisjoint(self.lists[other]))
-        return []
-
-    def _column(self, slot: Slot, fits: list[tuple[Attribute, float]]) -> Column:
-        header = header_words(slot.column)
+    def _is_wordy(self, slot: Slot) -> bool:
         table = self.knowledge.tables.get(slot.table or "")
+        return table is not None and table.cells.mean_words(slot.name) > _PROSE_WORDS
+
+    def _range(self, slot: Slot) -> Range | None:
+        """The number that opens an address or a code is no quantity."""
+        table = self.knowledge.tables.get(slot.table or "")
+        worded = slot.kind in ("text", "choice") and is_verbatim(slot.column)
+        if table is None or worded or self._is_wordy(slot):
+            return None
+        found = table.cells.range(slot.name)
+        return found if found and (found.unit or slot.kind != "text") else None
+
+    def _column(self, slot: Slot, fits: Fits, known: Range | None) -> Column:
+        header = header_words(slot.column)
         names = dict.fromkeys([" ".join(header), *slot.words])
         column = Column(slot, attribute := fits[0][0] if fits else _UNKNOWN, attribute.rank)
-        if table:
-            titled = slot.kind == "name" or attribute.name == "name"
-            column.prose = table.cells.mean_words(slot.name) > _PROSE_WORDS and not titled
-            # The number that opens an address or a code is no quantity.
-            worded = column.prose or (slot.kind in ("text", "choice") and is_verbatim(slot.column))
-            found = None if worded else table.cells.range(slot.name)
-            column.range = found if found and (found.unit or slot.kind != "text") else None
-        if slot.kind in _NUMERIC or column.range:
+        column.prose = self._is_wordy(slot) and "name" not in (slot.kind, attribute.name)
+        column.range = known
+        if slot.kind in NUMERIC or column.range:
             self._measure(column, header)
         for name in names:
             self._add_header(slot, name.split())
-        self._add(slot, [*slot.questions, *_initials(header)], 1.0)
+        self._add(slot, [*slot.questions, *initials(header)], 1.0)
         for phrasing in slot.phrasings:
             lead, _, tail = (tokenize(part) for part in phrasing.partition("{value}"))
             self._add(slot, [word for word in (*lead[:-1], *tail) if len(word) > 3], 0.8)
             self._announce(slot, lead[-1:])
         if not column.unit:  # A length with no unit may be in minutes.
-            column.others = [a for a, fit in fits[1:] if fit > fits[0][1] - _TIED and a.measure]
+            column.others = [a for a, fit in fits[1:] if fit > fits[0][1] - TIED and a.measure]
         for attribute, fit in fits:
-            self._add_attribute(column, attribute, fit if fit > fits[0][1] - _TIED else 0.6 * fit)
+            self._add_attribute(column, attribute, fit if fit > fits[0][1] - TIED else 0.6 * fit)
         return column
 
     def _measure(self, column: Column, header: list[str]) -> None:
@@ -306,11 +221,12 @@ class Profile:
         # A unit follows what it measures: "min" in `min_age` is none, nor "month" in "per month".
         named = [word for at, word in enumerate(header) if header[at - 1] != "per"]
         named = named[1:] if column.end and len(named) > 1 else named
-        units = [*self.units.starting(shown)[0], *in_cells]
+        stated = [*self._attributes.stated_units(column.slot), *in_cells]
+        units = [*stated]
         units += [unit for word in reversed(named) for unit in self.units.named(word)]
         wanted = column.attribute.measure
         fitting = (u for u in units if wanted in ("", u.kind))
-        column.unit = next(fitting, units[0] if units and (shown or in_cells) else None)
+        column.unit = next(fitting, stated[0] if stated else None)
 
     def _add_header(self, slot: Slot, words: list[str]) -> None:
         telling = [word for word in words if word not in self.lists["idle"]] or words

@@ -123,6 +123,7 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
         not graded
         and column.attribute.better == "low"
         and any(message.listed(p, "praise") for p in marked)
+        and not (column.measure == "money" and message.says("max", marked[0], marked[-1] + 1))
     ):
         direction = -direction
     if column.partner and not message.ends_named() and (column.end == "max") != (direction > 0):

@@ -95,7 +95,7 @@ def _is_a_whole_name(message: Message, run: list[int]) -> bool:
 
 def _is_sought(message: Message, place: int) -> bool:
     """Whether a value is itself looked for, as in "find a museum" and not "I need French help"."""
-    link, alone = message.links[place], len(message.content) == 1
+    link, alone = message.links[place], len(message.content) <= 2
     if link < (IN_NAME if alone or message.roles[place] == "w" else IS_VALUE):
         return False
     if alone or not message.is_telling(place):
@@ -192,7 +192,9 @@ def _counts_rows(message: Message, place: int) -> bool:
     """Whether a number says how many to list, as in "3 flavours with the least sugar"."""
     if "best" not in message.roles[place:] or place + 1 not in message.content:
         return False
-    named = place + 1 in message.nouns or any(map(message.profile.is_name, message.senses[place + 1]))
+    named = place + 1 in message.nouns or any(
+        map(message.profile.is_name, message.senses[place + 1])
+    )
     return named and message.words[place + 1][-1] == "s"
 
 

@@ -37,11 +37,14 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
         keeps = table and DONTCARE not in (held, value)
         state[name] = _added(name, held, value, table, words, profile) if table and keeps else value
     for table in profile.knowledge.tables.values():
-        if _starts_anew(said, before, table, profile) and not table.filter(
-            table.constraints(state)
-        ):
+        if not table.constraints(said) or table.filter(table.constraints(state)):
+            continue
+        # A search that had already found nothing is not what the user goes on from.
+        failed = not table.filter(table.constraints(before))
+        if failed or _starts_anew(said, before, words, table, profile):
             for name in table.constraints(before).keys() - said.keys():
-                if not _is_bound(state[name]) and not table.filter(said | {name: state[name]}):
+                kept = _is_bound(state[name]) and not failed
+                if not kept and not table.filter(said | {name: state[name]}):
                     del state[name]
     return state
 
@@ -106,8 +109,11 @@ def _added(
     return narrowed if table.filter({name: narrowed}) else new
 
 
-def _starts_anew(said: State, old: State, table: Table, profile: Profile) -> bool:
+def _starts_anew(said: State, old: State, words: list[str], table: Table, profile: Profile) -> bool:
     """Whether the user turns to another kind of thing, which the old wishes were not about."""
+    named = any((profile.terms.term(word),) in profile.nouns for word in words[-2:])
+    if named and profile.lists["adds"].isdisjoint(words) and not any(map(_is_bound, said.values())):
+        return True
     for name in table.constraints(said):
         column = profile.columns[name]
         names_rows = (

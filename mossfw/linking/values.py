@@ -276,7 +276,10 @@ class ValueReader:
             return {"pick": "highest" if negated != (direction > 0) else "lowest"}
         counted = any(
             0 <= places[0] - amount.stop < 2
-            or (0 < amount.begin - places[-1] < 7 and column.slot.name in message.senses[amount.stop - 1])
+            or (
+                0 < amount.begin - places[-1] < 7
+                and column.slot.name in message.senses[amount.stop - 1]
+            )
             for amount in message.amounts
         )
         may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")

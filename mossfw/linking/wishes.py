@@ -80,7 +80,8 @@ class WishReader:
         coded = digits > 3 and all(message.links[amount.start] == IS_VALUE for amount, _ in group)
         if coded or (exact and (worth or len(head) > 1 or digits > 2)):
             wishes = self._values.read(own)
-        if not wishes:
+        per = message.listed(first.start, "articles") and len(message.amounts) > 1
+        if not wishes and not per:  # "500 inches of snow a year"
             message.ignore(list(range(first.begin, group[-1].amount.stop)))
         return wishes
 
@@ -98,7 +99,7 @@ def findable(wishes: list[Wish], message: Message) -> list[Wish]:
         wish
         for wish in wishes
         if wish.role in ("w", "name")
-        and wish.slot.kind != "choice"
+        and (wish.slot.kind != "choice" or sum(w.slot == wish.slot for w in wishes) > 1)
         and clauses(wish.value) & {"about", "has"}
         and not _is_plainly_wished(wish, message)
     ]

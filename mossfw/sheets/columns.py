@@ -75,6 +75,7 @@ def typed_rows(sheet: Sheet) -> Rows:
         columns = {name: _each(_plain, cells) for name, cells in raw.items()}
     except RecursionError:
         raise DataError(f"{sheet.origin} has a cell that is nested too deeply.") from None
+    _blank_na(columns)
     _add_full_name(columns)
     _read_moments(columns, rows)
     numeric = {
@@ -152,6 +153,13 @@ def _sample(cells: list[Any]) -> list[str]:
     """Distinct texts from all over a column, few enough to try each reading on."""
     texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
     return texts[:: 1 + len(texts) // _SAMPLE]
+
+
+def _blank_na(columns: dict[str, list[Any]]) -> None:
+    """In one column "NA" may be North America. In several it is how the file writes a blank."""
+    holders = [name for name, cells in columns.items() if "NA" in cells]
+    for name in holders if holders[1:] else ():
+        columns[name] = [None if cell == "NA" else cell for cell in columns[name]]
 
 
 def _add_full_name(columns: dict[str, list[Any]]) -> None:
@@ -250,7 +258,7 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
     for cell, count in Counter(cells).items():
         if not isinstance(cell, str):
             numbers += count * (cell is not None)
-        elif is_code(cell):
+        elif is_code(cell) and not (measure and cell[0] not in "0+"):
             return None
         elif amount := parse(cell):
             amounts[cell] = amount
@@ -319,6 +327,8 @@ def _numbers(
     numbers = _each(
         lambda cell: None if str(cell).lower() in blank else values.get(cell, cell), cells
     )
+    if 2 * sum(isinstance(cell, str) for cell in numbers) > len(numbers) - numbers.count(None):
+        return None  # Such as course numbers, whose letters only looked like units.
     return numbers, in_row if in_row and display == BARE else display
 
 

@@ -108,6 +108,7 @@ class Thesaurus:
         own = {self._terms.phrase(noun), self._terms.phrase(head)}
         groups = (items(group) for group in self._data.get("nouns", ()) if head[:-1] in group)
         parsed = [set(map(self._terms.phrase, group)) for group in groups]
+        own.update(other for phrase in list(own) for other in self.alike.get(phrase, ()))
         return own.union(*(group for group in parsed if own & group))
 
     def degrees(self, adjective: str) -> Iterator[str]:
