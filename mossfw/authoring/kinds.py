@@ -138,6 +138,8 @@ class Column:
         attribute = self.attribute.name
         if not self.items:
             return "empty"
+        if whole := getattr(self._rows, "joined", {}).get(self.header):
+            return f"part of {whole}"
         if self.is_constant and not (self.label and self.is_numeric):
             return "the same in every row"
         if self.matches(_PICTURE) or (attribute == "image" and self.kind == "text"):
@@ -194,7 +196,9 @@ class Column:
             self.header == FULL_NAME,
             plain and called and titled and self.share > 0.02,
             plain and (own or (called and self.share > 0.1) or (titled and unique and not other)),
-            plain and (titled or is_noun(" ".join(self.words))) and unique,
+            plain
+            and (titled or any(is_noun(gap.join(self.words)) for gap in (" ", "")))
+            and unique,
             plain and titled and self.share > 0.2,
             plain and self.share > 0.8 and worded and not of_another,
             short and unique and self.attribute.name == "address",

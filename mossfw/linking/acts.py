@@ -203,7 +203,11 @@ class _Task:
         """The request for a column's values, or for the rows' names if no column is named."""
         message = self._message
         names = [c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"]
-        asked = columns or (names if not message.having("ask") else [])
+        first = [
+            p for p in message.content if message.follows("which", p) and p not in message.nouns
+        ][:1]
+        leading = [column for column, _ in message.meant(first)[:1] if column in columns]
+        asked = leading or columns or (names if not message.having("ask") else [])
         if asked and any(w.slot == asked[0].slot and isinstance(w.value, str) for w in wishes):
             return []  # The user has just given the one value.
         return [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]

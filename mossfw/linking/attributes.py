@@ -108,6 +108,10 @@ class Attributes:
         """Whether the cells allow an attribute. `likes_children`, a yes or no, is no popularity."""
         if slot.kind == "flag":
             return fit > _WHOLE_FIT or not attribute.measure or attribute.name == "stock"
+        if fit <= _WHOLE_FIT and not self._lists["derived"].isdisjoint(
+            header_words(slot.column)[-1:]
+        ):
+            return False
         if slot.kind == "number" and not attribute.measure:
             return "when" not in attribute.asks  # A time of day is no plain number.
         stated = self.stated_units(slot)

@@ -11,7 +11,7 @@ from mossfw.linking.constraints import FOREIGN, Wish
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.tagger import BOUNDS, IN_PROSE, IS_VALUE, WISHES
-from mossfw.schema.values import Value
+from mossfw.schema.values import Value, clauses
 
 _ENOUGH, _CLOSE = 0.9, 0.15
 """The score that a column needs, and how near another's must be for the bot to ask."""
@@ -364,6 +364,7 @@ class BoundReader:
         named = message.ends_named()
         sized = column.partner is not None and column.measure in _SIZES
         for amount, operator in group:
+            operator = self._as_before(column, amount) if operator == "eq" else operator
             if (
                 (operator == "eq" or (operator == "near" and sized))
                 and column.end
@@ -385,6 +386,14 @@ class BoundReader:
             )
             own = column.partner if column.partner and column.end != wanted else column
             yield own, conditions.condition(own, self._compared(own, amount) or operator, amount)
+
+    def _as_before(self, column: Column, amount: Amount) -> str:
+        """A bare "25 then" moves the column's one bound."""
+        message = self._message
+        edges = clauses(self._setting.state.get(column.slot.name, "")) & {"min", "max"}
+        rest = (p for p in message.content if not amount.begin <= p < amount.stop)
+        bare = len(edges) == 1 and all(message.listed(p, "grammar", "replaces") for p in rest)
+        return "eq" if not bare else "ge" if "min" in edges else "le"
 
     def _compared(self, column: Column, amount: Amount) -> str | None:
         """The direction of "older than 2009" and "no heavier than 2 kg", by the column's own words."""

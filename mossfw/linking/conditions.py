@@ -59,8 +59,8 @@ class Conditions:
         """The amount in the column's unit or, where that is not stated, in the one that fits."""
         number, others = amount.number / column.scale, []
         unit = next((unit for unit in amount.units if unit.kind in column.measures), None)
-        if unit and column.unit:
-            number *= unit.size / column.unit.size
+        if unit and (column.unit or unit.is_money):
+            number *= unit.size / (column.unit.size if column.unit else 1)
         percent = "percent" in (column.measure, *(unit.kind for unit in amount.units))
         if percent and known.highest <= 1:
             others = [number / 100]
@@ -120,6 +120,9 @@ class Conditions:
                 "min" if operator[0] == "g" else "max",
                 high if operator in ("gt", "le") else low,
             )
+            if amount.kind == "date" and operator[1] == "t":
+                step = datetime.timedelta(1 if operator == "gt" else -1)
+                return {clause: str(datetime.date.fromisoformat(edge) + step)}
             # Bounds are inclusive, so "under" also rules out the rows that are just at it.
             strict = operator[1] == "t" and not isinstance(edge, str) and self.occurs(column, edge)
             return {clause: edge, "not": [str(edge)]} if strict else {clause: edge}

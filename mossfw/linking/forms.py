@@ -20,6 +20,12 @@ def _polarity(message: Message, place: int) -> str | None:
             message.give(before, "w")
             return "w"
         return "not"
+    if (
+        role in ("other", "col")
+        and message.links[place] == IS_VALUE
+        and message.follows("not", place)
+    ):
+        return "not"
     if role in WISHES and message.listed(place, "negating") and message.links[place] != IS_VALUE:
         return "other"
     if role == "not" and message.follows("there_is_no", place) and "?" in words:

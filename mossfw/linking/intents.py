@@ -50,7 +50,9 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"ask"} or {"find"}
     if {"list", "find"} <= intents and "best" in message.roles and "top" not in message.roles:
         intents.remove("list")
-    if best in ("out", "help") and (odds[best] < 0.9 or (message.nouns and odds["find"] > 0.5)):
+    if best in ("out", "help") and (
+        odds[best] < 0.9 or odds["find"] > (0.5 if message.nouns else 0.6)
+    ):
         return _despite_doubt(message) or intents
     return intents
 
@@ -90,7 +92,7 @@ def _despite_doubt(message: Message) -> set[str]:
         return {runners_up[0]}
     if "find" in runners_up and any(place in message.nouns for place in message.having("it")):
         return {"find"}
-    likely = (place for place in message.content if message.wished[place] > 0.3)
+    likely = (p for p in message.content if message.wished[p] > 0.3 or message.roles[p] == "eq")
     return {"find"} if any(message.links[place] == IS_VALUE for place in likely) else set()
 
 

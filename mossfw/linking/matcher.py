@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mossfw.db.words import Cell
 from mossfw.linking import tagger
+from mossfw.linking.headers import Headers
 from mossfw.linking.profile import Profile
 from mossfw.sheets.headers import header_words
 from mossfw.text.terms import Phrase, holds, unaccented
@@ -45,7 +46,7 @@ class Matcher:
         """The terms that stand side by side in some short cell."""
         self._short: dict[str, int] = {}
         """The strongest link of each term that some cell other than a description has."""
-        self._headers = {
+        self._in_header = {
             name: set(self._terms.phrase(" ".join(header_words(column.slot.column))))
             for name, column in profile.columns.items()
         }
@@ -55,6 +56,7 @@ class Matcher:
                     self._add(cell)
         for column in profile.columns.values():
             self._add_declared(column.slot.name)
+        self.headers = Headers(profile)
         self._kin: dict[str, list[str]] = {}
         for term in self._short:
             self._kin.setdefault(term[:_ROOT], []).append(term)
@@ -74,7 +76,7 @@ class Matcher:
         is_name = self._profile.columns[cell.slot].slot.kind == "name"
         link = tagger.IN_NAME if is_name else tagger.IN_VALUE
         # The words of "Wet Grip C" under `wet_grip` name the column, and are no wish.
-        for term in (t for t in cell.phrase if is_name or t not in self._headers[cell.slot]):
+        for term in (t for t in cell.phrase if is_name or t not in self._in_header[cell.slot]):
             self._short[term] = max(link, self._short.get(term, 0))
         self.pairs.update(pairwise(cell.phrase))
         if 0 < len(cell.phrase) <= _LONGEST_VALUE:

@@ -19,7 +19,7 @@ CLEAR = 0.7
 """The weight from which a word plainly names a column."""
 
 _BREAKS = frozenset(",.;!?")
-_LONGEST_PHRASE = 5
+_LONGEST_PHRASE, _SPELLED_OUT = 5, 1.2
 _LONGEST_IGNORED, _MOST_IGNORED = 60, 4
 # An address is one thing, though it may have a value inside.
 _ADDRESS = re.compile(r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+")
@@ -72,10 +72,14 @@ class Message:
             self._link_loosely(place)
             if self.senses[place] and self.precedes("idle_before", place):
                 self.senses[place] = {}  # What is "worth knowing" has no price.
+        spelled = self._link_headers()
         self.odds, self.intent_odds = self._tags()
         self.roles = [ROLES[row.index(max(row))] for row in self.odds]
         self.wished = [sum(row[1 : 1 + len(tagger.WISHES)]) for row in self.odds]
         """How likely each word is to state a wish."""
+        for place in spelled:
+            if self.roles[place] in (*tagger.BOUNDS, "top", "nth"):
+                self.give(place, "col")
         self.used: set[int] = set()
         """The words that have been accounted for."""
         self.ignored = [code[:_LONGEST_IGNORED] for code in codes[:_MOST_IGNORED]]
@@ -103,6 +107,20 @@ class Message:
                 if phrase[1:] and (cells := self.matcher.whole(phrase)):
                     for place in places:
                         self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
+
+    def _link_headers(self) -> list[int]:
+        """The places of whole headers, whose words then mean no other column and no amount."""
+        spelled: list[int] = []
+        for places, slot in self.matcher.headers.spans(self.words, self.content):
+            if any(a.end <= places[0] < a.stop for a in self.amounts):
+                continue  # The "g" of "10 g and sugar below 5" belongs to the number.
+            inside = [a for a in self.amounts if a.start in places]
+            self.amounts = [amount for amount in self.amounts if amount not in inside]
+            for place in places:
+                held = self.senses[place].get(slot, Sense(0))
+                self.senses[place] = {slot: held._replace(weight=max(held.weight, _SPELLED_OUT))}
+            spelled += places
+        return spelled
 
     def _link_loosely(self, place: int) -> None:
         """Allow for a header's abbreviations, and for a slip of the hand."""

@@ -42,7 +42,7 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
         ):
             named = _best_row(message, run := parts[0], setting.shown)
         stated = any(message.roles[place] == "name" for place in run)
-        if named is None and stated and about_rows:
+        if named is None and about_rows and (stated or "compare" in intents):
             named = _by_another_column(message, run, setting)
         valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
         if named is None:

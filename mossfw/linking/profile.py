@@ -19,7 +19,7 @@ from mossfw.text.tokens import tokenize
 from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
-_PROSE_WORDS = 9
+_PROSE_WORDS, _SAMPLE = 9, 200
 _NO_LISTS: frozenset[str] = frozenset()
 _PLAIN_FIT = 0.65
 _UNKNOWN = Attribute("", ())
@@ -103,7 +103,9 @@ class Profile:
         fits = self._attributes.fits(ranges)
         self.columns = {s.name: self._column(s, fits[s.name], ranges[s.name]) for s in slots}
         self._pair_ends()
-        self._demote({name: own[0][1] for name, own in fits.items() if own})
+        self._demote(
+            {name: own[0][1] - self._emptiness(name) / 2 for name, own in fits.items() if own}
+        )
         self.quantities = [
             column
             for column in self.columns.values()
@@ -145,11 +147,13 @@ class Profile:
         found: dict[str, Sense] = {}
         stem, term = word.removesuffix("s"), self.terms.term(word)
         for other, slots in self._headers.items():
-            if stem not in other and other[:3] != word[:3]:
+            short = other.removesuffix("s")
+            if stem not in other and short not in stem and other[:3] != word[:3]:
                 continue
-            short, root = other.removesuffix("s"), self.terms.term(other).removesuffix("i")
+            root = self.terms.term(other).removesuffix("i")
             cut = len(short) > 2 and word.startswith(short)
             part = len(stem) > 4 and (short.startswith(stem) or short.endswith(stem))
+            part = part or (len(short) > 4 and stem.endswith(short) and len(stem) > len(short) + 3)
             kin = len(min(term, root, key=len)) > 4 and (
                 other.startswith(term) or term.startswith(root)
             )
@@ -166,6 +170,11 @@ class Profile:
             ):
                 return self.senses.get(self.terms.phrase(near[0]), {})
         return found
+
+    def _emptiness(self, name: str) -> float:
+        slot = self.columns[name].slot
+        rows = self.knowledge.tables[slot.table].rows[:_SAMPLE] if slot.table else []
+        return sum(row.get(slot.column) is None for row in rows) / max(1, len(rows))
 
     def _demote(self, fits: dict[str, float]) -> None:
         """Of several ratings, say, customers mean the one that is most plainly called so."""
@@ -232,6 +241,7 @@ class Profile:
         telling = [word for word in words if word not in self.lists["idle"]] or words
         self._add(slot, [" ".join(telling), "".join(words)], 1.0)
         self._add(slot, telling, 0.5 + 0.4 / max(1, len(telling)))
+        self._headers.setdefault("".join(words), set()).add(slot.name)
         for word in words:
             self._headers.setdefault(word, set()).add(slot.name)
             self.forms.setdefault(word, {})[slot.name] = 0.42 if word[-1] == "s" else 0.27

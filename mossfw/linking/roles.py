@@ -17,7 +17,7 @@ from mossfw.text.tokens import SENTENCE_ENDS
 
 # How likely a word must be to be a wish, by its link: the table's own words need less.
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
-_RARE = 0.15
+_ENOUGH_IF_RARE = (0.5, 0.5, 0.015, 0.015, 0.015, 0.004)
 
 
 def settle_roles(message: Message) -> None:
@@ -116,9 +116,10 @@ def _says_in_sentence(message: Message, place: int, *lists: str) -> bool:
 def _enough(message: Message, place: int) -> float:
     """The tagger has seen little of a rare word, so there the table counts for more."""
     rare = message.is_telling(place) and not is_common(message.words[place])
-    return _ENOUGH[message.links[place]] * (
-        _RARE if rare and message.links[place] > IN_PROSE else 1
+    rare = (
+        rare and not message.listed(place, "grammar") and not message.words[place].endswith("ing")
     )
+    return (_ENOUGH_IF_RARE if rare else _ENOUGH)[message.links[place]]
 
 
 def _names_a_column(message: Message, place: int) -> bool:

@@ -121,6 +121,9 @@ class ValueReader:
             and any(s.weight > _NAMES_IT for s in named)
         ):
             return True  # The "state" of "Washington state"
+        headed = span.places == [first] and self._profile.is_header_word(message.words[first])
+        if headed and match.kind < WHOLE and any(0 <= first - a.stop < 2 for a in message.amounts):
+            return True  # "Within 2 hours by transit"
         if all(place in message.nouns for place in span.places):
             return True
         soft = all(map(message.is_padding, span.places)) and message.roles[first] != "name"
@@ -284,6 +287,7 @@ class ValueReader:
         )
         may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
         if column.slot.kind == "number" and may_lack and not counted:
+            negated = negated or message.follows("no", places[0])
             return {"max": 0} if negated ^ lacking ^ freed else {"min": 0, "not": ["0"]}
         return None
 

@@ -82,7 +82,10 @@ class WishReader:
             wishes = self._values.read(own)
         per = message.listed(first.start, "articles") and len(message.amounts) > 1
         if not wishes and not per:  # "500 inches of snow a year"
-            message.ignore(list(range(first.begin, group[-1].amount.stop)))
+            stop = group[-1].amount.stop
+            stop += stop in message.having("col", "w") and not message.links[stop]
+            lone = stop - first.begin == 1 and first.begin > 0  # A bare "8" says too little.
+            message.ignore(list(range(first.begin - lone, stop)))
         return wishes
 
 

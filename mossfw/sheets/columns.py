@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +11,7 @@ from attrs import evolve
 
 from mossfw.errors import DataError
 from mossfw.schema.domain import Domain, Kind, Row, Slot
+from mossfw.schema.values import cell_items
 from mossfw.sheets import moments
 from mossfw.sheets.documents import is_as_written
 from mossfw.sheets.grid import Sheet, cell_text
@@ -62,6 +63,8 @@ class Rows(list[dict[str, Any]]):
         """For dates such as 3/2/2024, the order that the table proves, or else ""."""
         self.labels: dict[str, str] = {}
         """As `Sheet.labels`."""
+        self.joined: dict[str, str] = {}
+        """For a column such as `Genre 2`, the added one that lists it with `Genre 1`."""
         self.notes: tuple[str, ...] = ()
 
 
@@ -98,6 +101,7 @@ def typed_rows(sheet: Sheet) -> Rows:
             if split := splitter(name, _sample(columns[name])):
                 rows.as_written[name] = ("choice", texts)
                 columns[name] = _each(lambda c: split(c) or None if type(c) is str else c, texts)
+    rows.joined = _join_numbered(columns, sheet.hidden)
     rows.hidden = {name: columns.pop(name) for name in sheet.header if name in sheet.hidden}
     rows.extend(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     rows.notes, rows.labels = sheet.notes, sheet.labels
@@ -182,6 +186,31 @@ def _add_full_name(columns: dict[str, list[Any]]) -> None:
     if not named:
         names = zip(*(columns[part] for part in parts), strict=True)
         columns[FULL_NAME] = [" ".join(map(str, filter(None, name))) or None for name in names]
+
+
+def _join_numbered(columns: dict[str, list[Any]], hidden: Collection[str]) -> dict[str, str]:
+    """Add a column of lists for those that differ only in a number and share their values."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name in columns:
+        if (found := re.fullmatch(r"(\D+?)[ _.]*\d", name)) and name not in hidden:
+            groups[found[1]].append(name)
+    joined = {}
+    for stem, names in groups.items():
+        if len(names) < 2 or is_verbatim(stem) or key(stem) in map(key, columns):
+            continue
+        first, *rest = ({i for cell in columns[n] for i in cell_items(cell)} for n in names)
+        later = set().union(*rest)
+        worded = all(isinstance(item, str) for item in first | later) and len(first) > 2
+        if worded and (
+            attribute_of(stem).name in listed("people", "several")
+            or 5 * len(first & later) > len(later)
+        ):
+            cells = zip(*(columns[name] for name in names), strict=True)
+            columns[stem] = [
+                [*dict.fromkeys(i for c in own for i in cell_items(c))] or None for own in cells
+            ]
+            joined |= dict.fromkeys(names, stem)
+    return joined
 
 
 def _read_moments(columns: dict[str, list[Any]], rows: Rows) -> None:
