@@ -232,7 +232,7 @@ class _Task:
             act.append({"intent": "request", "slot": name.name})
         vague = all(message.listed(place, "details") for place in message.having("ask"))
         describes = "ask" in intents and vague
-        if describes and not act and any(message.follows("contents", p) for p in range(5)):
+        if describes and not act and message.holds("contents"):
             own = message.profile.of_table(self._setting.table)
             act = [
                 {"intent": "request", "slot": c.slot.name}

@@ -21,7 +21,9 @@ class Headers:
                 unitless = words[:-1] if column.unit in profile.units.named(words[-1]) else words
                 for own in (words, unitless) if words else ():
                     found.setdefault(frozenset(filter(None, map(self._key, own))), set()).add(name)
-        self._slots = {keys: min(slots) for keys, slots in found.items() if len(slots) == 1}
+        self._slots = {
+            keys: min(slots) for keys, slots in found.items() if keys and len(slots) == 1
+        }
 
     def _key(self, word: str) -> str:
         units = self._profile.units.named(word) if word[1:] else []
@@ -38,6 +40,7 @@ class Headers:
             for end in range(min(start + _LONGEST, len(keys)), start + 1, -1):
                 said = frozenset(keys[start:end])
                 slot = self._slots.get(said) if len(said) == end - start else None
+                slot = slot or self._slots.get(self._joined([words[p] for p in content[start:end]]))
                 if not slot and end - start == 2 and self._is_a_gauge(words[content[end - 1]]):
                     slot = self._of_numbers(keys[start])
                 if slot and content[end - 1] - content[start] <= end - start:
@@ -45,6 +48,9 @@ class Headers:
                     size = end - start
                     break
             start += size
+
+    def _joined(self, words: list[str]) -> frozenset[str]:
+        return frozenset([self._key("".join(words))] if all(map(str.isalpha, words)) else ())
 
     def _is_a_gauge(self, word: str) -> bool:
         return word.removesuffix("s") in self._profile.lists["gauges"]

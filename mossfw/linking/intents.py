@@ -13,7 +13,7 @@ def chosen_intents(message: Message) -> set[str]:
     odds = message.intent_odds
     best = max(odds, key=odds.__getitem__)
     intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
-    if any(message.follows("restarts", place) for place in range(1, len(message.words) + 1)):
+    if message.holds("restarts"):
         intents = intents - {"out", "another"} | {"restart"}
     if odds[best] < 0.8 and not any(message.links) and not any(map(is_known, message.words)):
         return intents if best == "find" else {"out"}  # Keys hit at random are no yes.
@@ -25,6 +25,8 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"values"} | {"list"}
     if "more" in intents and message.says("one_other") and not message.says("pages"):
         intents = intents - {"more"} | {"another"}
+    if "ask" in intents and message.holds("contents"):
+        intents.discard("another")
     if "values" in intents and _names_a_row(message):
         intents = intents - {"values"} | {"ask"}
     if _seeks_rows(message, intents):

@@ -179,7 +179,8 @@ class Matcher:
             for kin in self._kin.get(term[:_ROOT], ()):  # "environmental", "environment"
                 if kin != term and (kin.startswith(term) or term.startswith(kin)):
                     yield (*phrase[:place], kin, *phrase[place + 1 :]), _REPHRASED
-        if len(phrase) == 1 and len(phrase[0]) > 3 and phrase[0] not in self._short:
+        unknown = phrase[0] not in self._short and phrase not in self._profile.senses
+        if len(phrase) == 1 and len(phrase[0]) > 3 and unknown:
             # People say "boards" for snowboards.
             yield from (((t,), _REPHRASED) for t in sorted(self._kinds) if t.endswith(phrase[0]))
         if len(words) == 2 and len(joined := self._terms.term("".join(words))) > len(words[0]) + 1:

@@ -72,12 +72,13 @@ class Message:
             self._link_loosely(place)
             if self.senses[place] and self.precedes("idle_before", place):
                 self.senses[place] = {}  # What is "worth knowing" has no price.
-        spelled = self._link_headers()
+        self.spelled = self._link_headers()
+        """The words of whole headers."""
         self.odds, self.intent_odds = self._tags()
         self.roles = [ROLES[row.index(max(row))] for row in self.odds]
         self.wished = [sum(row[1 : 1 + len(tagger.WISHES)]) for row in self.odds]
         """How likely each word is to state a wish."""
-        for place in spelled:
+        for place in self.spelled:
             if self.roles[place] in (*tagger.BOUNDS, "top", "nth"):
                 self.give(place, "col")
         self.used: set[int] = set()
@@ -108,9 +109,9 @@ class Message:
                     for place in places:
                         self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
 
-    def _link_headers(self) -> list[int]:
+    def _link_headers(self) -> set[int]:
         """The places of whole headers, whose words then mean no other column and no amount."""
-        spelled: list[int] = []
+        spelled: set[int] = set()
         for places, slot in self.matcher.headers.spans(self.words, self.content):
             if any(a.end <= places[0] < a.stop for a in self.amounts):
                 continue  # The "g" of "10 g and sugar below 5" belongs to the number.
@@ -119,7 +120,7 @@ class Message:
             for place in places:
                 held = self.senses[place].get(slot, Sense(0))
                 self.senses[place] = {slot: held._replace(weight=max(held.weight, _SPELLED_OUT))}
-            spelled += places
+            spelled.update(places)
         return spelled
 
     def _link_loosely(self, place: int) -> None:
@@ -198,6 +199,10 @@ class Message:
     def follows(self, name: str, place: int) -> bool:
         """Whether a word comes right after a phrase from the language's list of that name."""
         return name in self._forms and any(end == place for _, end in self._forms[name])
+
+    def holds(self, name: str) -> bool:
+        """Whether the message has a phrase from the language's list of that name."""
+        return name in self._forms
 
     def precedes(self, name: str, place: int) -> bool:
         return name in self._forms and any(start == place + 1 for start, _ in self._forms[name])

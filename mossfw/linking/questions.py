@@ -40,6 +40,9 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         who = {message.words[place] for place in known if message.listed(place, "who")}
         meant = [(c, score + 0.6 * bool(who.intersection(c.attribute.asks))) for c, score in meant]
         meant.sort(key=lambda pair: -pair[1])
+        # "What kind of product is it?" does not ask for its name.
+        if meant[1:] and meant[0][0].slot.kind == "name" and "name" in message.roles:
+            del meant[0]
         if (best := meant[0][1]) < CLEAR and found:
             break
         rank = meant[0][0].rank
@@ -195,8 +198,7 @@ def _ordering(
     places = specific or near
     # "The most ratings" is about how many there are, and "the most rated" may not be.
     counts = any(
-        message.words[p][-1] == "s" and p - 1 in marked and message.listed(p - 1, "most", "least")
-        for p in places
+        message.words[p][-1] == "s" and 0 < p - grader < 3 for p in places for grader in graders
     )
     ranked = sorted(
         message.meant(places), key=lambda p: -p[1] - 0.4 * (counts and p[0].measure == "count")

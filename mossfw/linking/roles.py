@@ -124,7 +124,9 @@ def _enough(message: Message, place: int) -> float:
 
 def _names_a_column(message: Message, place: int) -> bool:
     link, beside = message.links[place], message.roles[max(0, place - 1) : place + 2]
-    in_a_name = message.roles[place] == "name" and (beside.count("name") > 1 or link == IN_NAME)
+    in_a_name = (
+        message.roles[place] == "name" and link and (beside.count("name") > 1 or link == IN_NAME)
+    )
     clear = any(sense.weight > CLEAR for sense in message.senses[place].values())
     return clear and link < IS_NAME and not in_a_name
 

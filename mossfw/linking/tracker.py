@@ -30,6 +30,11 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     if any("pick" in clauses(value) for value in said.values()):
         for name in [name for name, value in state.items() if "pick" in clauses(value)]:
             _without(state, name, "pick")
+    for table in profile.knowledge.tables.values():
+        # "The cheapest, then" gives up a bound on the price that nothing met.
+        for name in table.constraints(said).keys() & state.keys():
+            if clauses(said[name]) == {"pick"} and not table.filter(table.constraints(state)):
+                del state[name]
     before = dict(state)
     for name, value in said.items():
         table = profile.knowledge.tables.get(profile.columns[name].slot.table or "")

@@ -112,6 +112,8 @@ class ValueReader:
         """Words such as "nice", or the table's own noun, match some text by chance."""
         message, first = self._message, span.places[0]
         choice = self._columns[match.slot].slot.kind in ("choice", "flag")
+        if set(span.places) < message.spelled and match.slot not in message.senses[first]:
+            return True  # The "head" of "head size" is no brand.
         if choice and match.kind == WHOLE:
             return False
         named = (s for slot, s in message.senses[first].items() if slot in self._taken)
