@@ -5,10 +5,12 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from attrs import evolve
+
 from mossfw.authoring.kinds import Column
 from mossfw.linking.tagger import is_common, is_known
-from mossfw.schema.domain import Row
-from mossfw.sheets.headers import attribute_of, english, header_words, listed, pattern
+from mossfw.schema.domain import Domain, Row
+from mossfw.sheets.headers import attribute_of, english, header_words, listed, pattern, squash
 from mossfw.sheets.units import BARE, spelled_out, unit_in_header
 from mossfw.text.language import guess_language
 from mossfw.text.thesaurus import items
@@ -48,6 +50,20 @@ def wording_of(column: Column, kind: str, noun: str, headers: Sequence[str]) -> 
     return " ".join(capitals.get(word, word) for word in label.split()) + tail, display
 
 
+def with_labels_of(enriched: Domain, domain: Domain) -> Domain:
+    """The domain with the simulator's labels that spell a header out, as "price range" does.
+
+    The simulator's other words are loose, "city" for a country, and would mislead the linker.
+    """
+    slots = (
+        evolve(slot, words=other.words[:1])
+        if not slot.words and squash(slot.column) in squash(other.label)
+        else slot
+        for slot, other in zip(domain.slots, enriched.slots, strict=True)
+    )
+    return evolve(domain, slots=tuple(slots))
+
+
 @cache
 def _spaced() -> dict[str, str]:
     """The thesaurus's headers of several words, by a run-together form such as `pricerange`."""
@@ -59,7 +75,7 @@ def _spaced() -> dict[str, str]:
 
 
 def _taken_apart(word: str) -> str:
-    """ "value for money" for `valueformoney`: the fewest common words that spell one that is not."""
+    """ "value for money" for `valueformoney`: the fewest common words that spell a rare one."""
     if len(word) < _SHORTEST_COMPOUND or not word.isalpha() or is_known(word):
         return word
     from wordfreq import zipf_frequency  # Slow, and few headers need it.

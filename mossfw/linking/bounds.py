@@ -396,7 +396,7 @@ class BoundReader:
         return "eq" if not bare else "ge" if "min" in edges else "le"
 
     def _compared(self, column: Column, amount: Amount) -> str | None:
-        """The direction of "older than 2009" and "no heavier than 2 kg", by the column's own words."""
+        """The direction of "older than 2009" and "no heavier than 2 kg", by the column's words."""
         message = self._message
         than = amount.begin - 1
         if (

@@ -10,7 +10,7 @@ _LONGEST = 4
 
 
 class Headers:
-    """ "5 year return" is `returns_5yr`, though "5", "year" and "return" each suit other columns."""
+    """ "5 year return" is `returns_5yr`, though each of its words suits another column."""
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
@@ -32,7 +32,7 @@ class Headers:
     def spans(self, words: Sequence[str], content: list[int]) -> Iterator[tuple[list[int], str]]:
         """The places of each header of several words, with its slot.
 
-        A header of one word counts if a word such as "score" follows: a "staff score" is of the staff.
+        A header of one word counts if a word such as "score" follows, as in "staff score".
         """
         keys, start = [self._key(words[place]) for place in content], 0
         while start < len(keys) - 1:

@@ -6,7 +6,6 @@ from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.tagger import (
     BOUNDS,
     IN_NAME,
-    IN_PROSE,
     IN_VALUE,
     IS_NAME,
     IS_VALUE,

@@ -30,10 +30,10 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     if any("pick" in clauses(value) for value in said.values()):
         for name in [name for name, value in state.items() if "pick" in clauses(value)]:
             _without(state, name, "pick")
-    for table in profile.knowledge.tables.values():
+    for own in profile.knowledge.tables.values():
         # "The cheapest, then" gives up a bound on the price that nothing met.
-        for name in table.constraints(said).keys() & state.keys():
-            if clauses(said[name]) == {"pick"} and not table.filter(table.constraints(state)):
+        for name in own.constraints(said).keys() & state.keys():
+            if clauses(said[name]) == {"pick"} and not own.filter(own.constraints(state)):
                 del state[name]
     before = dict(state)
     for name, value in said.items():
@@ -44,11 +44,16 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     for table in profile.knowledge.tables.values():
         if not table.constraints(said) or table.filter(table.constraints(state)):
             continue
-        # A search that had already found nothing is not what the user goes on from.
+        # Who repeats a part of a search that found nothing has given the whole new one.
         failed = not table.filter(table.constraints(before))
-        if failed or _starts_anew(said, before, words, table, profile):
+        repeats = failed and any(before.get(name) == value for name, value in said.items())
+        if (
+            repeats
+            or _starts_anew(said, before, table, profile)
+            or (not failed and _ends_in_noun(said, words, profile))
+        ):
             for name in table.constraints(before).keys() - said.keys():
-                kept = _is_bound(state[name]) and not failed
+                kept = _is_bound(state[name]) and not repeats
                 if not kept and not table.filter(said | {name: state[name]}):
                     del state[name]
     return state
@@ -114,11 +119,16 @@ def _added(
     return narrowed if table.filter({name: narrowed}) else new
 
 
-def _starts_anew(said: State, old: State, words: list[str], table: Table, profile: Profile) -> bool:
-    """Whether the user turns to another kind of thing, which the old wishes were not about."""
+def _ends_in_noun(said: State, words: list[str], profile: Profile) -> bool:
+    """Whether a message is a whole search, as "what about Italian cheeses?" is."""
     named = any((profile.terms.term(word),) in profile.nouns for word in words[-2:])
-    if named and profile.lists["adds"].isdisjoint(words) and not any(map(_is_bound, said.values())):
-        return True
+    return (
+        named and profile.lists["adds"].isdisjoint(words) and not any(map(_is_bound, said.values()))
+    )
+
+
+def _starts_anew(said: State, old: State, table: Table, profile: Profile) -> bool:
+    """Whether the user turns to another kind of thing, which the old wishes were not about."""
     for name in table.constraints(said):
         column = profile.columns[name]
         names_rows = (

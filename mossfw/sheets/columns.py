@@ -194,7 +194,7 @@ def _join_numbered(columns: dict[str, list[Any]], hidden: Collection[str]) -> di
     for name in columns:
         if (found := re.fullmatch(r"(\D+?)[ _.]*\d", name)) and name not in hidden:
             groups[found[1]].append(name)
-    joined = {}
+    joined: dict[str, str] = {}
     for stem, names in groups.items():
         if len(names) < 2 or is_verbatim(stem) or key(stem) in map(key, columns):
             continue

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
+from mossfw.authoring.wording import with_labels_of
 from mossfw.data.simulation.columns import enrich
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.inference.featurizer import encoder_files
