@@ -3,6 +3,7 @@
 Each index is built when it is first needed. Rows are given by position, as inside `Table`.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
@@ -16,6 +17,8 @@ from mossfw.schema.values import EITHER, cell_items
 from mossfw.text.language import Language
 from mossfw.text.terms import Terms
 from mossfw.text.units import Units
+
+_LINK = re.compile(r"://|@|^/|^www\.|\.(com|org|net|co\.uk)\b")
 
 
 class Cells:
@@ -50,7 +53,7 @@ class Cells:
             slot: {
                 text: rows
                 for text, rows in self.texts(slot).items()
-                if " " in text or not ("://" in text or "@" in text or text.startswith("/"))
+                if " " in text or not _LINK.search(text)
             }
             for slot in worded
         }

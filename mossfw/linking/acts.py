@@ -223,7 +223,19 @@ class _Task:
                 if p not in message.used or message.roles[p] == "w"
                 if not (message.listed(p, "grammar") or p in message.nouns)
             ]
-            if left and not wishes:  # Showing the row would pass for a yes.
+            told = [
+                p
+                for p in left
+                if any(
+                    c.slot.kind == "text" and not c.prose
+                    for c, score in message.meant([p])[:1]
+                    if score > CLEAR
+                )
+            ]
+            if told and not wishes:  # "Do they have a website?"
+                asked = asked_columns(message, told, self._setting.table)
+                act += [{"intent": "request", "slot": column.slot.name} for column in asked]
+            elif left and not wishes:  # Showing the row would pass for a yes.
                 message.ignore(left)
         name = message.profile.knowledge.domain.name_slot.get(self._setting.table or "")
         nouns = message.having("ask", "it") if "ask" in intents and not (act or rows) else []

@@ -34,6 +34,8 @@ def _polarity(message: Message, place: int) -> str | None:
         return "w"
     if role == "not" and message.precedes("needed", place):
         return "drop"
+    if role in ("w", "drop", "ask") and _is_excluded(message, place):
+        return "not"
     if role == "w" and _is_disowned(message, place):
         return "not"
     if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
@@ -101,6 +103,20 @@ def _is_asked_of_something(message: Message, place: int) -> bool:
     return end is not None and all(
         message.roles[p] in ("col", "ask") or not message.terms[p] for p in range(end + 1)
     )
+
+
+def _is_excluded(message: Message, place: int) -> bool:
+    """As in "other than Thai" and "without parking", but not "I can't do without parking"."""
+    lead = place - message.listed(place - 1, "articles", "determiners")
+    odds = message.intent_odds
+    if message.follows("indifferent", lead) or message.precedes("needed", place):
+        return False
+    if message.is_flag(place) and odds["find"] > 0.5 and message.follows("lacking_a", lead):
+        return not message.says("reversing", lead - 4, lead - 2) and not message.follows(
+            "there_is_no", lead
+        )
+    excluded = message.roles[place] == "w" and message.follows("excluding", lead)
+    return excluded and odds["yesno"] < 0.5 and not message.says("reversing", lead - 6, lead - 2)
 
 
 def _is_disowned(message: Message, place: int) -> bool:

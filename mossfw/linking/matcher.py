@@ -70,6 +70,7 @@ class Matcher:
         """The last words of the values that sort the rows into a few kinds."""
         self.matches = lru_cache(_CACHED)(self._matches)
         self.link = lru_cache(_CACHED)(self._link)
+        self.retyped = lru_cache(_CACHED)(self._retyped)
         self.repaired = lru_cache(_CACHED)(self._repaired)
 
     def _add(self, cell: Cell, said: str = "") -> None:
@@ -211,6 +212,19 @@ class Matcher:
         if tagger.is_common(word) or (term,) in self._profile.senses:
             return (term,)
         return (self._respelled(word) or term,)
+
+    def _retyped(self, word: str) -> str:
+        """The common word that a word is with two keys swapped or one struck twice, else itself."""
+        if len(word) < 3 or not word.isalpha() or tagger.is_known(word):
+            return word
+        term = self._terms.term(word)
+        if self.is_indexed(term) or (term,) in self._profile.senses or (term,) in self._alike:
+            return word
+        slips = (
+            word[:at] + word[at + 1 :] if a == b else word[:at] + b + a + word[at + 2 :]
+            for at, (a, b) in enumerate(pairwise(word))
+        )
+        return next(filter(tagger.is_common, slips), word)
 
     def _respelled(self, word: str) -> str | None:
         from rapidfuzz import process  # Imported at the first slip, to start sooner.

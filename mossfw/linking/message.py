@@ -57,7 +57,7 @@ class Message:
         self.text = _CODE.sub(lambda c: "" if c[0] in codes else c[0], _ADDRESS.sub("@", text))
         self.addresses += codes
         self.text = self.text if self.text.strip() else "@"
-        self.words = tokenize(self.text)
+        self.words = list(map(matcher.retyped, tokenize(self.text)))
         self.terms = profile.terms.each(self.words, self.text)
         self.content = [place for place, term in enumerate(self.terms) if term]
         """The words that are neither fillers nor punctuation."""

@@ -21,6 +21,11 @@ _ENOUGH_IF_RARE = (0.5, 0.5, 0.015, 0.015, 0.015, 0.004)
 
 def settle_roles(message: Message) -> None:
     odds = message.intent_odds
+    bare = all(
+        p in message.nouns or message.listed(p, "grammar", "seeking") for p in message.content
+    )
+    if bare and message.nouns and message.says("seeking"):  # "Find me a laptop"
+        odds.update(out=0, find=1)
     if odds["out"] > 0.4 and any(_is_sought(message, place) for place in message.content):
         odds.update(out=0.3, find=0.7)
         for place in filter(message.is_telling, message.having("other", "it")):

@@ -30,10 +30,10 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     if any("pick" in clauses(value) for value in said.values()):
         for name in [name for name, value in state.items() if "pick" in clauses(value)]:
             _without(state, name, "pick")
-    for own in profile.knowledge.tables.values():
+    for rows in profile.knowledge.tables.values():
         # "The cheapest, then" gives up a bound on the price that nothing met.
-        for name in own.constraints(said).keys() & state.keys():
-            if clauses(said[name]) == {"pick"} and not own.filter(own.constraints(state)):
+        for name in rows.constraints(said).keys() & state.keys():
+            if clauses(said[name]) == {"pick"} and not rows.filter(rows.constraints(state)):
                 del state[name]
     before = dict(state)
     for name, value in said.items():
