@@ -53,6 +53,8 @@ def dataset(
     assert corpus.domain is not None
     language = base.language if base else load_language(corpus.domain.language)
     domain = enrich(corpus.domain, language)
+    if any(step.name == "linker" for step in plan.steps):
+        domain = with_labels_of(domain, corpus.domain)
     if domain.is_only_a_faq:
         language = language | {"replies": _without_a_search(language["replies"])}
     knowledge = Knowledge(
