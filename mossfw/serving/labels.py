@@ -50,6 +50,17 @@ _LINKER_INTENTS = {
     "acknowledge": "says okay",
     "ignore": "wants something that the table lacks",
 }
+_POLICY_INTENTS = {
+    "offer": "suggests a row",
+    "inform": "tells a detail",
+    "request": "asks for a value",
+    "count": "says how many match",
+    "nooffer": "says that nothing matches",
+    "relax": "asks to loosen a wish",
+    "reqmore": "asks what else is needed",
+    "welcome": "answers thanks",
+    "bye": "says goodbye",
+}
 _NEEDS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("inform", "change", "verify"), ("slot", "value")
 )
@@ -63,7 +74,7 @@ _MOST_NAMED = 30
 
 def learns(step: Step) -> bool:
     """Whether a patch can change what a module writes."""
-    return not step.is_rule or (step.package == "mossfw" and step.name in ("linker", "tracker"))
+    return not step.is_rule or step.writes in ("user_act", "state", "system_act", "response")
 
 
 def options(step: Step, bot: Bot) -> dict[str, str]:
@@ -77,7 +88,7 @@ def options(step: Step, bot: Bot) -> dict[str, str]:
     markers = sorted(written - VALUE_MARKERS - _NO_INTENTS)
     learned = {token[1:-1]: "" for token in markers if re.fullmatch(r"<[^\s<>:=#]+>", token)}
     if step.writes != "user_act":
-        return learned
+        return _POLICY_INTENTS if step.is_rule else learned
     known = _INTENTS | {n: m for n, m in _LINKER_INTENTS.items() if step.is_rule or n in learned}
     known |= {action.name: f"wants to {action.label}" for action in domain.actions}
     return known | {name: "" for name in (*domain.phrasings, *learned) if name not in known}

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 from mossfw.pipeline.frame import Context
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.payloads import payload_frame
-from mossfw.schema.dialog import CORRECTED, Act
-from mossfw.schema.values import DONTCARE, State, merge, normal, strings
+from mossfw.schema.dialog import CORRECTED, Act, Dialog
+from mossfw.schema.values import State, merge, normal
 from mossfw.serving.conversations import Record, describe
 from mossfw.serving.labels import LabelChecker, learns
-from mossfw.text.tokens import SENTENCE_ENDS, key, tokenize
 
 Fields = dict[str, Any]
 
@@ -61,9 +60,14 @@ def rerun(bot: Bot, records: list[Record], edited: Fields, saved: Fields) -> Rer
         | ({"state": each["turn"]["state"]} if tracks_state else {})
         for each in records[:-1]
     ]
-    problem = _without_effect(bot, record, edited, given, result) or _unchanged(record, edited)
-    advice = _uncopied(bot, record, last["state"]) if decodes_state else None
-    return Rerun(result, {"split": "train", "turns": [*context, last]}, problem, advice)
+    dialog, advice = {"split": "train", "turns": [*context, last]}, None
+    problem = _beyond_correction(bot, record, edited) or _unchanged(record, edited)
+    if not problem and (failure := _unlearned(bot, dialog, result)):
+        if edited.keys().isdisjoint(_REPLY) and not any(steps[n].is_rule for n in last[CORRECTED]):
+            advice = f"{failure} Only `train --retrain` will use it."
+        else:
+            problem = failure
+    return Rerun(result, dialog, problem, advice)
 
 
 def _still_holding(saved: Fields, edited: Fields, order: list[str]) -> Fields:
@@ -119,20 +123,6 @@ def _applied(act: Act, old: State, bot: Bot) -> State:
     return state
 
 
-def _uncopied(bot: Bot, record: Record, state: State) -> str | None:
-    """Advice on a new value that is right, but that a decoder could not copy from the turn."""
-    known, old = bot.knowledge.latest.values, _state_before(record)
-    in_view = {*tokenize(record["user"]), *tokenize((record["before"] or {}).get("text", ""))}
-    for name, value in state.items():
-        for text in strings(value) if value not in (old.get(name), DONTCARE) else ():
-            if key(text) not in known.get(name, ()) and not in_view.issuperset(tokenize(text)):
-                return (
-                    f"This bot copies {name} from the message, which does not say {text!r}. "
-                    "For a patch to learn it, write it in the user's own words."
-                )
-    return None
-
-
 def _unchanged(record: Record, edited: Fields) -> str | None:
     written = record["outputs"] | (record["outputs"].get("state") or {})
     if all(normal(value) == normal(written.get(name)) for name, value in edited.items()):
@@ -140,36 +130,20 @@ def _unchanged(record: Record, edited: Fields) -> str | None:
     return None
 
 
-def _without_effect(
-    bot: Bot, record: Record, edited: Fields, given: Fields, result: Record
-) -> str | None:
-    """Why no patch could make the bot do as the correction says, if that is so."""
+def _beyond_correction(bot: Bot, record: Record, edited: Fields) -> str | None:
     if payload_frame(record["user"], bot.knowledge.latest, Context(), ()):
         return "This message is a button's payload, which is taken at its word. Mend the button."
-    rule = next((s for s in bot.plan.steps if s.writes in edited and not learns(s)), None)
-    if not edited.keys().isdisjoint(_REPLY):
-        usual = run_again(bot, record, {n: v for n, v in given.items() if n not in _REPLY})
-        if rule or usual["outputs"]["fixed_act"]:
-            return _fixed_reply(usual)
-    if rule:
+    if rule := next((s for s in bot.plan.steps if s.writes in edited and not learns(s)), None):
         return f"{rule.name} is a rule, which does not learn. Correct what it reads."
-    if "response" in edited:
-        if result["refused"]:
-            return f"The bot would never say this, because {result['refused']}."
-        if _opening(edited["response"]) not in " ".join(tokenize(result["turn"]["template"])):
-            return _fixed_reply(result)
     return None
 
 
-def _fixed_reply(record: Record) -> str:
-    names = ", ".join(dict.fromkeys(item["intent"] for item in record["turn"]["system_act"]))
-    return (
-        "This reply is fixed, so no correction can change it. To reword it, set "
-        f"{names} under [replies] in domain.toml, and train again."
-    )
+def _unlearned(bot: Bot, dialog: dict[str, Any], result: Record) -> str | None:
+    """Why a patch would not learn the dialog, found by trying one on a copy of the model."""
+    from mossfw.data.corrections import Teacher  # A server starts sooner without it.
 
-
-def _opening(text: str) -> str:
-    """The first sentence's tokens. Grounding may add to a reply, and drop its closing question."""
-    tokens = tokenize(text)
-    return " ".join(tokens[: next((n for n, t in enumerate(tokens) if t in SENTENCE_ENDS), None)])
+    teacher = Teacher(bot.executor, bot.knowledge.latest, [Dialog.from_dict({"id": "", **dialog})])
+    if not (failure := "".join(lesson.failure for lesson in teacher.teach())):
+        return None
+    names = ", ".join(dict.fromkeys(item["intent"] for item in result["turn"]["system_act"]))
+    return f"A patch cannot learn this: {failure}" + f" ({names})" * ("[replies]" in failure) + "."

@@ -52,7 +52,7 @@ def test_a_preview_runs_no_action_and_changes_nothing(server, booking, name):
         (0, {"response": "Try [nope]."}, "[address]"),
         (0, {"response": "I have these<search>."}, "Leave out <search>"),
         (0, {"response": " "}, "empty"),
-        (0, {"response": "Howdy!"}, "set greet under [replies]"),
+        (0, {"response": "Howdy!"}, "[replies] in domain.toml (greet)"),
         (0, {"state": {}, "requests": []}, "already had"),
         (0, {"user_act": []}, "empty"),
         (0, act("infrom", "food", "Thai"), "Did you mean 'inform'"),
@@ -91,6 +91,14 @@ def test_a_value_that_the_table_lacks_must_be_the_users_own_and_no_slip(each_kin
     assert correct(each_kind, "preview", name, 1, act("change", "pricerange", "cheep")).is_error
 
 
+def test_a_reading_that_no_patch_learns_is_kept_for_a_decoder_only(each_kind, name):
+    each_kind.say(name, "next time round")
+    rerun = correct(each_kind, "preview", name, 0, {"state": {"date": "2031-05-03"}}).json()
+    is_linked = each_kind.model == DEMO_BUNDLE
+    assert "wrong on another day" in rerun["problem" if is_linked else "advice"]
+    assert bool(rerun["problem"]) == is_linked
+
+
 def test_a_buttons_payload_is_not_corrected(each_kind, name):
     each_kind.say(name, "/greet")
     assert "payload" in correct(each_kind, "corrections", name, 0, CHEAP).text
@@ -104,7 +112,6 @@ def test_the_state_that_is_saved_follows_from_the_corrected_act(each_kind, name)
     rerun = correct(each_kind, "preview", name, 1, fields).json()
     assert rerun["turn"]["state"] == rerun["saves"]["state"] == before | {"time": "7:30 pm"}
     assert "19:30" in rerun["turn"]["text"]
-    assert bool(rerun["advice"]) == (each_kind.model != DEMO_BUNDLE)  # A decoder can only copy.
     assert correct(each_kind, "corrections", name, 1, fields, seen={}).status_code == 409
     assert correct(each_kind, "corrections", name, 1, fields, seen=rerun["saves"]).is_success
     assert lines(each_kind)[0] == rerun["saves"]
@@ -128,11 +135,11 @@ def test_the_same_messages_have_one_correction_which_can_be_undone(serve, name):
     assert file.read_bytes() == by_hand + b"\n"
 
 
-def test_a_rewording_joins_the_turns_correction_unless_it_would_never_be_said(serve, neural, name):
-    server, state = serve(model=neural), {"food": "Thai", "area": "north", "pricerange": "dontcare"}
-    server.say(name, "hello there, thai food")
+def test_a_rewording_joins_the_turns_correction_unless_it_would_never_be_said(serve, either, name):
+    server, state = serve(model=either), {"food": "Italian", "area": "north"}
+    server.say(name, "italian food up top")
     assert correct(server, "corrections", name, 0, {"state": state}).is_success
-    assert "never say" in correct(server, "corrections", name, 0, {"response": "We have 7."}).text
+    assert "is refused" in correct(server, "corrections", name, 0, {"response": "We have 7."}).text
     assert correct(server, "corrections", name, 0, {"response": "Try [name]."}).is_success
     (turn,) = lines(server)
     assert (turn["state"], turn["corrected"]) == (state, ["state", "response"])

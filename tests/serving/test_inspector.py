@@ -125,16 +125,13 @@ def test_the_state_is_corrected_by_keyboard_alone(page, guarded, titles):
     expect(module(page, tracker)).not_to_contain_text("Greek")
 
 
-def test_only_a_decoders_wording_can_be_corrected(page, guarded, titles):
+def test_a_wording_can_be_corrected_unless_it_is_fixed(page, guarded, titles):
     wording = titles[-1]
     say(page, "hello")
     expect(module(page, wording)).to_contain_text("set greet under [replies]")
     expect(page.get_by_label(f"Correct {wording}")).to_have_count(0)
     page.get_by_text("New conversation").click()
     say(page, SEARCH)
-    if wording == "Templates":
-        expect(page.get_by_label(f"Correct {wording}")).to_have_count(0)
-        return
     page.get_by_label(f"Correct {wording}").click()
     page.get_by_label("response", exact=True).fill("Try [name].")
     page.get_by_role("button", name="Rerun").click()

@@ -176,7 +176,7 @@ export function showPipeline(model, conversation, number, record) {
     const isOpen = editing?.step === step;
     // A saved reading may lead to a reply that is not fixed. The server has the last word.
     const isFixed = ["system_act", "response"].includes(step.field) &&
-      (!step.learns || Boolean(record.outputs.fixed_act && !record.correction));
+      Boolean(record.outputs.fixed_act && !record.outputs.answer && !record.correction);
     const names = [...new Set(shown.turn.system_act.map(({ intent }) => intent))].join(", ");
     const advice = isFixed && step.field === "response" &&
       quiet(`This wording is fixed. To change it, set ${names} under [replies] in domain.toml.`, "p");
