@@ -25,6 +25,7 @@ class Questions:
         self._spec = spec = reader.records.spec
         self._term = Terms({"linking": {"stemmer": "english"}}).term
         self._idle = reader.lists["idle"] | {*reader.nouns, spec.plural}
+        self._slight = reader.lists["idle"] | {spec.noun}
         marks = {
             "{noun}": f"(?:{'|'.join(map(re.escape, reader.nouns))})",
             "{exact}": re.escape(spec.noun),
@@ -57,11 +58,7 @@ class Questions:
         ]
 
     def _telling(self, words: list[str]) -> frozenset[str]:
-        spec = self._spec
-        idle = self._idle - {w for w in self._idle if w in words and w in ("delivery", "item")}
-        return frozenset(
-            self._term(w) for w in words if w[0].isalnum() and w not in idle and w != spec.noun
-        )
+        return frozenset(self._term(word) for word in words if word not in self._slight)
 
     def says(self, name: str, words: list[str]) -> bool:
         """Whether the words fit the language's pattern of that name."""
@@ -115,8 +112,10 @@ class Questions:
         return []
 
     def added(self, name: str) -> list[Slot]:
-        """The columns that go with the answer, where they have a value."""
-        others = self._kinds.get(name, {}).get("then", ())
+        """The columns that go with the answer."""
+        kind = self._kinds.get(name, {})
+        others = [] if self.columns("status") else kind.get("otherwise", [])
+        others = [*others, *kind.get("then", ())]
         return [slot for other in others for slot in self.columns(other)]
 
     def label(self, name: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from attrs import evolve, frozen
 
@@ -31,13 +32,23 @@ class Access:
     owner: str = ""
 
 
+@cache
+def _pattern(name: str) -> re.Pattern[str]:
+    patterns = built_in_file("en", "records")["records"]["headers"]
+
+    def words(mark: re.Match[str]) -> str:
+        return f"(?:{'|'.join(items(patterns['words'][mark[1]]))})"
+
+    return re.compile(re.sub(r"\{([a-z]+)\}", words, patterns[name]).replace("\n", ""))
+
+
 def _is(pattern: str, header: str) -> re.Match[str] | None:
     """Matches a header's words against a pattern of the language's `[records.headers]`."""
-    patterns = built_in_file("en", "records")["records"]["headers"]
-    parts = {name: "|".join(items(words)) for name, words in patterns["words"].items()}
-    text = re.sub(r"\{(\w+)\}", lambda part: f"(?:{parts[part[1]]})", patterns[pattern])
-    words = " ".join(header_words(header.replace("#", " number ")))
-    return re.search(text.replace("\n", ""), words)
+    return _pattern(pattern).search(" ".join(header_words(header.replace("#", " number "))))
+
+
+def _headers(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(header for row in rows[:SAMPLE] for header in row))
 
 
 def _cells(header: str, rows: Sequence[Row]) -> list[str]:
@@ -56,7 +67,7 @@ def _subject(name: str) -> str:
 def likely_key(table: str, rows: Sequence[Row]) -> str | None:
     """The column by which a customer would ask for a record. An order may have several lines."""
     ranked = []
-    for place, header in enumerate(dict.fromkeys(h for row in rows[:SAMPLE] for h in row)):
+    for place, header in enumerate(_headers(rows)):
         cells, own = _cells(header, rows), _is("own_key", header)
         is_code = _mostly(_CODE, cells) and 2 * len(cells) > len(rows[:SAMPLE])
         hashed = _mostly(re.compile(r"#\w+"), cells)
@@ -75,28 +86,43 @@ def likely_key(table: str, rows: Sequence[Row]) -> str | None:
 
 def holds_records(table: str, rows: Sequence[Row]) -> bool:
     """Whether rows are about private people. A directory has names and phone numbers too, so it
-    also takes a word such as "order" or "patient", in a header or in the table's name."""
-    headers = list(dict.fromkeys(header for row in rows[:SAMPLE] for header in row))
+    also takes a sign of a deal, or a word such as "patient" in a header or in the table's name."""
+    headers = _headers(rows)
     if getattr(rows, "labels", None):  # A shop's export of products.
         return False
 
-    def has(pattern: str) -> bool:
-        return any(_is(pattern, header) for header in headers)
+    def has(*patterns: str) -> bool:
+        return any(_is(pattern, header) for header in headers for pattern in patterns)
+
+    def share(pattern: str) -> float:
+        """Of the statuses, in the column of them that has most."""
+        columns = (_cells(header, rows)[:100] for header in headers if _is("status", header))
+        fits = ([bool(_is(pattern, cell)) for cell in cells] for cells in columns if cells)
+        return max((sum(own) / len(own) for own in fits), default=0)
 
     key = likely_key(table, rows) or ""
-    keyed = bool(_is("own_key", key))
-    cells = (_cells(header, rows) for header in headers if _is("status", header))
-    tracked = any(
-        2 * sum(bool(_is("progress", c)) for c in own[:50]) > len(own[:50]) for own in cells
-    )
-    if has("private") or (has("party") and (_subject(table) or keyed or tracked)):
+    of_person = bool(_is("party_key", key))
+    # A column that is only called "order" may be the order of the rows.
+    is_position = squash(key) == "order" and not _subject(table)
+    of_deal = bool(_is("own_key", key)) and not (of_person or is_position)
+    is_called, is_shipped = bool(_subject(table)), share("shipping") > 0.2
+    if has("private") or (has("party") and (is_called or of_deal or is_shipped)):
         return True
-    if _is("people", table) or (keyed and _is("party_key", key) and _is("people", _subject(key))):
-        return has("contact") or (has("person") and (keyed or has("birth")))
-    if keyed and not _is("party_key", key):
-        named = _subject(table) == _subject(key) and not has("goods")
-        return tracked or has("email") or has("birth") or (has("dealt") and named)
-    return bool(_subject(table) and key) and (tracked or has("email") or has("birth"))
+    if has("birth") and has("email") and has("person"):
+        return True
+    if is_shipped and key and (is_called or of_deal or has("contact")):
+        return True
+    if has("goods") and not (has("birth") or (of_deal and has("email") and has("dealt"))):
+        return False
+    if _is("people", table) or of_person:
+        return has("contact", "birth") or (has("person") and of_person)
+    # A catalogue has prices and may have a status, but says nothing of who or when.
+    dealt = has("dealt") or has("email") or has("birth")
+    if share("progress") > 0.5 and (is_called or of_deal) and (dealt or not has("priced")):
+        return bool(key)
+    if of_deal:
+        return has("email", "birth") or (has("dealt") and (is_called or has("contact")))
+    return is_called and has("person") and has("contact") and has("dealt") and not has("venue")
 
 
 def is_personal(header: str, noun: str) -> bool:
@@ -112,7 +138,7 @@ def is_secret(header: str) -> bool:
 
 def given_column(given: str, table: str, rows: Sequence[Row]) -> str | None:
     """The header that an option names, as `COLUMN` or `TABLE.COLUMN`."""
-    headers = list(dict.fromkeys(header for row in rows[:SAMPLE] for header in row))
+    headers = _headers(rows)
     for name in (given, given.removeprefix(f"{table}.")) if given else ():
         alike = (header for header in headers if squash(header) == squash(name) != "")
         if header := header_named(name, headers) or next(alike, None):
@@ -158,7 +184,7 @@ def infer_records(
     if not rows:
         raise DataError(f"Table {table!r} has no rows. Add some below its header.")
     sample = rows[:: 1 + len(rows) // SAMPLE]
-    headers = list(dict.fromkeys(header for row in sample for header in row))
+    headers = _headers(sample)
     lines = [(n, [row.get(header) for header in headers]) for n, row in enumerate(sample, 2)]
     typed = typed_rows(Sheet(f"Table {table!r}", headers, lines))
     columns = [Column(header, typed) for header in headers]
@@ -173,8 +199,8 @@ def infer_records(
         kind = column.kind if column.items and column.kind in ("number", "date", "flag") else "text"
         kind = "text" if header in (access.key, access.verify) else kind
         label, display = wording_of(column, kind, "", headers)
-        if header == access.key and not _is("own_key", header):
-            label = label if _is("spoken_key", header) else f"{noun} number"
+        if header == access.key and not _is("spoken_key", label):
+            label = f"{noun} number"
         slot = Slot(prefix + header, kind, table, header)
         slot = evolve(slot, words=(label,) * (label != slot.label))
         slots.append(evolve(slot, display=display) if kind == "number" else slot)

@@ -13,6 +13,10 @@ def squashed(key: str) -> str:
     return "".join(filter(str.isalnum, key.lower()))
 
 
+def _mask(key: str) -> str:
+    return re.sub(r"[^\W_]", "\0", key)
+
+
 class KeyShapes:
     def __init__(self, keys: Iterable[str]) -> None:
         keys = list(keys)
@@ -23,8 +27,8 @@ class KeyShapes:
         self._forms = [form for form, _ in forms.most_common(_MOST_FORMS)]
         """What stands before a key's number, and the width to which zeros pad that."""
         self._prefixes = {squashed(prefix) for prefix, _ in self._forms}
-        self._fewest_digits = min((len(match[2]) for match in numbered), default=0)
-        masks = Counter(re.sub(r"[^\W_]", "\0", key) for key in keys)
+        self._fewest_digits = min((len(m[2].lstrip("0")) for m in numbered), default=0)
+        masks = Counter(map(_mask, keys))
         self._masks = [mask for mask, _ in masks.most_common(_MOST_FORMS)]
         """Keys with their letters and digits taken out, which leaves where the dashes stand."""
         plain = [squashed(key) for key in keys]
@@ -37,6 +41,10 @@ class KeyShapes:
         """Whether it is a number after the letters that the table's keys start with."""
         match = _NUMBERED.fullmatch(squashed(typed))
         return bool(match and match[1] and match[1] in self._prefixes)
+
+    def has_mask(self, typed: str) -> bool:
+        """Whether some key has its length, and its dashes in the same places."""
+        return _mask(typed) in self._masks
 
     def is_grouped(self, groups: list[str]) -> bool:
         """Whether the keys are written in groups of these sizes."""

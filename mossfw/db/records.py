@@ -34,6 +34,12 @@ def header_named(name: str, headers: Sequence[str]) -> str | None:
     return name if name in headers else next((h for h in headers if key(h) == key(name)), None)
 
 
+def _outline(factor: str) -> tuple[bool, int]:
+    """Whether it has a digit, and its length if it has nothing else."""
+    plain = squashed(factor)
+    return any(map(str.isdigit, plain)), len(plain) * plain.isdigit()
+
+
 class Records:
     """It has no way to search, list or count. A source that can `find` is asked for each record;
     any other is held in memory, and read again when it changes."""
@@ -68,16 +74,14 @@ class Records:
             by_key.setdefault(as_text(row.get(headers[spec.key])), []).append(row)
         by_key.pop("", None)
         self.shapes = KeyShapes(list(by_key)[:: 1 + len(by_key) // SAMPLE])
-        factors = (
-            squashed(as_text(row.get(headers.get(spec.verify, "")))) for row in rows[:SAMPLE]
-        )
-        self._digit_counts = {len(factor) for factor in factors if factor.isdigit()}
+        verify = headers.get(spec.verify, "")
+        self._outlines = {_outline(as_text(row.get(verify))) for row in rows[:SAMPLE]}
         self._headers, self._read_at = headers, stamp
         self._by_key = {} if hasattr(self._source, "find") else by_key
 
     def may_be_factor(self, typed: str) -> bool:
-        """Whether it is no bare number, or the table has second factors of so many digits."""
-        return not (plain := squashed(typed)).isdigit() or len(plain) in self._digit_counts
+        """Whether the table has second factors that look like it."""
+        return _outline(typed) in self._outlines
 
     def find(self, typed: str) -> list[Row]:
         """The rows of the one key that was typed, with the domain's columns only."""

@@ -21,6 +21,7 @@ from mossfw.text.tokens import fold
 _WORD = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+|#?\w+(?:[-/.:'’]\w+|,\d{3}\b)*|[^\w\s]")
 _GLUED = re.compile(
     r"(?i)\b(no|nr|order|ref|id|number|zip|postcode|email|phone)[.:](?=\w+\b(?![.@]))|(?<=\w)(?=#)"
+    r"|(?<=[\u3040-\u9fff])(?=[!-~])|(?<=[!-~])(?=[\u3040-\u9fff])"
 )
 _QUANTITY = re.compile(
     r"\d+[.:]\d\d?|\d\d?(?:st|nd|rd|th|am|pm)|\d{1,4}([-/.])\d\d?\1\d{1,4}|\d\d?/\d\d?"
@@ -33,6 +34,8 @@ _POSTCODE = re.compile(
 _PHONE_DIGITS = 8
 """A number's last digits, which are the same with and without its country's code."""
 _LONGEST_KEY = 80
+_FORMED = ("email", "phone", "postcode", "birth")
+_NOWHERE = range(0)
 
 
 class Heard(NamedTuple):
@@ -55,14 +58,10 @@ class Credentials:
         key, factor = spec.column(spec.key), spec.column(spec.verify)
         self._key_names = {*self.nouns, *self.lists["numbered"], *key.label.lower().split()}
         said = " ".join(header_words(" ".join((factor.column, *factor.words))))
-        kinds = (
-            k
-            for k in ("email", "phone", "postcode", "birth")
-            if re.search(self.rules["factors"][k]["headers"], said)
-        )
-        self._kind = next(kinds, "words") if spec.verify else ""
-        called = self.rules["factors"].get(self._kind, {}).get("called", "")
-        self.factor_names = {*said.split(), *items(called)} - self._key_names
+        factors = self.rules["factors"]
+        kind = next(k for k, rule in factors.items() if re.search(rule["headers"], said))
+        self._kind = (kind if kind in _FORMED else "words") if spec.verify else ""
+        self._factor_names = {*said.split(), *items(factors[kind]["called"])} - self._key_names
 
     def digest(self, factor: str) -> str:
         """One digest for all the ways to write a value. Empty for no value."""
@@ -76,87 +75,86 @@ class Credentials:
             text = (read_date(text, self._order) or squashed(text))[:10]
         elif self._kind != "email":
             words = [word for word in _WORD.findall(text) if word[-1].isalnum()]
-            idle = self.lists["lead_in"] | self.factor_names
+            idle = self.lists["lead_in"] | self._factor_names
             text = squashed("".join([word for word in words if word not in idle] or words))
         return text and sha256(text.encode(errors="replace")).hexdigest()
 
-    def read(self, text: str, awaited: str | None) -> Heard:
-        """`awaited` is "key" or "factor", if the bot has asked for one."""
+    def read(self, text: str, awaited: str | None = None, held: str = "") -> Heard:
+        """`awaited` is what the bot has asked for: the "key", the "factor" of the `held` key, or
+        "either" after they did not match."""
         typed = _WORD.findall(_GLUED.sub(lambda m: f"{m[1] or ''} ", text))
         words = [fold(word) for word in typed]
-        named = self._named_factor(words) if self._kind else range(0)
-        keys = list(self._keys(typed, words, named, awaited))
-        is_marked, span = max(keys, key=lambda found: found[0], default=(False, range(0)))
-        free = ["," if place in span else word for place, word in enumerate(words)]
-        unnamed = self._kind and (span or awaited == "factor" or self._kind == "email")
-        factor = named or (self._factor(free, 0) if unnamed else range(0))
-        if span and not is_marked and not factor and awaited == "factor":
-            # A lone number answers the question, unless only a key looks like it.
-            alone = self._factor(words, 0)
-            if alone and self.records.may_be_factor(" ".join(words[alone.start : alone.stop])):
-                span, factor = range(0), alone
-        elif factor and not named and self._kind == "words":
-            asks = "?" in words or (span and factor.start < span.start)
-            factor = (
-                range(0)
-                if asks
-                or (
-                    span
-                    and words[span.stop : factor.start] != [","]
-                    and len(factor) + len(span) < len(words)
-                )
-                else factor
-            )
-        key = " ".join(typed[span.start : span.stop])
+        factor = self._named_factor(words) if self._kind else _NOWHERE
+        keys = self._keys(typed, words, factor, awaited)
+        is_marked, span = max(keys, key=lambda found: found[0], default=(False, _NOWHERE))
+        answers = awaited in ("factor", "either")
+        if self._kind and not factor and (span or answers or self._kind == "email"):
+            factor = self._beside(span, words)
+        if answers and span and not is_marked and (alone := self._factor(words, 0)):
+            # A phone number in groups is no key with a shorter number after it.
+            is_whole = self._kind == "phone" and span.start in alone
+            given = " ".join(words[alone.start : alone.stop])
+            if is_whole or not (factor or self._corrects(given, held, awaited == "either")):
+                span, factor = _NOWHERE, alone
         rest = [word for place, word in enumerate(words) if not (place in span or place in factor)]
-        if factor:
-            rest = [word for word in rest if word not in self.factor_names]
-        given = " ".join(words[factor.start : factor.stop]).replace(" ,", ",")
-        return Heard(key.lstrip("#"), is_marked, self.digest(given), rest)
+        rest = [word for word in rest if not (factor and word in self._factor_names)]
+        digest = self.digest(" ".join(words[factor.start : factor.stop]).replace(" ,", ","))
+        return Heard(" ".join(typed[span.start : span.stop]).lstrip("#"), is_marked, digest, rest)
+
+    def _corrects(self, given: str, held: str, has_failed: bool) -> bool:
+        """Whether a lone value is another key, though the second factor was asked for."""
+        from rapidfuzz.distance import OSA
+
+        is_near = OSA.distance(squashed(given), squashed(held)) < 2
+        is_unlike = not self.records.may_be_factor(given)
+        if has_failed:
+            return is_near or (is_unlike and self.records.shapes.fits(given))
+        return is_near and is_unlike
+
+    def _beside(self, key: range, words: list[str]) -> range:
+        """The second factor in a message that does not name it."""
+        factor = self._factor(["," if at in key else word for at, word in enumerate(words)], 0)
+        if self._kind != "words" or not factor:
+            return factor
+        # Any words could be a name, so these must be all that follows the key, and no question.
+        between = words[key.stop : factor.start]
+        follows = factor.start >= key.stop and set(between) <= self.lists["lead_in"] | {","}
+        return factor if "?" not in words and (follows or not key) else _NOWHERE
 
     def _keys(
         self, typed: list[str], words: list[str], taken: range, awaited: str | None
     ) -> Iterator[tuple[bool, range]]:
-        """Each place that may hold a key, with whether it is marked as one."""
-        shapes, lists = self.records.shapes, self.lists
+        """Each place that may hold a key, with whether the words mark it as one."""
+        shapes, lists, before = self.records.shapes, self.lists, ""
         telling = [word for word in words if word[-1].isalnum() and word not in lists["idle"]]
         for place, word in enumerate(words):
+            if place and words[place - 1] not in lists["linking"]:
+                before = words[place - 1]
             if place in taken or not word[-1].isalnum() or len(word) > _LONGEST_KEY:
                 continue
             if ("@" in word) != shapes.are_addresses:
                 continue
-            before = next((w for w in words[:place][::-1] if w not in lists["linking"]), "")
-            named = before in self._key_names or word[0] == "#"
-            if words[max(0, place - 2) : place - 1] == ["to"] and before in self.nouns:
-                named = False  # "I want to order 200."
+            here, is_alone = range(place, place + 1), telling == [word]
+            numbered = before in lists["numbered"] or word[0] == "#"
+            is_verb = words[max(0, place - 2) : place - 1] == ["to"]  # "I want to order 200."
+            named = numbered or (before in self._key_names and not is_verb)
             if not (shapes.are_addresses or any(map(str.isdigit, word))):
-                odd = word not in lists["idle"] and word not in self._key_names
-                alone = telling == [word] and awaited == "key"
-                numbered = named and (before in lists["numbered"] or word[0] == "#")
-                shouted = typed[place].isupper() and not "".join(typed).isupper()
-                stands_out = alone or numbered or shouted or (named and place == len(words) - 1)
-                if shapes.may_be_words and odd and stands_out and shapes.fits(word):
-                    yield named or awaited == "key", range(place, place + 1)
-                continue
-            if spaced := self._spaced(words, place):
+                if shapes.may_be_words and shapes.fits(word) and word not in lists["idle"]:
+                    yield from [(named, here)] * (named or is_alone or typed[place].isupper())
+            elif spaced := self._spaced(words, place):
                 yield named or not words[spaced.start].isdigit(), spaced
-                continue
-            beside = {*words[max(0, place - 1) : place], *words[place + 1 : place + 2]}
-            measured = beside & lists["measures"] or before in lists["bounds"]
-            fits, here = shapes.fits(word), range(place, place + 1)
-            if (
-                shapes.has_prefix(word)
-                or (fits and not word.isdigit() and not _QUANTITY.fullmatch(word) and named)
-                or (
-                    named
-                    and (before in lists["numbered"] or word[0] == "#" or fits or not measured)
-                )
-            ):
+            elif numbered or shapes.has_prefix(word) or (named and shapes.fits(word)):
                 yield True, here
-            elif not measured and not _QUANTITY.fullmatch(word):
-                short = awaited != "factor" and (len(word) > 2 or telling == [word])
-                if fits or short or awaited == "key":
-                    yield False, here
+            elif not self._is_quantity(words, place, before):
+                offered = (is_alone or len(word) > 2) and awaited in (None, "key")
+                if named or offered or shapes.fits(word):
+                    yield named, here
+
+    def _is_quantity(self, words: list[str], place: int, before: str) -> bool:
+        beside = {*words[max(0, place - 1) : place], *words[place + 1 : place + 2]}
+        measured = beside & self.lists["measures"] or before in self.lists["bounds"]
+        is_keylike = self.records.shapes.has_mask(words[place])
+        return bool(measured or (_QUANTITY.fullmatch(words[place]) and not is_keylike))
 
     def _spaced(self, words: list[str], place: int) -> range:
         """A key that was typed in parts, as in "ord 42" and "112 4471 0935"."""
@@ -168,15 +166,15 @@ class Credentials:
         for end in range(min(len(words), place + 4), place + 1, -1):
             if all(map(str.isdigit, words[place:end])) and shapes.is_grouped(words[place:end]):
                 return range(place, end)
-        return range(0)
+        return _NOWHERE
 
     def _named_factor(self, words: list[str]) -> range:
         """The value after the factor's name, as in "my postcode is N1 9GU"."""
         for place, word in enumerate(words):
-            if word.removesuffix("'s") in self.factor_names:
+            if word.removesuffix("'s") in self._factor_names:
                 start, skipped = (
                     place + 1,
-                    self.lists["linking"] | self.factor_names | {"code", "number"},
+                    self.lists["linking"] | self._factor_names | {"code", "number"},
                 )
                 while start < len(words) and words[start] in skipped:
                     start += 1
@@ -189,14 +187,14 @@ class Credentials:
                 }.isdisjoint(words[:place][-3:])
                 if found and found.start <= start + 1 and not asks:
                     return found
-        return range(0)
+        return _NOWHERE
 
     def _factor(self, words: list[str], start: int) -> range:
         """The first run of words from `start` on that has the form of a second factor."""
         for first in range(start, len(words)):
             if size := self._length(words[first : first + 8]):
                 return range(first, first + size)
-        return range(0)
+        return _NOWHERE
 
     def _length(self, words: list[str]) -> int:
         """How many of the words, from the first on, are a second factor."""

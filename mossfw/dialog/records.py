@@ -93,7 +93,7 @@ def reach(records: Records, claim: Claim, frame: Frame) -> Reached:
         if verdict is None:
             return refusal("record_locked", key=None, factor=None, awaits=None, held=None)
         if not verdict:
-            changes = {"factor": None, "held": None, "wrong": wrong + 1, "awaits": "factor"}
+            changes = {"factor": None, "held": None, "wrong": wrong + 1, "awaits": "either"}
             return refusal("record_mismatch", spec.verify, **changes)
     if not rows:
         return refusal("record_unowned" if spec.owner else "record_missing", key=None, awaits="key")
