@@ -14,9 +14,15 @@ from pathlib import Path
 import psycopg
 import pymysql
 import pytest
+from sqlalchemy import Engine, event
 
+import mossfw
 from mossfw import DataError, UnavailableError
+from mossfw.authoring.create import create_folder
+from mossfw.authoring.records import Access
+from mossfw.authoring.sources import find_corpus
 from mossfw.pipeline.registry import installed
+from mossfw.training.train import train
 
 PASSWORD = "s3cr@t/pa#ss"
 # The servers refuse to run as root.
@@ -233,6 +239,56 @@ def test_mariadb(require):
                 table.read()
             owner.execute("UNLOCK TABLES")
             assert len(table.read()) == 2
+            owner.execute("CREATE TABLE orders (id INT, ref VARCHAR(9), status TEXT)")
+            owner.execute("INSERT INTO orders VALUES (7, 'AB-7', 'sent'), (0, '0', 'lost')")
+            orders = installed().open_table(f"mysql+pymysql://bot@127.0.0.1:{port}/shop#orders")
+            assert [row["status"] for row in orders.find("id", ["7", "07"])] == ["sent"]
+            assert [row["status"] for row in orders.find("ref", ["AB-7", "7"])] == ["sent"]
+            # MariaDB would read "7x" as 7, and "x" as 0.
+            assert orders.find("id", ["7x", "x"]) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "typed"),
+    [
+        ("integer", "n + 10000", "#10042"),
+        ("numeric", "n + 10000", "10042"),
+        ("varchar(12)", "'ORD-' || lpad(n::text, 5, '0')", "ord 42"),
+        ("char(12)", "'ORD-' || lpad(n::text, 5, '0')", "ord-00042"),
+        ("uuid", "md5(n::text)::uuid", "A1D0C6E8-3F02-7327-D846-1063F4AC58A6"),
+    ],
+)
+def test_a_record_is_one_query_that_an_index_serves(server, tmp_path, kind, key, typed):
+    server.execute(f"""
+        DROP TABLE IF EXISTS orders;
+        CREATE TABLE orders (order_id {kind} PRIMARY KEY, email text, status text);
+        INSERT INTO orders SELECT {key}, n || '@example.com', 'step ' || n
+            FROM generate_series(1, 5000) n;
+        ANALYZE orders;
+    """)
+    create_folder(tmp_path / "shop", server.url("orders"), None, access=Access(verify="email"))
+    train(find_corpus(str(tmp_path / "shop"), None), tmp_path / "run")
+    bot, queries = mossfw.load(tmp_path / "run"), []
+
+    def note(connection, cursor, statement, parameters, *_):
+        queries.extend([(statement, parameters)] * statement.startswith("SELECT"))
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        assert "step 42." in bot.conversation().say(f"order {typed}, 42@example.com").text
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    [(statement, parameters)] = queries
+    assert "42" not in statement
+    with server.connect() as connection:
+        plan = str(connection.execute(f"EXPLAIN {statement}", parameters).fetchall())
+        assert "Index" in plan
+        assert "Seq Scan" not in plan
+    for odd in ("99999999999999999999999", "1'--", "A-42"):
+        assert bot.conversation().say(f"order {odd}, 42@example.com").entity is None
+    server.execute("DROP TABLE orders")
+    with pytest.raises(UnavailableError, match="orders cannot be looked up"):
+        bot.conversation().say(f"order {typed}, 42@example.com")
 
 
 def test_a_table_name_is_never_run(server):

@@ -48,7 +48,8 @@ def _is_taken(frame: Frame) -> bool:
     """Whether the message is for an action, or is one of the owner's phrasings."""
     domain = frame.knowledge.domain
     own = {*domain.phrasings, *(action.name for action in domain.actions)}
-    return "task" in frame.memory or bool(frame.intents & own or requested_action(frame))
+    of_done = "done" in frame.memory and frame.knowledge.cues_in(("cancel", "status"), frame.words)
+    return "task" in frame.memory or bool(frame.intents & own or of_done or requested_action(frame))
 
 
 def _unasked(tables: list[Records], frame: Frame) -> Proposal | None:
@@ -114,7 +115,7 @@ def _answer(records: Records, frame: Frame, last_resort: bool) -> Proposal | Non
     others = (a.name for a in domain.actions if not is_delicate(a, knowledge))
     if action or (not own and not frame.intents.isdisjoint(others)):
         return None
-    if gives_up and not (own or _is_acting(frame)):
+    if gives_up and not own and not (_is_acting(frame) and not frame.words[2:]):
         return saying("record_dropped", spec, {"wrong": claim.get("wrong")}, frame)
     return _without_key(records, claim, asked, frame, in_view, last_resort)
 

@@ -18,6 +18,7 @@ from mossfw.dialog.arguments import (
     day_and_time,
     forget,
     hear,
+    hear_texts,
     is_called,
     is_read,
     refuses_a_value,
@@ -31,7 +32,7 @@ from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
 from mossfw.dialog.records import KIND, claim_of, reach
 from mossfw.dialog.remarks import is_aside, is_plain, reads_clauses, row_kept, speaks_of_table
-from mossfw.dialog.requests import is_delicate, requested_action, undoes
+from mossfw.dialog.requests import is_delicate, mentions_verb, requested_action, undoes
 from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
@@ -98,7 +99,9 @@ def _after_record(frame: Frame, pending: ActionSpec | None) -> Output:
         task = {"name": spec.name} if claim.get("awaits") else None
         return Output(None, memory={"task": task})
     if is_own and not questions:
-        step = _next_step(_silenced(frame), spec, None, True, False, False)
+        silent = _silenced(frame)
+        silent.proposal = Proposal()  # The action's step takes the place of the record's summary.
+        step = _next_step(silent, spec, None, True, False, False)
         return step._replace(memory={"task": None, **frame.proposal.memory, **step.memory})
     return _after_aside(frame, spec)
 
@@ -133,10 +136,7 @@ def _next_step(
     if not pending and not delicate and (told := _about_done(frame, spec)):
         return Output(None, proposal=told)
     if spec is None:
-        able = any(undoes(action, knowledge) for action in knowledge.domain.actions)
-        if not (pending or able or frame.requests) and knowledge.has_cue("cancel", frame.words):
-            return Output(None, proposal=Proposal([{"intent": "cannot_cancel"}]))
-        return Output(None)
+        return Output(None, proposal=None if pending else _not_asked(frame))
     if forbids(frame, spec):
         return _step(spec, [{"intent": "cancelled"}], None)
     if task and not agreed and not heard and (halt := _interruption(frame, spec, task)):
@@ -168,13 +168,31 @@ def _next_step(
         return _step(spec, stands, None, done["fillers"])
     retried = again and done["report"][0]["intent"] == "uncertain" and done.get("key")
     if spec.confirm and not (agreed and task and task["read_back"] == shown):
-        lead += [{"intent": "record_found"}] * bool(spec.record)
+        lead += [{"intent": "record_found"}] * bool(spec.record and not frame.proposal.record)
         adds = repeats and not delicate and not retried
         act = [*lead, *_about("confirm", spec), *[{"intent": "additional"}] * adds]
         key = {"key": retried or token_hex(16)} if spec.url else {}
         return _step(spec, act, {"read_back": shown, **key}, fillers)
     arguments.key = (task or {}).get("key", "")
     return _run(frame, spec, arguments, lead, {"task": spec.name, **fillers})
+
+
+def _not_asked(frame: Frame) -> Proposal | None:
+    """The reply to words of cancelling, or of a delicate action, that ask for no action."""
+    knowledge = frame.knowledge
+    if frame.requests:
+        return None
+    delicate = [spec for spec in knowledge.domain.actions if is_delicate(spec, knowledge)]
+    if refused := next((spec for spec in delicate if forbids(frame, spec)), None):
+        return Proposal([{"intent": "cancelled"}], {"task": refused.name})
+    cancels = knowledge.has_cue("cancel", frame.words)
+    able = any(undoes(spec, knowledge) for spec in delicate)
+    if cancels and not (able and frame.words[2:]):
+        return Proposal([{"intent": "cannot_cancel"}])
+    misread = any(s.name in frame.intents and mentions_verb(s, frame) for s in delicate)
+    misread |= cancels and able
+    searches = frame.found and frame.found.changed and speaks_of_table(frame)
+    return Proposal([{"intent": "clarify"}]) if misread and not searches else None
 
 
 def _of_record(
@@ -249,7 +267,18 @@ def _listen(
         spec.name in frame.intents
         or not (frame.knowledge.has_cue("inquiry", frame.words[:2]) or _asks_of_row(frame))
     )
-    return hear(frame, [slot for slot in slots if is_read(slot)], task, eager)
+    gave, memory = hear(frame, [slot for slot in slots if is_read(slot)], task, eager)
+    if spec is None:
+        return gave, memory
+    requested = requested_action(frame) is spec or spec.name in frame.intents
+    texts = hear_texts(frame, slots, task, requested, bool(task) and _quits(frame))
+    gave |= any(entry["value"] for entry in texts.values())
+    return gave, memory | {"heard": (memory["heard"] or {}) | texts or None}
+
+
+def _quits(frame: Frame) -> bool:
+    """Whether a message is too short to do more than call the action off."""
+    return len(frame.words) < 5 and gives_up(frame)
 
 
 def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Output | None:
@@ -258,7 +287,7 @@ def _interruption(frame: Frame, spec: ActionSpec, task: dict[str, Any]) -> Outpu
     edited = any(
         frame.state.get(slot.name) != frame.previous_state.get(slot.name)
         for slot in slots
-        if frame.payload or not is_read(slot)
+        if frame.payload or slot.table or not (is_read(slot) or _quits(frame))
     )
     searches = found and (
         found.specific or any(m.value and m.slots[0] in found.constraints for m in frame.mentions)

@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
+from mossfw.dialog.credentials import codes_in, record_rules
 from mossfw.dialog.filling import show
 from mossfw.dialog.remarks import Stage, reads_clauses, weigh
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import DONTCARE
+from mossfw.sheets.headers import header_words, listed
 from mossfw.text.phrases import Phrase, part_of_day
 from mossfw.text.tokens import key, tokenize
 
@@ -103,6 +105,42 @@ def forget(slots: Sequence[Slot], frame: Frame) -> dict[str, Any]:
 def _forgotten(slot: Slot, earlier: Any, frame: Frame) -> dict[str, Any]:
     stated = frame.state.get(slot.name)
     return {"state": stated, "said": "", "value": None, "earlier": _as_json(earlier)}
+
+
+def _is_reference(slot: Slot, knowledge: Knowledge) -> bool:
+    if (_is_reference, slot.name) not in knowledge.memo:
+        words = header_words(f"{slot.column} {slot.label}")
+        named = words[-1] in listed("references") or words[-1] in record_rules(knowledge)["kinds"]
+        knowledge.memo[_is_reference, slot.name] = named and listed("contacts").isdisjoint(words)
+    return knowledge.memo[_is_reference, slot.name]
+
+
+def hear_texts(
+    frame: Frame, slots: Sequence[Slot], task: dict[str, Any] | None, requested: bool, quits: bool
+) -> dict[str, Any]:
+    """The entries for the action's own texts that overrule the state.
+
+    A reference, such as an order's number, is taken whole and as it was typed: from the request
+    itself, from the answer to its question, or from a correction. No text is what `quits`.
+    """
+    entries, knowledge, asked = {}, frame.knowledge, (task or {}).get("asked")
+    own = [slot for slot in slots if slot.table is None and slot.kind in ("text", "choice")]
+    cited = [slot for slot in own if slot.open and _is_reference(slot, knowledge)]
+    for slot in own if reads_clauses(frame) else ():
+        stated = frame.state.get(slot.name)
+        changed = stated != frame.previous_state.get(slot.name)
+        codes = codes_in(frame.text) if slot in cited else []
+        if asked != slot.name:  # Not the 2 of "I ordered 2 by mistake".
+            codes = [code for code in codes if code[2:] or code in frame.words[-2:]]
+        corrects = "read_back" in (task or {}) and len(slots) == 1 and "?" not in frame.words
+        meant = asked == slot.name or (cited == [slot] and (requested or corrects))
+        if codes and meant and not (codes[1:] and changed):
+            entries[slot.name] = {"state": stated, "said": codes[0], "value": codes[0]}
+        elif (changed and (quits or (requested and slot in cited))) or (
+            requested and slot in cited and knowledge.has_cue("other_one", frame.words)
+        ):
+            entries[slot.name] = _forgotten(slot, None, frame)
+    return entries
 
 
 def hear(
@@ -338,7 +376,7 @@ def _earlier(slot: Slot, entry: dict[str, Any] | None, frame: Frame) -> Any:
 
 def _value(entry: dict[str, Any], slot: Slot, name: str = "value") -> Any:
     held = entry.get(name)
-    return _FROM_TEXT[slot.kind](held) if isinstance(held, str) else held
+    return _FROM_TEXT.get(slot.kind, str)(held) if isinstance(held, str) else held
 
 
 def _as_json(value: Any) -> Any:

@@ -33,7 +33,7 @@ def says_yes(frame: Frame) -> bool:
 
 def _undoing(frame: Frame) -> ActionSpec | None:
     """The action under way, if it cancels something: then "cancel" does not call it off."""
-    name, knowledge = frame.memory.get("task", {}).get("name"), frame.knowledge
+    name, knowledge = frame.previous.memory.get("task", {}).get("name"), frame.knowledge
     return next(
         (a for a in knowledge.domain.actions if a.name == name and undoes(a, knowledge)), None
     )

@@ -6,7 +6,7 @@ Nothing here sees a record. So a message is one guess, however many values it ho
 import re
 from collections.abc import Iterator
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mossfw.db.key_shapes import squashed
 from mossfw.db.knowledge import Knowledge
@@ -38,6 +38,21 @@ _FORMED = ("email", "phone", "postcode", "birth")
 _NOWHERE = range(0)
 
 
+def record_rules(knowledge: Knowledge) -> dict[str, Any]:
+    """The language's `[records]`, or else English's."""
+    return knowledge.language.get("records") or built_in_file("en", "records")["records"]
+
+
+def codes_in(text: str) -> list[str]:
+    """The words that may be a reference, as they were typed: those with a digit, but no sums."""
+    words = (word.lstrip("#") for word in _typed_words(text) if "@" not in word)
+    return [w for w in words if any(map(str.isdigit, w)) and not _QUANTITY.fullmatch(w.lower())]
+
+
+def _typed_words(text: str) -> list[str]:
+    return _WORD.findall(_GLUED.sub(lambda match: f"{match[1] or ''} ", text))
+
+
 class Heard(NamedTuple):
     key: str = ""
     is_marked: bool = False
@@ -51,7 +66,7 @@ class Heard(NamedTuple):
 class Credentials:
     def __init__(self, records: Records, knowledge: Knowledge) -> None:
         self.records, spec = records, records.spec
-        self.rules = knowledge.language.get("records") or built_in_file("en", "records")["records"]
+        self.rules = record_rules(knowledge)
         self.lists = {name: frozenset(items(words)) for name, words in self.rules["words"].items()}
         self.nouns = [spec.noun, *items(self.rules["kinds"].get(spec.noun, ""))]
         self._order = knowledge.domain.date_order
@@ -82,7 +97,7 @@ class Credentials:
     def read(self, text: str, awaited: str | None = None, held: str = "") -> Heard:
         """`awaited` is what the bot has asked for: the "key", the "factor" of the `held` key, or
         "either" after they did not match."""
-        typed = _WORD.findall(_GLUED.sub(lambda m: f"{m[1] or ''} ", text))
+        typed = _typed_words(text)
         words = [fold(word) for word in typed]
         factor = self._named_factor(words) if self._kind else _NOWHERE
         keys = self._keys(typed, words, factor, awaited)

@@ -41,8 +41,11 @@ def claim_of(frame: Frame, table: str | None = None) -> Claim:
 
 
 def _topic(frame: Frame) -> int:
+    """A checksum of the search as the last turn left it."""
+    slots, state = frame.knowledge.domain.slot, frame.previous_state
+    search = {name: value for name, value in state.items() if name in slots and slots[name].table}
     rows = [focus.get("key") for focus in frame.previous.memory.get("focus", {}).values()]
-    return crc32(json.dumps([frame.previous_state, rows], sort_keys=True).encode())
+    return crc32(json.dumps([search, rows], sort_keys=True).encode())
 
 
 def is_in_view(frame: Frame) -> bool:

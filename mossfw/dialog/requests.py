@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.dialog.credentials import credentials
+from mossfw.dialog.credentials import record_rules
 from mossfw.dialog.records import is_in_view
-from mossfw.dialog.remarks import reads_clauses
+from mossfw.dialog.remarks import reads_clauses, speaks_of_table
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.domain import ActionSpec
+from mossfw.text.thesaurus import items
 from mossfw.text.tokens import tokenize
 
 _BREAKS = frozenset(".,;!?")
@@ -37,6 +38,11 @@ def _phrasings(spec: ActionSpec, knowledge: Knowledge) -> list[list[str]]:
     return knowledge.memo[_phrasings, spec.name]
 
 
+def mentions_verb(spec: ActionSpec, frame: Frame) -> bool:
+    """Whether the message has the verb of the action's name, in any form."""
+    return any(word.startswith(_phrasings(spec, frame.knowledge)[0][0]) for word in frame.words)
+
+
 def requested_action(frame: Frame) -> ActionSpec | None:
     """The delicate action that the message asks for: of several, the one that it names best."""
     knowledge = frame.knowledge
@@ -56,51 +62,64 @@ def requested_action(frame: Frame) -> ActionSpec | None:
 def _fits(spec: ActionSpec, frame: Frame) -> Iterator[float]:
     """For each clause that asks for the action, by how many words it does."""
     knowledge, words = frame.knowledge, frame.words
-    nouns = credentials(knowledge, spec.record).nouns if spec.record in knowledge.records else []
+    said = {word.removesuffix("s") for word in words}
+    task = frame.previous.memory.get("task", {}).get("name")
     for verb, *objects in _phrasings(spec, knowledge):
-        for place, word in enumerate(words):
-            if not (word == verb or (len(verb) > 3 and word.startswith(verb.rstrip("e")))):
-                continue
+        for place in (p for p, word in enumerate(words) if word[:3] == verb[:3]):
             start = max((p + 1 for p in range(place) if words[p] in _BREAKS), default=0)
             end = next((p for p in range(place, len(words)) if words[p] in _BREAKS), len(words))
-            before, after = words[start:place], words[place + 1 : end]
-            if not _is_asked(word == verb, before, after, knowledge):
+            word, before, after = words[place], words[start:place], words[place + 1 : end]
+            is_inflected = word != verb and len(verb) > 3 and word.startswith(verb.rstrip("e"))
+            if not (word == verb or is_inflected or (objects and _is_slip(word, verb))):
                 continue
-            said = {word.removesuffix("s") for word in words}
-            lacking = [o for o in objects if o.removesuffix("s") not in said]
-            if not lacking and objects:
+            is_plain = not is_inflected or (word.endswith("tion") and len(words) < 5)
+            if not _is_asked(is_plain, before, after, knowledge):
+                continue
+            lacking = [name for name in objects if name.removesuffix("s") not in said]
+            if objects and not lacking:
                 yield 1 + len(objects)
-            elif set(lacking) <= set(nouns) and not said.isdisjoint(nouns):
+            elif lacking and all(said & _alike(name, knowledge) for name in lacking):
                 yield 1.5
-            elif not objects or (len(lacking) == 1 and _goes_without_saying(spec, after, frame)):
-                yield 1 if "task" not in frame.memory or _is_pending(spec, frame) else 0
+            elif word == verb and task in (None, spec.name) and not lacking[1:]:
+                yield not objects or _goes_without_saying(spec, before, after, frame)
+
+
+def _is_slip(word: str, verb: str) -> bool:
+    from rapidfuzz.distance import OSA  # Imported at the first slip, to start sooner.
+
+    return len(verb) > 5 and OSA.distance(word, verb) < 2
+
+
+def _alike(noun: str, knowledge: Knowledge) -> set[str]:
+    """What else the action's object is called, as an order is a purchase."""
+    return set(items(record_rules(knowledge)["kinds"].get(noun, "")))
 
 
 def _is_asked(is_plain: bool, before: list[str], after: list[str], knowledge: Knowledge) -> bool:
     """Whether a verb asks for its deed. If it is not in its plain form, a wish must govern it, as
     in "I want it cancelled"."""
-    text = " ".join(before)
     # "I don't want it so cancel it" refuses the order, and not the cancelling.
-    near = re.split(r"\b(?:so|and|but|please|just|pls)\b", text)[-1].split()
-    if knowledge.cues_in(("wondering", "forbid", "refused"), near):
+    near = re.split(r"\b(?:so|and|but|please|just|pls)\b", " ".join(before))[-1].split()
+    if knowledge.cues_in(("forbid", "refused"), near) or knowledge.is_cue("about_it", after[:1]):
         return False
-    if knowledge.is_cue("about_it", after[:1]) or knowledge.has_cue("some_day", after):
+    if re.search(record_rules(knowledge)["polite"], " ".join(near)):
+        return True
+    if knowledge.has_cue("wondering", near) or knowledge.has_cue("some_day", after):
         return False
-    return is_plain or knowledge.has_cue("desire", before)
+    return is_plain or (knowledge.has_cue("desire", before) and "know" not in near)
 
 
-def _is_pending(spec: ActionSpec, frame: Frame) -> bool:
-    return frame.memory.get("task", {}).get("name") == spec.name
-
-
-def _goes_without_saying(spec: ActionSpec, after: list[str], frame: Frame) -> bool:
-    """Whether "cancel it", "cancel 10442" or a bare "I want to cancel" can mean nothing else."""
-    knowledge = frame.knowledge
+def _goes_without_saying(
+    spec: ActionSpec, before: list[str], after: list[str], frame: Frame
+) -> bool:
+    """Whether "cancel it", "cancel 10442" or "I want to cancel" can mean nothing else."""
+    knowledge, memory = frame.knowledge, frame.previous.memory
     slight = {*knowledge.language["cues"].get("slight", ())}
     telling = [word for word in after if word.isalpha() and word not in slight]
-    if any(word[0].isdigit() for word in after[:4]):
-        return len(telling) < 2
-    booked = frame.memory.get("done", {}).get("name") not in (None, spec.name)
-    meant = is_in_view(frame) or not booked
-    points = after[:1] == ["it"] and is_in_view(frame)
-    return meant and (points or not telling) and (undoes(spec, knowledge) or is_in_view(frame))
+    if any(word[0].isdigit() for word in after[:3]):
+        return not speaks_of_table(frame)
+    if "task" in memory or (spec.record and is_in_view(frame)):
+        return not telling or after[:1] == ["it"]
+    if telling or "done" in memory or not undoes(spec, knowledge) or speaks_of_table(frame):
+        return False
+    return knowledge.has_cue("desire", before) or "i" in before
