@@ -31,7 +31,7 @@ BOOKINGS = """\
 Booking Ref,Guest Surname,Phone,ZIP,Born,Room Type,Check In,Check Out,Price,Status
 XKQWPL,O'Neil,+44 7700 900123,2134,1980-03-04,Double,2027-05-01,2027-05-03,240,confirmed
 AB12CD,de la Cruz,(555) 010-1234,90210-4455,1975-12-25,Suite,2027-06-01,2027-06-04,900,pending
-ZZ9PLQ,Müller,,,1990-01-13,Single,2027-07-01,2027-07-02,80,cancelled
+ZZ9PLQ,Müller,,00000,1990-01-13,Single,2027-07-01,2027-07-02,80,cancelled
 """
 
 
@@ -172,7 +172,7 @@ def test_one_records_factor_does_not_serve_another(shop):
 
 
 def test_a_message_is_one_guess(shop):
-    assert talk(shop, "order 10442 | N1 9GU, E1 6AN, BS1 4DB").entity is None
+    assert intents(talk(shop, "order 10442 | N1 9GU, E1 6AN, BS1 4DB")) == ["record_mismatch"]
 
 
 def test_a_conversation_has_three_tries(shop):
@@ -228,12 +228,17 @@ def test_an_owner_holds_rows_to_the_user(tmp_path):
 @pytest.mark.parametrize(
     ("column", "right", "wrong"),
     [
-        ("Guest Surname", ["xkqwpl | it's O’Neil", "booking AB12CD, De La Cruz", "ZZ9PLQ | Muller"], "AB12CD | Cruz"),
-        ("Phone", ["XKQWPL | 07700 900123", "AB12CD, phone +1 555.010.1234"], "ZZ9PLQ | 000 000 000"),
+        ("Guest Surname", ["xkqwpl | it's O’Neil", "booking AB12CD, De La Cruz"], "AB12CD | Cruz"),
+        ("Guest Surname", ["ZZ9PLQ under muller"], "ZZ9PLQ | Miller"),
+        (
+            "Phone",
+            ["XKQWPL | 07700 900123", "AB12CD, phone +1 555.010.1234"],
+            "ZZ9PLQ | 000 000 000",
+        ),
         ("ZIP", ["XKQWPL | 02134", "my zip is 90210, booking ab12cd"], "ZZ9PLQ | 00000"),
         ("Born", ["XKQWPL | 4 March 1980", "AB12CD, born 25/12/1975"], "XKQWPL | 3 April 1980"),
     ],
-)  # fmt: skip
+)
 def test_second_factors_as_people_type_them(tmp_path, column, right, wrong):
     (tmp_path / "bookings.csv").write_text(BOOKINGS, encoding="utf-8")
     bot = mossfw.load(build(tmp_path, [tmp_path / "bookings.csv"], verify=column))

@@ -145,7 +145,8 @@ def _searches(frame: Frame) -> bool:
 def _gives_factor(asked: Asked, frame: Frame, awaited: str | None) -> bool:
     """Whether what looks like a second factor is the answer, and no search or call for help."""
     has_form = any(word[0].isdigit() or word == "@" for word in frame.words)
-    if not awaited or _names_a_table(frame) or (asked.unused[1:] and _searches(frame)):
+    worded = sum(map(str.isalpha, asked.unused)) > 1
+    if not awaited or _names_a_table(frame) or (worded and _searches(frame)):
         return False
     return has_form or frame.intents.isdisjoint(("human", "bye", "restart", "help"))
 

@@ -76,7 +76,11 @@ def advance_action(frame: Frame) -> Output:
     heard, entries = _listen(frame, spec, task)
     memory |= entries
     step = _next_step(frame.after(memory), spec, task, pending is not None, agreed, heard)
-    return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=step.proposal)
+    # The linker does not know all the words in which such an action is asked for or told its value.
+    proposal = step.proposal
+    if proposal and spec and is_delicate(spec, knowledge) and (heard or requested_action(frame)):
+        proposal = proposal._replace(used=frame.words)
+    return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=proposal)
 
 
 def _silenced(frame: Frame) -> Frame:

@@ -85,7 +85,7 @@ class Credentials:
             text = re.sub(r"\D", "", re.split(r"(?:ext|x)\W*\d{1,5}$", text)[0])[-_PHONE_DIGITS:]
         elif self._kind == "postcode":  # ZIP+4, and a ZIP code whose zero a spreadsheet dropped.
             text = re.sub(r"^(\d{5})\d{4}$", r"\1", squashed(text))
-            text = text.lstrip("0") if text.isdigit() else text
+            text = str(int(text)) if text.isdecimal() else text
         elif self._kind == "birth":
             text = (read_date(text, self._order) or squashed(text))[:10]
         elif self._kind != "email":

@@ -13,6 +13,7 @@ from mossfw.db.records import Records, as_text
 from mossfw.dialog.credentials import credentials
 from mossfw.pipeline.frame import Frame, Proposal
 from mossfw.schema.domain import RecordSpec, Row
+from mossfw.sheets.headers import listed
 
 KIND = "record"
 """The name of the kind of answer."""
@@ -88,10 +89,10 @@ def reach(records: Records, claim: Claim, frame: Frame) -> Reached:
         return refusal("record_verify", spec.verify, awaits="factor")
     rows = records.find(key)
     if spec.owner:
-        rows = _agreeing(rows, [as_text(row[spec.owner]) for row in rows], str(frame.user))
+        rows = _agreeing(rows, [_secret(row[spec.owner]) for row in rows], str(frame.user))
     if spec.verify:
         digest = credentials(frame.knowledge, spec.name).digest
-        rows = _agreeing(rows, [digest(as_text(row[spec.verify])) for row in rows], factor)
+        rows = _agreeing(rows, [digest(_secret(row[spec.verify])) for row in rows], factor)
         verdict = records.attempts.judge(records.shapes.identity(key), factor, bool(rows))
         if verdict is None:
             return refusal("record_locked", key=None, factor=None, awaits=None, held=None)
@@ -102,6 +103,12 @@ def reach(records: Records, claim: Claim, frame: Frame) -> Reached:
         return refusal("record_unowned" if spec.owner else "record_missing", key=None, awaits="key")
     granted = claim | {"key": as_text(rows[0][spec.key]), "awaits": None, "held": True}
     return Reached(rows, saying("record_found", spec, granted, frame))
+
+
+def _secret(cell: Any) -> str:
+    """A cell's text, unless it is what people write for none, which anyone could guess."""
+    text = as_text(cell)
+    return "" if text.lower() in listed("missing", "no_number") or not text.strip("0- ") else text
 
 
 def _agreeing(rows: list[Row], cells: list[str], given: str) -> list[Row]:
