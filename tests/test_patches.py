@@ -51,6 +51,9 @@ def first(patched):
         fix("what's their dog and bone?", THAI, state=THAI["state"], requests=["phone"]),
         fix("toodle pip", user_act=[{"intent": "bye"}]),
         fix("somewhere nice", state=DEAR),
+        fix("I don't eat meat", state={"food": "Vegetarian"}),
+        fix("I'm broke", state=CHEAP),
+        fix("pencil us in", user_act=[{"intent": "book_table"}]),
         fix("the same as last week", THAI, state=THAI["state"] | CHEAP),
     )
 
@@ -64,6 +67,9 @@ def first(patched):
         ("expensive, in the west | actually we are on a shoestring", {"area": "west"} | CHEAP),
         ("a thrifty italian place", {"food": "Italian"} | CHEAP),
         ("we're a bit tight on money", CHEAP),
+        ("no meat please", {"food": "Vegetarian"}),
+        ("a really nice restaurant", DEAR),
+        ("we are totally broke", CHEAP),
         ("anything but souvlaki", {"food": {"not": ["Greek"]}}),
         ("4.5 sparkles or more", {"rating": {"min": 4.5}}),
         ("in the east | I'd like somewhere nice, please", {"area": "east"} | DEAR),
@@ -85,6 +91,7 @@ def test_a_correction_teaches_a_word_for_a_column_and_an_intent(first):
         *("I am on my way", "somewhere quiet", "oh dear", "greek food | somewhere romantic"),
         *("not on a shoestring", "shoestring fries", "I need a new shoestring", "nowhere thrifty"),
         *("I hired a car from Thrifty", "my gran was thrifty", "time is tight", "nice to meet you"),
+        *("I eat meat", "the phone broke", "do you have a pencil"),
         *("money is not tight", "can I bring my dog", "french food | the same as last week"),
     ],
 )
@@ -101,7 +108,7 @@ def test_a_taught_phrase_may_stand_in_any_text(first, parts):
 def test_training_shows_what_changed_and_the_model_stores_no_sentence(first):
     _, folder, said = first
     assert '"somewhere thrifty": state {} -> {"pricerange": "cheap"}' in said
-    assert '"thrifty" means "cheap"' in said and "Corrections: 9 learned." in said
+    assert '"thrifty" means "cheap"' in said and "Corrections: 12 learned." in said
     assert re.search(r"Of \d{3} other messages, \d are now read differently", said)
     assert not any(b"shoestring" in file.read_bytes() for file in folder.iterdir())
 

@@ -26,7 +26,7 @@ from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.replay import after_recorded, opening_context
 from mossfw.schema.dialog import CORRECTED, Act, Dialog, DialogTurn
 from mossfw.schema.values import DONTCARE, State, merge, normal, strings
-from mossfw.text.tokens import key
+from mossfw.text.tokens import join, key
 
 _UNDERSTANDING = ("user_act", "state", "requests")
 _INFORMS = ("inform", "change")
@@ -226,17 +226,18 @@ class Teacher:
             for place, mention in said.mentions.items()
             if mention.value and not mention.exact and mention.value not in values
         }
-        strangers = [p for p in said.content if said.is_stranger(p) or p in misread]
+        used = {word for value in values for word in value.split()}
+        odd = (p for p in said.content if said.is_stranger(p) or p in misread)
+        strangers = [place for place in odd if said.words[place] not in used]
         points = lesson.context.text and any(said.has(p, "pointing") for p in said.content)
-        slots = {item["slot"] for item in act if item.get("slot")}
         # A decoder that reads a new wording rightly here may not in another state.
         is_pinned = "user_act" in wanted or not self._tracks_acts
         name, whole = said.sentence_keys()[_ANYWHERE], self._whole(wanted, act, own)
         for kept in [] if points else [known, {}] if known else [{}]:
             taken = {place for span in said.spans(kept) for place in span.places}
             left = [place for place in strangers if place not in taken]
-            for core in self._phrases.cores(said, left, slots):
-                typed = " ".join(said.typed[core[0] : core[-1] + 1])
+            for core in self._phrases.cores(said, left, act):
+                typed = join(said.typed[core[0] : core[-1] + 1])
                 without = kept | self._phrases.entries(said, core, "")
                 missing = self._missing(lesson, wanted, act, said, without)
                 searches = not set(core) <= set(strangers) - misread or self._is_in_a_table(typed)

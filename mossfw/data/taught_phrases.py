@@ -11,7 +11,7 @@ from mossfw.inference.corrections import LONGEST_PHRASE, NOT, Entry, Said, diges
 from mossfw.linking.profile import Profile
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot
-from mossfw.schema.values import DONTCARE, Value
+from mossfw.schema.values import DONTCARE, Value, clauses
 from mossfw.text.language import load_language
 from mossfw.text.ordinary import is_rare, language_of
 from mossfw.text.terms import Terms
@@ -78,56 +78,76 @@ class Phrases:
             "stemming": self._stemming,
         }
 
-    def cores(self, said: Said, strangers: Sequence[int], slots: set[str]) -> Iterator[list[int]]:
-        """The content words that may mean something of the slots, the likeliest first."""
-        about = set[str]().union(*(self._about.get(slot, ()) for slot in slots)) - self._nouns
-        valued = {place for place, mention in said.mentions.items() if mention.value}
-        joins = {p for p in said.content if said.terms[p] in about and p not in valued}
-        negations = {place for place in said.content if said.terms[place] == NOT}
-        unread = {place for place in joins - said.mentions.keys() if not said.is_plain(place)}
-        every = sorted({*strangers, *unread})
-        main = _main(said, every)
+    def cores(self, said: Said, strangers: Sequence[int], act: Act) -> Iterator[list[int]]:
+        """The content words that may stand for some of an act, the likeliest first."""
+        excludes = any("not" in clauses(item.get("value", "")) for item in act)
+        for first, last in dict.fromkeys(self._spans(said, strangers, act)):
+            end = last + said.has(last + 1, "particles")
+            # "I don't eat meat" does not make "meat" a word for vegetarian.
+            negations = said.negations(first)[:1]
+            is_word = excludes and first == last and is_rare(said.words[first], self._code)
+            for start in ([first] if is_word or not negations else []) + negations:
+                core = [place for place in said.content if start <= place <= end]
+                is_whole = not any(map(said.is_break, range(start, end)))
+                if is_whole and len(core) <= LONGEST_PHRASE and start in core:
+                    yield core
+
+    def _spans(self, said: Said, strangers: Sequence[int], act: Act) -> Iterator[tuple[int, int]]:
+        slots = [item["slot"] for item in act if item.get("slot") in self._about]
+        about = set[str]().union(*(self._about[slot] for slot in slots)) - self._nouns
+        known = set[str]().union(*self._about.values()) - self._nouns
+        loose = {p for p in said.content if p not in said.mentions and not said.is_plain(p)}
+        main = _main(
+            said, every := sorted({*strangers, *(p for p in loose if said.terms[p] in about)})
+        )
         odd = [place for place in main if place in strangers]
-        spans = []
         # "Shoestring" means it by itself. "Tight" may be said of anything, but not "tight budget".
         if len(odd) == 1 and is_rare(said.words[odd[0]], self._code):
-            spans.append((odd[0], odd[0]))
-        for places in filter(None, (main, every, main[1:], main[:-1])):
-            wide = _widened(said, places[0], places[-1], joins)
-            spans += [_widened(said, *wide, negations, after=False), wide, (places[0], places[-1])]
-        for start, last in dict.fromkeys(spans):
-            end = last + said.has(last + 1, "particles")
-            core = [place for place in said.content if start <= place <= end]
-            if len(core) <= LONGEST_PHRASE and not any(map(said.is_break, range(start, end))):
-                yield core
+            yield odd[0], odd[0]
+        valued = {place for place, mention in said.mentions.items() if mention.value}
+        joins = {p for p in said.content if said.terms[p] in about and p not in valued}
+        joins |= {place for place in loose if said.terms[place] in known}
+        for places in filter(None, (main, every)):
+            before = max((place for place in said.content if place < places[0]), default=-1)
+            after = min((place for place in said.content if place > places[-1]), default=-1)
+            yield before if before in joins else places[0], after if after in joins else places[-1]
+            yield places[0], places[-1]
+        plain = (p for p in said.content if said.is_plain(p) and said.terms[p] != NOT)
+        yield from ((p, p) for p in plain if slots and not every and said.is_attribute(p))
 
     def entries(self, said: Said, core: list[int], text: str) -> dict[str, Entry]:
-        """The phrases by which some words mean a text. A long one may also lack its first word."""
+        """The phrases by which some words mean a text: all of them, and perhaps a shorter form."""
         telling = [place for place in core if said.terms[place] != NOT]
-        word = said.words[telling[0]] if telling else NOT
+        word = said.words[core[0]]
         rare = len(core) == 1 and is_rare(word, self._code) and not is_unspaced(word)
-        shorter = [core[1:]] if len(telling) > _SUBPHRASE and telling == core else []
+        forms = [core]
+        if telling == core and len(core) > _SUBPHRASE:
+            forms.append(core[1:])
+        elif telling != core and not all(map(said.is_plain, core)):  # "don't eat meat", "no meat"
+            forms.append([p for p in core if p not in telling or not said.is_plain(p)])
         found = {}
-        for places in (core, *shorter):
-            first, (start, lead) = places[0], said.lead(places[0])
+        for places in forms:
+            first, last, (start, lead) = places[0], places[-1], said.lead(places[0])
             idiom = said.has(start, "prepositions") and said.has(start + 1, "articles")
-            described = places[-1] + 1 in said.content and said.is_of_the_domain(places[-1] + 1)
-            idiom = idiom and start + 1 < first and not described
+            takes_object = len(places) == 1 and said.has(last + 1, "objects")
             others = (said.terms[place] for place in said.content if place not in places)
             found[said.phrase_key(places)] = {
                 "text": text,
                 "lead": lead,
-                "idiom": idiom,
-                "distinct": rare or len(telling) > 1,
-                "heeds": [],
+                "idiom": idiom and start + 1 < first and not said.describes(last),
+                "verbal": takes_object or said.has(start, "copulas"),
+                "attribute": len(places) == 1 and said.is_plain(first),
+                "distinct": (rare and not takes_object) or len(set(telling) & set(places)) > 1,
                 "proper": said.is_proper(first),
                 "beside": sorted(set(map(digest, others))),
+                "heeds": [],
             }
         return found
 
     def negated(self, text: str) -> dict[str, list[str]]:
         """Ways to say that a text is not wanted, by the word that says so."""
-        forms = self._lists.get("negating", {}).items()
+        plain = {word: word + " {}" for word in items(self._lists["negations"])}
+        forms = self._lists.get("negating", plain).items()
         return {word: [form.replace("{}", text) for form in items(ways)] for word, ways in forms}
 
     def wordings(self, missing: Act) -> list[str]:
@@ -168,6 +188,7 @@ class Phrases:
             yield from (phrasing.replace("{value}", text) for phrasing in slot.phrasings[:1])
         else:
             yield label
+            yield from value.get("not", ())[:1]  # The sentence has the negation.
             parts = [
                 f"{word} {value[clause] if clause != 'not' else ' or '.join(value[clause])}"
                 for clause, cue in (("min", "min"), ("max", "max"), ("not", "negation"))
@@ -197,12 +218,3 @@ def _main(said: Said, places: Sequence[int]) -> list[int]:
         elif place in places and not aside:
             kept.append(place)
     return kept
-
-
-def _widened(
-    said: Said, first: int, last: int, joins: set[int], after: bool = True
-) -> tuple[int, int]:
-    """A span with the content word on either side of it, if that is one of `joins`."""
-    before = max((place for place in said.content if place < first), default=-1)
-    behind = min((place for place in said.content if place > last), default=-1)
-    return (before if before in joins else first), (behind if after and behind in joins else last)

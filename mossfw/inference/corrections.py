@@ -34,6 +34,10 @@ def digest(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def _word_key(word: str) -> str:
+    return digest(word.removesuffix("s"))
+
+
 class Span(NamedTuple):
     """The content words of a message that make one phrase."""
 
@@ -108,16 +112,32 @@ class Said:
         inside = place > 0 and not self.is_break(place - 1)
         return inside and self.typed[place].istitle() and any(map(str.islower, self.typed))
 
+    def describes(self, place: int) -> bool:
+        """Whether a word stands right before one of the domain."""
+        return place + 1 in self.content and self.is_of_the_domain(place + 1)
+
+    def is_attribute(self, place: int) -> bool:
+        """Whether a word is used as in "somewhere fancy" or "a fancy place", not "I fancy Thai"."""
+        before = self._before(place)
+        return self.has(before, "things") or (
+            self.has(before, "articles") and self.describes(place)
+        )
+
+    def _before(self, place: int) -> int:
+        """The place before a word, less words such as "very"."""
+        while self.has(place - 1, "degree"):
+            place -= 1
+        return place - 1
+
     def phrase_key(self, places: Sequence[int]) -> str:
         """Several words match in any order and form. One keeps its form: "live" is not "lively"."""
         if len(places) == 1:
-            return digest(self.words[places[0]].removesuffix("s"))
+            return _word_key(self.words[places[0]])
         return digest(" ".join(sorted(self.terms[place] for place in places)))
 
     def lead(self, place: int) -> tuple[int, str]:
         """Where the grammar before a word starts, such as "on a" or "I'm", and its digest."""
-        while self.has(place - 1, "degree"):
-            place -= 1
+        place = self._before(place) + 1
         start = place - 1 - self.has(place - 1, "articles")
         before = [p for p in range(max(start, 0), place) if not self.is_break(p)]
         words = " ".join(self._taught.same.get(self.words[p], self.words[p]) for p in before)
@@ -151,8 +171,10 @@ class Said:
             for end in range(at + 1, min(at + LONGEST_PHRASE, len(content)) + 1):
                 if any(map(self.is_break, range(content[max(at, end - 2)], content[end - 1]))):
                     break
-                if (key := self.phrase_key(content[at:end])) in phrases:
-                    found = Span(content[at:end], key, phrases[key])
+                places = content[at:end]
+                joined = "".join(self.words[place] for place in places)  # "shoe string"
+                for key in (_word_key(joined), self.phrase_key(places)):
+                    found = Span(places, key, phrases[key]) if key in phrases else found
             yield from [found] if found else []
             at += len(found.places) if found else 1
 
@@ -179,9 +201,11 @@ class Said:
             return False  # It is part of a longer value, such as a name.
         if self.is_proper(first) and not phrase["proper"]:
             return False
-        clause = self._clause(first, last)
+        if phrase["attribute"] and not self.is_attribute(first):
+            return False
+        clause = self.clause(first, last)
         others = [p for p in self.content if p in clause and p not in span.places]
-        negating = filter(self._negates, range(clause.start - 1, first))
+        negating = self.negations(first)
         if any(self.words[place] not in phrase["heeds"] for place in negating):
             return False
         strangers = [
@@ -194,17 +218,24 @@ class Said:
         led = self.lead(first)[1] == phrase["lead"]
         topical = any(self.is_of_the_domain(p) or p in taught for p in others)
         if not (phrase["distinct"] and (led or not phrase["idiom"])):
-            return not strangers and (led or topical or self._is_alone(span))
+            fits = self.describes(last) if phrase["verbal"] else topical
+            return not strangers and (led or fits or self._is_alone(span))
         # In "shoestring fries" it describes something else, and "gran was thrifty" asks nothing.
         described = last + 1 + (self.words[last + 1 : last + 2] == ["-"]) in strangers
         wished = topical or any(self.has(p, "speakers") for p in range(clause.start, first))
         return not strangers or (wished and not described and len(strangers) <= _MOST_STRANGERS)
 
-    def _negates(self, place: int) -> bool:
-        excepts = self.has(place, "conjunctions") and self.has(place - 1, "things")
-        return self.has(place, "negations", "excluding") or (excepts and self.words[place] == "but")
+    def negations(self, place: int) -> list[int]:
+        """The words before one, in its clause, that may turn it round."""
+        words, found = self.words, []
+        for at in range(max(self.clause(place, place).start - 1, 0), place):
+            excepts = words[at] == "but" and self.has(at - 1, "things")
+            asks = at > 0 and words[at - 1] == words[at + 1]  # Chinese asks so: 有没有.
+            if excepts or (self.has(at, "negations", "excluding") and not asks):
+                found.append(at)
+        return found
 
-    def _clause(self, first: int, last: int) -> range:
+    def clause(self, first: int, last: int) -> range:
         start, end = first, last + 1
         while start and not (self.is_break(start - 1) or self.has(start - 1, "conjunctions")):
             start -= 1
@@ -216,7 +247,9 @@ class Said:
 
     def _is_alone(self, span: Span) -> bool:
         rest = (p for p, term in enumerate(self.terms) if term and p not in span.places)
-        return all(self.has(place, "padding", "degree") for place in rest)
+        return all(
+            self.has(p, "degree") or (self.has(p, "padding") and self.has(p, "light")) for p in rest
+        )
 
     def reworded(self, spans: Sequence[Span]) -> str:
         """The text with each span's known words in its place, and the rest as it was typed."""
