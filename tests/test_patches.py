@@ -186,3 +186,28 @@ def test_a_bundle_of_decoders_is_patched_without_torch(neural, cli, tmp_path, pa
         assert last(new, text).to_dict() == last(old, text).to_dict()
     with pytest.raises(ModelError, match="takes corrections only"):
         patched(neural, {"id": "log", "turns": [{"user": "hi", "response": "Hello."}]})
+
+
+def test_a_later_correction_wins_over_one_that_was_right_but_not_if_it_fails(first, patched):
+    bot = patched(
+        first[1],
+        fix("a quick bite", state={}),
+        fix("a quick bite", state={"food": "American"}),
+        fix("somewhere thrifty", state={"pricerange": "cheep"}),
+    )[0]
+    assert last(bot, "a quick bite").state == {"food": "American"}
+    assert last(bot, "a thrifty place").state == CHEAP
+
+
+def test_a_reply_can_be_cut_short(first, patched):
+    short = last(first[0], "greek food").template.partition(". ")[2]
+    bot = patched(first[1], fix("greek food", response=short))[0]
+    assert last(bot, "greek food").template == short != ""
+
+
+def test_part_of_a_time_is_not_taught_as_a_phrase(first, patched):
+    booking = {"user": "book a table", "state": THAI["state"]}
+    late = fix("half past the bell at 6", THAI, booking, state=THAI["state"] | {"time": "7:30 pm"})
+    bot = patched(first[1], late)[0]
+    assert last(bot, "thai | book it | half past the bell at 6").state["time"] == "7:30 pm"
+    assert last(bot, "thai | book it | half past 8").state["time"] == "half past 8"

@@ -26,7 +26,7 @@ from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.runtime.replay import after_recorded, opening_context
 from mossfw.schema.dialog import CORRECTED, Act, Dialog, DialogTurn
 from mossfw.schema.values import DONTCARE, State, merge, normal, strings
-from mossfw.text.tokens import join, key
+from mossfw.text.tokens import join, key, tokenize
 
 _UNDERSTANDING = ("user_act", "state", "requests")
 _INFORMS = ("inform", "change")
@@ -62,25 +62,36 @@ class Teacher:
         self.knowledge.language = knowledge.language | {TAUGHT: self.table}
         self._taught = corrections(self.knowledge)
         self._tracks_acts = any(step.name == "tracker" for step in executor.pipeline.plan.steps)
-        self._owners: dict[tuple[str, str], Lesson] = {}
 
     def teach(self, keeps_old: bool = False) -> list[Lesson]:
         """Learn each lesson in order. With `keeps_old`, one that was corrected before stays so."""
-        old, lessons = set(self._taught.sentences if keeps_old else ()), []
+        old = set(self._taught.sentences if keeps_old else ())
+        lessons: list[tuple[Lesson, str]] = []
         for lesson in (lesson for dialog in self._dialogs for lesson in self._lessons(dialog)):
-            if old.isdisjoint(Said(self._frame(lesson)).sentence_keys()):
-                lessons.append(lesson)
-                lesson.failure = self._objection(lesson)
-                if not lesson.failure and lesson.wanted.keys() & _UNDERSTANDING:
-                    self._teach_reading(lesson)
-                if not lesson.failure and lesson.wanted.keys() - _UNDERSTANDING:
-                    self._teach_reply(lesson)
-        for lesson in lessons:  # Now that all are there, each must still hold.
-            if lesson.failure or self._is_right(lesson, lesson.wanted):
-                lesson.replaced = False
-            elif not lesson.replaced and lesson.wanted.keys() & _UNDERSTANDING:
-                self._teach_reading(lesson)
-        return lessons
+            if old.isdisjoint(keys := Said(self._frame(lesson)).sentence_keys()):
+                self._teach(lesson)
+                lessons.append((lesson, keys[_ANYWHERE]))
+        last = {sentence: lesson for lesson, sentence in lessons if not lesson.failure}
+        for lesson, sentence in lessons:  # Now that all are there, each must still hold.
+            if not (lesson.failure or self._is_right(lesson, lesson.wanted)):
+                lesson.replaced = last[sentence] is not lesson
+                if not lesson.replaced:
+                    self._teach(lesson)
+        return [lesson for lesson, _ in lessons]
+
+    def _teach(self, lesson: Lesson) -> None:
+        """Teach one lesson. If it cannot be learned, what it would have replaced stays."""
+        tables = (self._taught.phrases, self._taught.sentences, self._taught.replies)
+        before = [table.copy() for table in tables]
+        lesson.failure = self._objection(lesson)
+        if not lesson.failure and lesson.wanted.keys() & _UNDERSTANDING:
+            self._teach_reading(lesson)
+        if lesson.failure:
+            for table, held in zip(tables, before, strict=True):
+                table.clear()
+                table.update(held)
+        elif lesson.wanted.keys() - _UNDERSTANDING:
+            self._teach_reply(lesson)
 
     def _lessons(self, dialog: Dialog) -> Iterator[Lesson]:
         """The turns that were vouched for. The rest of a corrected dialog is the bot's own."""
@@ -121,19 +132,26 @@ class Teacher:
         named += [item["slot"] for item in wanted.get("user_act", ()) if item.get("slot")]
         if stray := next((name for name in named if name not in slots), None):
             return f"the domain has no slot {stray!r}"
+        if not str(wanted.get("response", "unchanged")).strip():
+            return "the reply is empty"
         return "" if frame.words else "the message is empty"
 
     def _is_right(self, lesson: Lesson, wanted: dict[str, Any]) -> bool:
         frame = self._run(lesson)
         assert frame.reply is not None
+        # Grounding may add to a reply that it lets pass, such as an answer that was asked for.
+        overruled = frame.reply.refused or frame.values.get("fixed_act")
+        is_given = "response" in frame.given and not overruled
         for name, value in wanted.items():
             if name == "user_act":
                 right = name not in self._fields or _gist(frame.values[name]) == _gist(value)
             elif name == "response":
                 said = " ".join(template_tokens(frame.reply.template, self.knowledge))
-                right = " ".join(template_tokens(value, self.knowledge)) in said
+                text = " ".join(template_tokens(value, self.knowledge))
+                right = text == said or (is_given and text in said)
             elif name == "system_act":
-                right = act_items(value) <= act_items(frame.reply.act)
+                made = act_items(frame.reply.act)
+                right = act_items(value) == made or (is_given and act_items(value) <= made)
             else:
                 right = normal(frame.values.get(name)) == normal(value)
             if not right:
@@ -147,13 +165,12 @@ class Teacher:
         if "state" not in wanted and "state" in self._fields and not self._tracks_acts:
             wanted["state"] = _informed(lesson.context.values.get("state", {}), wanted)
         for old in keys:
-            if entry := taught.sentences.pop(old, None):
-                self._replace(("sentence", old))
-                if not self._holds(lesson, wanted, old, entry):
-                    for phrase in entry["own"]:
-                        taught.phrases.pop(phrase, None)
-                elif entry["own"] or "user_act" in entry or "changes" in entry:
-                    return  # It was taught this before.
+            if entry := taught.sentences.get(old):
+                if self._is_right(lesson, wanted):
+                    return
+                del taught.sentences[old]
+                for phrase in entry["own"]:
+                    taught.phrases.pop(phrase, None)
         known = {span.key: span.phrase for span in said.meant()}
         is_right = self._is_right(lesson, wanted)
         if is_right and known:  # So that it stays right if one of these phrases is taught anew.
@@ -163,7 +180,6 @@ class Teacher:
             return
         for where, entry, learned in self._readings(lesson, wanted, said, known, is_right):
             if self._holds(lesson, wanted, keys[where], entry):
-                self._owners["sentence", keys[where]] = lesson
                 lesson.learned.append(learned)
                 words = {said.phrase_key([place]) for place in said.content}
                 for name in entry["own"]:
@@ -171,10 +187,6 @@ class Teacher:
                 return
         if not is_right:
             lesson.failure = lesson.failure or "another module overrules it"
-
-    def _replace(self, name: tuple[str, str]) -> None:
-        if name in self._owners:
-            self._owners.pop(name).replaced = True
 
     def _holds(self, lesson: Lesson, wanted: dict[str, Any], name: str, entry: Entry) -> bool:
         """Whether an entry makes the lesson come out right. It is kept only then."""
@@ -216,7 +228,10 @@ class Teacher:
             yield _ANYWHERE, {"phrases": {}, "own": []}, "no taught phrase applies to this sentence"
         own = self._run(lesson)
         act = wanted.get("user_act") or self._act(lesson, wanted, own)
-        if refusal := self._refusal(act, said):
+        whole = self._whole(wanted, act, own)
+        changes = whole.get("changes", {}).items()
+        stored = [{"intent": "inform", "slot": s, "value": v} for s, v in changes if v is not None]
+        if refusal := self._refusal(act + stored, said):
             lesson.failure = "" if is_right else refusal
             return
         values = {key(text) for item in act for text in strings(item.get("value", ""))}
@@ -232,7 +247,7 @@ class Teacher:
         points = lesson.context.text and any(said.has(p, "pointing") for p in said.content)
         # A decoder that reads a new wording rightly here may not in another state.
         is_pinned = "user_act" in wanted or not self._tracks_acts
-        name, whole = said.sentence_keys()[_ANYWHERE], self._whole(wanted, act, own)
+        name = said.sentence_keys()[_ANYWHERE]
         for kept in [] if points else [known, {}] if known else [{}]:
             taken = {place for span in said.spans(kept) for place in span.places}
             left = [place for place in strangers if place not in taken]
@@ -244,6 +259,8 @@ class Teacher:
                 if not missing and (is_right or searches):
                     continue  # Elsewhere these words must still count.
                 for text in self._phrases.wordings(missing):
+                    if self._has_number(said.words) and self._has_number(tokenize(text)):
+                        continue  # The sentence's own number is part of the value: "half past 6".
                     new = self._phrases.entries(said, core, text)
                     learned = f'"{typed}" means ' + (f'"{text}"' if text else "nothing")
                     entry = {"phrases": kept | new, "own": list(new)}
@@ -289,6 +306,9 @@ class Teacher:
 
         return list(filter(is_missing, act))
 
+    def _has_number(self, words: list[str]) -> bool:
+        return any(word[0].isdigit() or word in self.knowledge.number_words for word in words)
+
     def _is_in_a_table(self, text: str) -> bool:
         indexes = (table.cells.words for table in self.knowledge.tables.values())
         return any(index.terms.phrase(text) and index.matching(text) for index in indexes)
@@ -322,7 +342,7 @@ class Teacher:
         values = (key(text) for item in act for text in strings(item.get("value", "")) if text)
         has_values = all(value in named or f" {value} " in sentence for value in values)
         has_bounds = any(isinstance(item.get("value"), dict) for item in act)
-        has_number = any(self.knowledge.number(word) is not None for word in said.words)
+        has_number = self._has_number(said.words)
         if lesson.context.text and (
             points or not (is_own or (has_values and (has_number or not has_bounds)))
         ):
@@ -367,8 +387,6 @@ class Teacher:
         replies, old = self._taught.replies, self._taught.replies.get(name)
         replies[name] = given
         if self._is_right(lesson, wanted):
-            self._replace(("reply", name))
-            self._owners["reply", name] = lesson
             lesson.learned.append(f"its {' and '.join(wanted)}, for this sentence in this state")
             return
         frame = self._run(lesson)

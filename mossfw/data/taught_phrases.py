@@ -64,7 +64,7 @@ class Phrases:
         lists["plain"] = self._terms_of(lists["plain"])
         actions = [text for a in self._knowledge.domain.actions for text in (a.label, *a.phrasings)]
         slots, values = self._knowledge.domain.slots, self._knowledge.values
-        kinds = (values[s.name] for s in slots if s.kind == "choice" and s.table)
+        kinds = (values[s.name] for s in slots if s.kind == "choice" and s.table and s.searchable)
         # The lexicon finds "jackets", but not "jacket".
         short = [v for known in kinds if len(known) <= _FEW_VALUES for v in known if " " not in v]
         lists["domain"] = self._nouns.union(*self._about.values(), self._terms_of(actions + short))

@@ -20,7 +20,7 @@ from mossfw.text.terms import Terms
 from mossfw.text.tokens import split, tokenize
 
 TAUGHT = "taught"
-"""The table of a stored language that holds the corrections: see `exports/README.md`."""
+"""The table of a stored language that holds the corrections, and their word lists."""
 LONGEST_PHRASE = 8
 NOT = "not"
 """The term of every negation."""
@@ -284,7 +284,7 @@ def apply_corrections(frame: Frame) -> None:
         frame.words = tokenize(frame.text)
     given = {} if sentence is None or "user_act" in frame.given else _understood(sentence, frame)
     if not frame.given and "task" not in frame.memory:
-        given |= next((taught.replies[key] for key in keys if key in taught.replies), {})
+        given |= taught.replies.get(keys[0], {})
     if given:
         frame.given = {**deepcopy(given), **frame.given}
 

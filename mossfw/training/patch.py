@@ -78,7 +78,10 @@ def patch(
             base = run.write_run(Path(folder, "run"), *learn(data, device, progress, weights), 0)
         after = load(base) if trained else before
         files = _own_files(base, after.stored)
-    taught = [dialog for dialog in new if not trained or _is_correction(dialog)]
+    learned = set(map(id, trained))
+    taught = [dialog for dialog in new if id(dialog) not in learned or _is_correction(dialog)]
+    if any(turn.response for d in taught if not _is_correction(d) for turn in d.turns):
+        progress('Note: a reply is taught only where its turn has "corrected": ["response"].')
     patched = _corrected(before, after, taught, held, progress, required=not trained)
     report = patched.manifest.report | {"retrained": bool(trained)}
     if not trained:
@@ -101,10 +104,9 @@ def _is_correction(dialog: Dialog) -> bool:
 
 
 def _recorded(dialogs: Sequence[Dialog]) -> list[Dialog]:
-    """The dialogs with agents' replies, unless they are so few as to be written as corrections."""
-    replied = [d for d in dialogs if not _is_correction(d) and any(t.response for t in d.turns)]
-    is_corpus = len(replied) >= _ENOUGH_TO_TRAIN or any(map(is_unlabelled, replied))
-    return replied if is_corpus else []
+    """The whole conversations, unless they are labelled and so few as to be corrections."""
+    whole = [d for d in dialogs if not _is_correction(d) and (d.turns[1:] or d.turns[0].response)]
+    return whole if len(whole) >= _ENOUGH_TO_TRAIN or any(map(is_unlabelled, whole)) else []
 
 
 def _own_files(path: Path, stored: Stored) -> dict[str, bytes]:
