@@ -375,6 +375,9 @@ class Teacher:
         wanted = {name: v for name, v in lesson.wanted.items() if name not in _UNDERSTANDING}
         if self._is_right(lesson, wanted):
             return
+        if kind := self._run(lesson).values.get("aside"):
+            lesson.failure = f"this reply is a {kind} answer. Change it where that is kept"
+            return
         if "response" in wanted and self._names_the_customer(lesson):
             lesson.failure = "the reply names the customer, which a model does not store"
             return
