@@ -16,8 +16,9 @@ from mossfw.faq.entries import Entry, wording
 from mossfw.faq.spelling import Spellings
 
 _NEIGHBOURS, _BY_SPELLING, _STEM = 40, 16, 5
-_SPELLING = 0.15
-"""The share of the kernel that compares letters. The rest compares meanings."""
+_SPELLING, _SPELLING_PER_QUESTIONS, _MOST_SPELLING = 0.15, 0.05, 0.35
+"""The share of the kernel that compares letters, and not meanings. It grows with the logarithm of
+the questions an entry, since more questions hold more of the words that customers use."""
 # An answer's text is one more example of its entry, but a looser one than a question.
 _QUESTION_NOISE, _ANSWER_NOISE = 0.3, 0.8
 # The log-odds of being right. Entries with more questions score higher on any message.
@@ -34,10 +35,6 @@ def texts_of(entries: Sequence[Entry]) -> list[str]:
     return [q for entry in entries for q in entry.questions] + [e.answer for e in entries]
 
 
-def _kernel(meanings: np.ndarray, spellings: np.ndarray) -> np.ndarray:
-    return (1 - _SPELLING) * meanings**2 + _SPELLING * spellings
-
-
 class Matcher:
     def __init__(
         self, entries: Sequence[Entry], encoder: SentenceEncoder, known: Mapping[str, np.ndarray]
@@ -48,6 +45,8 @@ class Matcher:
         asked = [place for place, entry in enumerate(entries) for _ in entry.questions]
         self._owners = np.array([*asked, *range(len(entries))])
         self._noise = np.repeat([_QUESTION_NOISE, _ANSWER_NOISE], [len(asked), len(entries)])
+        gained = _SPELLING_PER_QUESTIONS * math.log(len(asked) / len(entries))
+        self._share = min(_SPELLING + gained, _MOST_SPELLING)
         wordings = [wording(text) for text in texts[: len(asked)]]
         self._exact: dict[str, list[int]] = {}
         for words, owner in zip(wordings, asked, strict=True):
@@ -57,6 +56,9 @@ class Matcher:
         self._stems = {word[:_STEM] for word in self._spellings.places}
         # An answer is compared by its meaning only.
         self._letters = self._spellings.vectors([*questions, *[[]] * len(entries)])
+
+    def _kernel(self, meanings: np.ndarray, spellings: np.ndarray) -> np.ndarray:
+        return (1 - self._share) * meanings**2 + self._share * spellings
 
     def phrased(self, text: str) -> list[Entry]:
         """The entries that have the text as a question."""
@@ -74,8 +76,8 @@ class Matcher:
         spelled = self._spellings.sharing_a_rare_word(words)[:_BY_SPELLING]
         near = np.union1d(nearest, np.array(spelled, int))
         vectors, letters = self.meanings[near], self._letters[near]
-        among = _kernel(vectors @ vectors.T, letters @ letters.T) + np.diag(self._noise[near])
-        towards = _kernel(meanings[near], letters @ self._spellings.vectors([words])[0])
+        among = self._kernel(vectors @ vectors.T, letters @ letters.T) + np.diag(self._noise[near])
+        towards = self._kernel(meanings[near], letters @ self._spellings.vectors([words])[0])
         scores = np.bincount(self._owners[near], np.linalg.solve(among, towards))
         best = int(scores.argmax())
         rival, entry = np.delete(scores, best).max(initial=0), self.entries[best]

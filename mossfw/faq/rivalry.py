@@ -14,7 +14,7 @@ _IDLE_CUES = ("plain", "courtesy", "yes", "no", "min", "max", "dontcare", "alter
 _CUE_OF = {"greet": "greet", "thanks": "thanks", "bye": "bye", "deny": "give_up"}
 # In log-odds: what any other reading of a message is worth, and what a complete one adds.
 _READ, _EXPLAINED = 0.75, 2.5
-_SURE = 0.8
+_SURE, _BRIEF = 0.8, 2
 
 
 def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
@@ -24,6 +24,8 @@ def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
     """
     if frame.is_unclear:
         return 0
+    if frame.knowledge.domain.is_only_a_faq:  # The rival is a courtesy, and those are short.
+        return _READ + _EXPLAINED * (sum(word[0].isalnum() for word in frame.words) <= _BRIEF)
     credits, act = _credits(frame), frame.values.get("user_act", ())
     share = sum(credits.values()) / len(credits) if credits else 1
     if any("slot" in item and "value" in item and not _is_keyword(item) for item in act):
@@ -35,7 +37,7 @@ def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
     shared = [word for word in credits if in_faq(word)]
     is_contested = any(credits[word] < 1 for word in shared) or len(shared) == len(credits) > 1
     is_sure = frame.scores.get("user_act", 1) >= _SURE and not frame.ignored and share >= 0.5
-    if is_sure and not is_contested and not frame.knowledge.domain.is_only_a_faq:
+    if is_sure and not is_contested:
         return None
     return _READ + _EXPLAINED * share
 
