@@ -3,6 +3,7 @@
     python benchmarks/faq.py dev DATA        the sets that the settings were chosen on
     python benchmarks/faq.py test DATA       HINT3's and CLINC150's test sets
     python benchmarks/faq.py scale DATA      a FAQ of 3,000 answers
+    python benchmarks/faq.py tables SCORER FOLDER...    as tables.py, with and without a FAQ
 
 DATA holds `hint3/`, `clinc150/` and `banking77/`. Every answer of a public set is "Answer N.",
 so that no label's name helps.
@@ -12,7 +13,9 @@ import argparse
 import csv
 import gzip
 import json
+import runpy
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -23,6 +26,9 @@ import numpy as np
 from measure import MOSSFW
 
 import mossfw
+from mossfw.authoring.create import create_folder
+from mossfw.authoring.sources import find_corpus
+from mossfw.training.train import train
 
 WRITTEN = Path(__file__).parent / "faqs"
 NO_ANSWER = "NO_NODES_DETECTED"
@@ -76,11 +82,11 @@ def written(name: str, size: int) -> tuple[Pairs, Pairs]:
     return faq, messages
 
 
-def clinc(data: Path, split: str, rng: Random, draws: int) -> Iterator[Task]:
+def clinc(data: Path, split: str, rng: Random) -> Iterator[Task]:
     corpus = json.loads(gzip.decompress((data / "clinc150" / "data_full.json.gz").read_bytes()))
     texts = by_label(corpus["train"])
     messages = numbered(corpus[split] + corpus[f"oos_{split}"], list(texts))
-    for size in (1, 5) * draws:
+    for size in (1, 5):
         yield f"CLINC150, {size}", sampled(texts, size, rng), messages
 
 
@@ -97,17 +103,17 @@ def dev_tasks(data: Path, rng: Random) -> Iterator[Task]:
     for name, texts in (("HINT3's examples", hint), ("BANKING77's training set", bank)):
         for size in (1, 3, 12):
             yield from (left_out(name, texts, size, rng) for _ in range(5))
-    yield from clinc(data, "val", rng, 1)
+    yield from clinc(data, "val", rng)
 
 
 def test_tasks(data: Path, rng: Random) -> Iterator[Task]:
-    for train in sorted((data / "hint3").glob("*_train.csv")):
-        name, examples = train.name.removesuffix("_train.csv"), read_pairs(train)
+    for path in sorted((data / "hint3").glob("*_train.csv")):
+        name, examples = path.name.removesuffix("_train.csv"), read_pairs(path)
         labels = [label for label in by_label(examples) if label != NO_ANSWER]
         faq = [pair for pair in numbered(examples, labels) if pair[1]]
-        said = read_pairs(train.with_name(f"{name}_test.csv"))
+        said = read_pairs(path.with_name(f"{name}_test.csv"))
         yield f"HINT3 {name}, all", faq, numbered(said, labels)
-    yield from clinc(data, "test", rng, 3)
+    yield from clinc(data, "test", rng)
 
 
 def write(path: Path, faq: Pairs) -> Path:
@@ -184,14 +190,42 @@ def scale(data: Path, scratch: Path) -> None:
     print(f"The first turn after an edit: {perf_counter() - began:.2f} s ({reply})")
 
 
+def tables(scorer: Path, folders: list[Path], scratch: Path) -> None:
+    """Scores each table's conversations, and asks the shop's FAQ its messages beside the table."""
+    play, (faq, messages) = runpy.run_path(str(scorer))["play"], written("shop", 3)
+    file, asked = str(write(scratch / "shop.csv", faq)), []
+    verdicts: dict[str | None, Counter[str]] = {None: Counter(), file: Counter()}
+    for number, folder in enumerate(filter(Path.is_dir, folders)):
+        for source, counts in verdicts.items():
+            work = scratch / f"{number}-{bool(source)}"
+            create_folder(work / "domain", str(next(folder.glob("*.csv"))), None, faq=source)
+            bot = mossfw.load(train(find_corpus(str(work / "domain"), None), work / "run"))
+            for _, case, turn, verdict, _ in play(bot, folder):
+                counts[verdict] += 1
+                if turn["system_act"][0]["intent"] == "faq":
+                    print(f"{folder.name}, {case['kind']}: {case['say']} -> {turn['text'][:40]}")
+        asked += [(w, g) for (_, w), (g, _) in zip(messages, replies(bot, messages), strict=True)]
+    print("| Bot | Turns | Right | Admitted | Wrong |\n" + "|---" * 5 + "|")
+    for source, counts in verdicts.items():
+        shares = (f"{counts[v] / counts.total():.3f}" for v in ("right", "admitted", "wrong"))
+        print(
+            f"| {'With' if source else 'Without'} a FAQ | {counts.total()} | {' | '.join(shares)} |"
+        )
+    right, refused = ([w == g for w, g in asked if bool(w) == kept] for kept in (True, False))
+    print(f"The FAQ beside them: {np.mean(right):.3f} right, {np.mean(refused):.3f} refused.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("dev", "test", "scale"))
-    parser.add_argument("data", type=Path)
+    parser.add_argument("what", choices=("dev", "test", "scale", "tables"))
+    parser.add_argument("data", type=Path, metavar="DATA_OR_SCORER")
+    parser.add_argument("folders", type=Path, nargs="*")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         if options.what == "scale":
             scale(options.data, Path(scratch))
+        elif options.what == "tables":
+            tables(options.data, options.folders, Path(scratch))
         else:
             tasks = dev_tasks if options.what == "dev" else test_tasks
             score(tasks(options.data, Random(0)), Path(scratch))

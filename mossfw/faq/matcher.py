@@ -22,7 +22,7 @@ the questions an entry, since more questions hold more of the words that custome
 # An answer's text is one more example of its entry, but a looser one than a question.
 _QUESTION_NOISE, _ANSWER_NOISE = 0.3, 0.8
 # The log-odds of being right. Entries with more questions score higher on any message.
-_BEST, _RIVAL, _PER_QUESTIONS, _PER_WORDS, _BIAS = 13, -9, -0.65, 0.4, -2
+_BEST, _RIVAL, _PER_QUESTIONS, _PER_WORDS, _BIAS = 13, -9, -0.65, 0.4, -1.9
 
 
 class Match(NamedTuple):
