@@ -197,6 +197,15 @@ def test_a_search_is_left_intact(beside):
     assert beside.conversation(chat.to_json()).say(after).text == plain.text
 
 
+def test_a_searchs_question_stays_open(beside):
+    asking, answered = say(beside, "I need a restaurant"), say(beside, "I need a restaurant", "any")
+    asked = [item for item in asking.system_act if item["intent"] == "request"]
+    assert asked and answered.state
+    aside = say(beside, "I need a restaurant", "are pets allowed")
+    assert aside.text.startswith(DOGS) and aside.system_act[1:] == asked
+    assert say(beside, "I need a restaurant", "are pets allowed", "any").text == answered.text
+
+
 def test_a_booking_is_left_intact(beside):
     chat = beside.conversation()
     chat.say("thai food in the north")
@@ -249,6 +258,16 @@ def test_an_edit_is_picked_up_and_a_broken_one_is_not(bundle, tmp_path, embedded
     assert caplog.text.count("The FAQ stays as it was") == 3
     write(file, FAQ)
     assert say(bot, "Are returns free?").text == LABEL
+
+
+def test_a_large_faq_tells_entries_apart_by_a_code(bundle, tmp_path):
+    codes = [f"{letter}{number}" for letter in "KX" for number in range(100, 500)]
+    rows = [(f"How do I reset the {code}?", f"Hold button {code}.") for code in codes]
+    bot = mossfw.load(bundle, write(tmp_path / "large.csv", [*rows, *FAQ]))
+    assert say(bot, "are pets allowed").text == DOGS
+    replies = {code: say(bot, f"resetting my {code.lower()}").text for code in codes[::40]}
+    assert replies == {code: f"Hold button {code}." for code in replies}
+    assert intents(say(bot, "How do I reset the K999?")) == ["clarify"]
 
 
 def test_a_question_with_two_answers_gets_neither(encoder, tmp_path):

@@ -3,10 +3,13 @@
 import math
 from typing import TYPE_CHECKING
 
+from mossfw.dialog.compose import compose
 from mossfw.dialog.consent import gives_up, says_yes
 from mossfw.dialog.filling import VERBATIM
 from mossfw.faq.rivalry import handicap, idle_words
 from mossfw.pipeline.frame import Frame, Proposal
+from mossfw.schema.dialog import Act
+from mossfw.text.tokens import join
 
 if TYPE_CHECKING:
     from mossfw.faq.entries import Entry
@@ -18,17 +21,27 @@ def answer_from_faq(frame: Frame) -> Proposal | None:
         return None
     matcher = faq.current()
     if own := matcher.phrased(frame.text):
-        return None if own[1:] and spec.threshold else _proposal(own[0], 1 / len(own))
+        return None if own[1:] and spec.threshold else _proposal(own[0], 1 / len(own), frame)
     if (rival := handicap(frame, matcher.has_word)) is None:
         return None
     entry, log_odds = matcher.match(frame.text)
     probability = (1 + math.tanh((log_odds - rival) / 2)) / 2
-    return _proposal(entry, probability) if probability >= spec.threshold else None
+    return _proposal(entry, probability, frame) if probability >= spec.threshold else None
 
 
-def _proposal(entry: "Entry", probability: float) -> Proposal:
-    act = [{"intent": "faq", "value": entry.questions[0]}]
-    return Proposal(act, {VERBATIM: entry.answer}, template=VERBATIM, score=probability)
+def _proposal(entry: "Entry", probability: float, frame: Frame) -> Proposal:
+    asked = _open_question(frame)
+    act = [{"intent": "faq", "value": entry.questions[0]}, *asked]
+    template = join([VERBATIM, compose(asked, frame)])
+    return Proposal(act, {VERBATIM: entry.answer}, template=template, score=probability)
+
+
+def _open_question(frame: Frame) -> Act:
+    """The search's last question, which is repeated once. An action repeats its own."""
+    last, slots = frame.previous.values.get("system_act") or (), frame.knowledge.domain.slot
+    if "task" in frame.memory or any(item["intent"] == "faq" for item in last):
+        return []
+    return [i for i in last if i["intent"] in ("request", "relax") and i.get("slot") in slots]
 
 
 def _settles_the_action(frame: Frame) -> bool:

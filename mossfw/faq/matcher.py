@@ -16,6 +16,7 @@ from mossfw.faq.entries import Entry, wording
 from mossfw.faq.spelling import Spellings
 
 _NEIGHBOURS, _BY_SPELLING, _STEM = 40, 16, 5
+_SHORTLIST, _AXES = 300, 96
 _SPELLING, _SPELLING_PER_QUESTIONS, _MOST_SPELLING = 0.15, 0.05, 0.35
 """The share of the kernel that compares letters, and not meanings. It grows with the logarithm of
 the questions an entry, since more questions hold more of the words that customers use."""
@@ -35,6 +36,26 @@ def texts_of(entries: Sequence[Entry]) -> list[str]:
     return [q for entry in entries for q in entry.questions] + [e.answer for e in entries]
 
 
+class _Neighbours:
+    """Among many vectors, their main axes make a shortlist, so that few are read in full."""
+
+    def __init__(self, vectors: np.ndarray) -> None:
+        self._vectors, self._axes = vectors, None
+        if len(vectors) > 4 * _SHORTLIST:
+            self._axes = np.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -_AXES:].copy()
+            self._coarse = vectors @ self._axes
+
+    def of(self, vector: np.ndarray) -> np.ndarray:
+        if self._axes is None:
+            return _highest(self._vectors @ vector, _NEIGHBOURS)
+        shortlist = _highest(self._coarse @ (vector @ self._axes), _SHORTLIST)
+        return shortlist[_highest(self._vectors[shortlist] @ vector, _NEIGHBOURS)]
+
+
+def _highest(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argpartition(-values, min(count, len(values) - 1))[:count]
+
+
 class Matcher:
     def __init__(
         self, entries: Sequence[Entry], encoder: SentenceEncoder, known: Mapping[str, np.ndarray]
@@ -42,6 +63,7 @@ class Matcher:
         """`known` holds the vectors of texts that have been embedded before."""
         self.entries, self._encoder, texts = entries, encoder, texts_of(entries)
         self.meanings = np.array([known[t] if t in known else encoder(t) for t in texts])
+        self._neighbours = _Neighbours(self.meanings)
         asked = [place for place, entry in enumerate(entries) for _ in entry.questions]
         self._owners = np.array([*asked, *range(len(entries))])
         self._noise = np.repeat([_QUESTION_NOISE, _ANSWER_NOISE], [len(asked), len(entries)])
@@ -71,13 +93,12 @@ class Matcher:
     def match(self, text: str) -> Match:
         text = self._spellings.repaired(text, self._encoder.knows)
         words = wording(text).split()
-        meanings = self.meanings @ self._encoder(text)
-        nearest = np.argpartition(-meanings, min(_NEIGHBOURS, len(meanings) - 1))[:_NEIGHBOURS]
+        vector = self._encoder(text)
         spelled = self._spellings.sharing_a_rare_word(words)[:_BY_SPELLING]
-        near = np.union1d(nearest, np.array(spelled, int))
+        near = np.union1d(self._neighbours.of(vector), np.array(spelled, int))
         vectors, letters = self.meanings[near], self._letters[near]
         among = self._kernel(vectors @ vectors.T, letters @ letters.T) + np.diag(self._noise[near])
-        towards = self._kernel(meanings[near], letters @ self._spellings.vectors([words])[0])
+        towards = self._kernel(vectors @ vector, letters @ self._spellings.vectors([words])[0])
         scores = np.bincount(self._owners[near], np.linalg.solve(among, towards))
         best = int(scores.argmax())
         rival, entry = np.delete(scores, best).max(initial=0), self.entries[best]
