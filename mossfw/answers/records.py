@@ -193,7 +193,9 @@ def _without_key(
     asking = questions(frame.knowledge, spec.name)
     own, changes = asking.says("own", words), asking.says("change", words)
     deferring = _has_rivals(frame) and not last_resort
-    if (deferring or _is_taught(frame)) and (asked.unused or changes or not (own or in_view)):
+    # "How much is shipping?" may be asked of the shop, and "how much was it?" only of the record.
+    points = own or (in_view and claim.get("key") and asking.says("pointing", words))
+    if (deferring or _is_taught(frame)) and (asked.unused or changes or not points):
         return None
     if asking.says("several", words) and not (own and claim.get("key") and asked.names):
         return saying("record_only", spec, _anew(frame) | {"asks": asked.names}, frame)

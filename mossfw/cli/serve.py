@@ -24,6 +24,10 @@ def command(
     key: Annotated[
         str | None, Option(envvar="MOSSFW_KEY", help="Guards every route but /healthz.")
     ] = None,
+    token_secret: Annotated[
+        str | None,
+        Option(envvar="MOSSFW_TOKEN_SECRET", help="Verifies the tokens that name signed-in users."),
+    ] = None,
     public_chat: Annotated[
         bool, Option("--public-chat", help="Open the widget and the message routes to all.")
     ] = False,
@@ -73,6 +77,7 @@ def command(
         rate=rate_limit,
         corrections=str(corrections),
         log_text=log_text,
+        token_secret=token_secret,
     )
     if key and len(key) < _SHORT_KEY:
         note(f"Warning: a key of under {_SHORT_KEY} characters can be guessed.")

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from mossfw.errors import InputError
 from mossfw.serving.histories import PREFIX
 from mossfw.serving.routes import histories, served
+from mossfw.serving.users import holds_key, user_of
 from mossfw.serving.wire import answer, encode, parse, takes
 
 router = APIRouter()
@@ -52,7 +53,9 @@ class Completion(BaseModel):
 
     messages: list[ChatMessage]
     model: str = Field("", description="Any name: a server has one model.")
-    user: str | None = Field(None, description="Optional. Keeps histories apart.")
+    user: str | None = Field(
+        None, description="Keeps histories apart. With the key, who is signed in."
+    )
     safety_identifier: str | None = Field(None, description="Serves as `user`.")
     stream: bool | None = False
     stream_options: StreamOptions | None = None
@@ -74,8 +77,11 @@ async def complete_chat(request: Request) -> Response:
         raise InputError("The last of 'messages' must have the role 'user'.")
     name, extra = token_hex(16), {}
     if (text := _chore_answer(body.messages)) is None:
-        owner = (request.state.trusted, body.user or body.safety_identifier or "")
-        name, turn, text = await histories(request).answer(owner, history)
+        named = body.user or body.safety_identifier or ""
+        # From anyone else, the field only keeps histories apart.
+        user = user_of(request, named if holds_key(request) else None)
+        owner = (request.state.trusted, named, *([user] if user else []))
+        name, turn, text = await histories(request).answer(owner, history, user)
         extra = {"mossfw": {"conversation": name, "turn": turn}}
     head = {
         "id": f"chatcmpl-{name.removeprefix(PREFIX)}",

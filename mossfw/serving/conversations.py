@@ -27,6 +27,7 @@ from mossfw.serving import metrics
 from mossfw.serving.corrections import CorrectionsFile, id_prefix
 from mossfw.serving.settings import Settings
 from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head, Store
+from mossfw.serving.users import check_speaker
 from mossfw.serving.wire import encode
 
 T = TypeVar("T")
@@ -58,6 +59,8 @@ class Message(NamedTuple):
     text: str
     key: str | None = None
     branch: Branch | None = None
+    user: str | None = None
+    """Who is signed in."""
 
 
 class _ActionDue(Exception):
@@ -144,6 +147,7 @@ class Conversations:
         head, kept = await self.read(message.conversation, message.key)
         if kept:
             record = from_json(kept)
+            check_speaker(record.get("signed_in"), message.user)
             if record["user"] != message.text and not message.branch:
                 raise InputError(
                     "That Idempotency-Key was used for another text. Give each message its own."
@@ -182,11 +186,13 @@ class Conversations:
         else:
             before = from_json(head.context) if head.context else None
             parent, number = None, head.turns
-        chat = self.bot.conversation(before, perform)
+        check_speaker((before or {}).get("signed_in"), message.user)
+        chat = self.bot.conversation(before, perform, user=message.user)
+        speaker = {"signed_in": message.user} if message.user else {}
         record = describe(chat.say(message.text))
         record.update(conversation=message.conversation, number=number, parent=parent)
         record.update(user=message.text, before=before, time=time(), format=FORMAT)
-        return record, encode(chat.to_dict())
+        return record | speaker, encode(chat.to_dict() | speaker)
 
     async def _commit(
         self, message: Message, head: Head, record: Record, context: bytes, key: str | None
@@ -212,7 +218,7 @@ class Conversations:
                 raise UnavailableError(_STUCK)
             timeout = next(spec.timeout for spec in self.bot.domain.actions if spec.name == name)
             until = time() + timeout + PATIENCE
-            claim = encode([until, name, message.text, key, message.branch])
+            claim = encode([until, name, message.text, key, message.branch, message.user])
             claimed = head._replace(version=_new_version(), claim=claim)
             lifetime = until - time() + self.settings.expire
             write = self.store.write(message.conversation, head.version, claimed, None, lifetime)
@@ -240,11 +246,11 @@ class Conversations:
                 return (from_json(kept) if kept else record)["turn"]
 
     async def _await_claim(self, conversation: str, head: Head) -> None:
-        until, action, text, key, branch = from_json(head.claim)
+        until, action, text, key, branch, *user = from_json(head.claim)
         if time() < until:
             await asyncio.sleep(_POLL_SECONDS)
             return
-        message = Message(conversation, text, key, Branch(*branch) if branch else None)
+        message = Message(conversation, text, key, Branch(*branch) if branch else None, *user)
         done = await self._compute(message, head, _outcome_unknown)
         await self._commit(message, head, *done, key)
         log.warning("A server stopped while running %s. It may or may not have happened.", action)

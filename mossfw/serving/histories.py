@@ -27,8 +27,9 @@ MAX_REPLAYED = 50
 
 History = list[tuple[str, str]]
 """Messages as role and text."""
-Owner = tuple[bool, str]
-"""Whether the caller has the key, and its `user`. A visitor cannot pose as a key holder's user."""
+Owner = tuple[bool | str, ...]
+"""Whether the caller has the key, its `user`, and who is signed in, if anyone is. A visitor cannot
+pose as a key holder's user."""
 
 _REFERENCE = re.compile(r"#([0-9A-F]{12})\b")
 _NEWEST = 16
@@ -65,9 +66,9 @@ class Histories:
     def __init__(self, conversations: Conversations) -> None:
         self._conversations, self._store = conversations, conversations.store
 
-    async def answer(self, owner: Owner, history: History) -> Answer:
+    async def answer(self, owner: Owner, history: History, user: str | None) -> Answer:
         """Answer the last message, which is the user's."""
-        message = await self._message(owner, history)
+        message = (await self._message(owner, history, user))._replace(user=user)
         name, turn = message.conversation, await self._conversations.say(message)
         text, digest = turn["text"], _digest(owner, history)
         if any(item["intent"] == "confirm" for item in turn["system_act"]):
@@ -78,7 +79,7 @@ class Histories:
         await self._store.join(groups, name, self._conversations.settings.expire)
         return Answer(name, turn, text)
 
-    async def _message(self, owner: Owner, history: History) -> Message:
+    async def _message(self, owner: Owner, history: History, user: str | None) -> Message:
         """The last message, with the name to store it under and the context to answer it in."""
         past, text = history[:-1], history[-1][1]
         asked = [index for index, (role, _) in enumerate(past) if role == "user"]
@@ -99,10 +100,10 @@ class Histories:
             context = next(iter(found.values()))
         else:
             texts = [past[index][1] for index in asked[-MAX_REPLAYED:]]
-            context = await self._conversations.wait_for(self._replay, texts)
+            context = await self._conversations.wait_for(self._replay, texts, user)
         if is_read_back and context["text"].strip() in shown:
             confirmed, branch = f"{thread}-{reference}", Branch(context, parent)
-            if await self._conversations.would_act(Message(confirmed, text, branch=branch)):
+            if await self._conversations.would_act(Message(confirmed, text, None, branch, user)):
                 return Message(confirmed, text, "confirmed", branch)
             # Editing a yes does not undo its action, so the talk goes on from after it.
             if done := await self._context(confirmed):
@@ -112,9 +113,9 @@ class Histories:
         chat.withdraw_read_back()
         return Message(name, text, branch=Branch(chat.to_dict(), parent if found else None))
 
-    def _replay(self, texts: list[str]) -> dict[str, Any]:
+    def _replay(self, texts: list[str], user: str | None) -> dict[str, Any]:
         """The context after some messages. Their actions are taken as done, and do not run."""
-        chat = self._conversations.bot.conversation(perform=skip_action)
+        chat = self._conversations.bot.conversation(perform=skip_action, user=user)
         for text in texts:
             if len(text) <= MAX_CHARACTERS:  # A longer one was refused when it was new.
                 chat.say(text)

@@ -30,7 +30,8 @@ class Rerun(NamedTuple):
 
 def run_again(bot: Bot, record: Record, fields: Fields) -> Record:
     """The record's turn under some fields, on its own day, so that "tomorrow" means the same."""
-    chat = bot.conversation(record["before"], trace=True, today=date.fromtimestamp(record["time"]))
+    user, today = record.get("signed_in"), date.fromtimestamp(record["time"])
+    chat = bot.conversation(record["before"], trace=True, user=user, today=today)
     return describe(chat.preview(record["user"], fields))
 
 

@@ -12,6 +12,7 @@ from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving import metrics
 from mossfw.serving.conversations import Conversations, Message, Record
 from mossfw.serving.histories import PREFIX, Histories
+from mossfw.serving.users import user_of
 from mossfw.serving.wire import Refused, answer, encode, parse, takes
 
 MESSAGES = "/v1/conversations/{id}/messages"
@@ -20,6 +21,10 @@ MAX_NAME = 200
 MIN_PUBLIC_ID = 20
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+User = Annotated[
+    str | None,
+    Field(coerce_numbers_to_str=True, description="Who is signed in. It needs the server's key."),
+]
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
 KEYED = {"parameters": [_KEY | {"description": "A retry with the same key gets the same turn."}]}
 
@@ -28,11 +33,13 @@ router = APIRouter()
 
 class UserMessage(BaseModel):
     text: Text
+    user: User = None
 
 
 class RasaMessage(BaseModel):
     sender: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     message: Text
+    user: User = None
 
 
 class Turn(BaseModel):
@@ -71,7 +78,7 @@ def histories(request: Request) -> Histories:
     return request.app.state.histories
 
 
-async def say(request: Request, name: str, text: str) -> dict[str, Any]:
+async def say(request: Request, name: str, text: str, user: str | None) -> dict[str, Any]:
     conversations, key = served(request), request.headers.get("idempotency-key", "")
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InputError(f"A conversation id needs 1 to {MAX_NAME} printable characters.")
@@ -84,7 +91,7 @@ async def say(request: Request, name: str, text: str) -> dict[str, Any]:
         )
     if len(key) > MAX_NAME:
         raise InputError(f"The Idempotency-Key is over the limit of {MAX_NAME} characters.")
-    return await conversations.say(Message(name, text, key or None))
+    return await conversations.say(Message(name, text, key or None, user=user_of(request, user)))
 
 
 async def stored_turns(request: Request, name: str) -> list[Record]:
@@ -96,7 +103,8 @@ async def stored_turns(request: Request, name: str) -> list[Record]:
 @router.post(MESSAGES, response_model=Turn, openapi_extra=takes(UserMessage) | KEYED)
 async def send_message(id: str, request: Request) -> Response:
     """Answer a message. The first one creates the conversation."""
-    return answer(await say(request, id, parse(UserMessage, request.state.body).text))
+    body = parse(UserMessage, request.state.body)
+    return answer(await say(request, id, body.text, body.user))
 
 
 @router.get("/v1/conversations/{id:path}", response_model=Transcript)
@@ -120,7 +128,7 @@ async def rasa_message(request: Request, stream: bool = False) -> Response:
     """Rasa's REST channel. The sender is the conversation id; without one, it is a new one."""
     body = parse(RasaMessage, request.state.body)
     sender = body.sender or token_hex(16)
-    turn = await say(request, sender, body.message)
+    turn = await say(request, sender, body.message, body.user)
     reply = {"recipient_id": sender, "text": turn["text"]}
     if stream:  # Rasa streams lines of JSON under this type, not server-sent events.
         return Response(encode(reply) + b"\n", media_type="text/event-stream")

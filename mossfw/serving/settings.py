@@ -9,6 +9,7 @@ from mossfw.errors import InputError
 
 PUBLIC_RATE = 120
 """Requests a minute from one address under --public-chat, unless another rate is given."""
+_SHORTEST_SECRET = 32
 _MAKE_KEY = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
 
 
@@ -52,6 +53,7 @@ class Settings:
     rate: int | None
     corrections: str
     log_text: bool
+    token_secret: str | None = field(default=None, repr=False)
 
     @property
     def requests_a_minute(self) -> int:
@@ -61,6 +63,11 @@ class Settings:
     def check(self) -> None:
         if self.key is not None and not self.key.strip():
             raise InputError(f"The key is empty. {_MAKE_KEY}")
+        if self.token_secret is not None and len(self.token_secret) < _SHORTEST_SECRET:
+            raise InputError(
+                f"The token secret needs {_SHORTEST_SECRET} characters, since anyone with a token "
+                f"can try to guess it offline. {_MAKE_KEY}"
+            )
         if not self.key and not is_loopback(self.host):
             raise InputError(
                 f"Other machines can reach --host {self.host!r}, so it needs a key. "

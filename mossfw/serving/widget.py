@@ -64,7 +64,8 @@ async def widget_script(request: Request) -> Response:
 async def widget_message(id: str, request: Request) -> Response:
     """Answer a message with cards and buttons. Needs `--public-chat`."""
     _check_public(request)
-    turn = await say(request, id, parse(UserMessage, request.state.body).text)
+    body = parse(UserMessage, request.state.body)
+    turn = await say(request, id, body.text, body.user)
     knowledge = served(request).bot.knowledge.latest
     cards, buttons = cards_of(turn, knowledge), buttons_of(turn, knowledge)
     text = _in_lines(turn["text"], cards)

@@ -20,6 +20,7 @@
     failed: "We couldn’t get an answer. Check your connection.",
     busy: "That was a lot of messages. Please wait a minute.",
     moved: "This chat has gone on in another tab.",
+    expired: "Your session has ended. Please reload the page.",
     ...script.dataset,
   };
   const STORED_AS = `mossfw:${server}`;
@@ -37,6 +38,21 @@
 
   // What a reload keeps
 
+  /** Whom the page's token names. The server checks that; here it only keeps chats apart. */
+  function speaker() {
+    try {
+      const claims = script.dataset.userToken.split(".")[1];
+      return JSON.parse(atob(claims.replaceAll("-", "+").replaceAll("_", "/"))).sub;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** A guest's chat goes on after signing in. A user's is not shown to the next person. */
+  function isOwn({ user }) {
+    return user === undefined || user === speaker();
+  }
+
   function newChat() {
     // crypto.randomUUID is missing on http pages.
     const random = crypto.getRandomValues(new Uint8Array(16));
@@ -46,7 +62,10 @@
 
   function restore() {
     try {
-      return { ...newChat(), ...JSON.parse(sessionStorage.getItem(STORED_AS)) };
+      const stored = { ...newChat(), ...JSON.parse(sessionStorage.getItem(STORED_AS)) };
+      if (isOwn(stored)) return stored;
+      sessionStorage.removeItem(STORED_AS);
+      return newChat();
     } catch {
       return newChat();
     }
@@ -243,6 +262,8 @@
 
   function send(message) {
     if (sending) return;
+    if (!isOwn(chat)) restart();
+    chat.user = speaker();
     chat.unanswered.push(message);
     save();
     deliver();
@@ -250,12 +271,17 @@
 
   /** The server's reply, or the status of its refusal: 0 if there was no answer at all. */
   async function post({ id, answered }, text) {
+    const token = script.dataset.userToken;
     try {
       const response = await fetch(new URL(`widget/conversations/${id}/messages`, server), {
         method: "POST",
         // The key is the message's place in the chat. So a retry runs nothing twice, and a yes
         // from a copy of the tab that has fallen behind cannot confirm what it never showed.
-        headers: { "Content-Type": "application/json", "Idempotency-Key": `turn-${answered}` },
+        headers: {
+          "Content-Type": "application/json",
+          "Idempotency-Key": `turn-${answered}`,
+          ...(token && { "Mossfw-User-Token": token }),
+        },
         body: JSON.stringify({ text }),
         credentials: "omit",
         signal: AbortSignal.timeout(TIMEOUT_MS),
@@ -290,7 +316,7 @@
     if (!refusal) {
       console.warn(`mossfw: ${server} is away, or lacks --allow-origin ${location.origin}`);
     }
-    showProgress({ 422: "moved", 429: "busy" }[refusal] ?? "failed");
+    showProgress({ 401: "expired", 422: "moved", 429: "busy" }[refusal] ?? "failed");
   }
 
   function receive(message, { text, cards, buttons, handoff }) {
