@@ -26,8 +26,10 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
         return Proposal(decide(frame))
     aimless = not (found.constraints or found.specific or found.told)
     name = frame.knowledge.domain.name_slot.get(found.table.name)
-    if aimless and not found.changed and name:
-        return Proposal([{"intent": "request", "slot": name.name}])
+    if aimless and not found.changed:
+        return Proposal(
+            [{"intent": "request", "slot": name.name} if name else {"intent": "clarify"}]
+        )
     if aimless and not frame.requests and (question := _narrowing(frame, found)):
         return question
     act: Act = []

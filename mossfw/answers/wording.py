@@ -46,7 +46,8 @@ def row_text(row: Row, slots: Iterable[Slot], found: Found, frame: Frame) -> str
     pair = phrase(knowledge, "pair")
     cells = [put(pair, label=s.label, value=cell_text(row, s, frame)) for s in slots if s != name]
     details = put(phrase(knowledge, "search"), value="; ".join(cells)) if cells else ""
-    return ((cell_text(row, name, frame) if name else "") + details).strip()
+    named = name and cell_items(row.get(name.column))
+    return (cell_text(row, name, frame) + details).strip() if name and named else "; ".join(cells)
 
 
 def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = False) -> list[Slot]:
@@ -82,11 +83,12 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = Fa
 def telling_apart(rows: Sequence[Row], found: Found, frame: Frame) -> list[Slot]:
     """The one slot in which rows that share a name differ most plainly, if they do."""
     name = frame.knowledge.domain.name_slot.get(found.table.name)
-    if name is None or len({str(row.get(name.column)) for row in rows}) == len(rows):
+    names = [str(row.get(name.column)) if name else "" for row in rows]
+    if len(set(names)) == len(rows):
         return []
 
     def variety(slot: Slot) -> tuple[int, bool]:
-        pairs = {(str(row.get(name.column)), str(row.get(slot.column))) for row in rows}
+        pairs = set(zip(names, (str(row.get(slot.column)) for row in rows), strict=True))
         return len(pairs) if slot.kind == "choice" or len(pairs) == 1 else 1, len(pairs) > 1
 
     slots = main_slots(rows[0], found, frame, len(found.table.slots))

@@ -8,6 +8,7 @@ from itertools import chain
 from numbers import Real
 from typing import Any
 
+from mossfw.authoring.compounds import taken_apart
 from mossfw.authoring.nouns import is_noun, noun_of, plural
 from mossfw.schema.domain import Kind, Row
 from mossfw.schema.values import cell_items
@@ -30,7 +31,7 @@ class Column:
 
     def __init__(self, header: str, rows: Sequence[Row]) -> None:
         self.header = header
-        self.words = header_words(header)
+        self.words = " ".join(map(taken_apart, header_words(header))).split()
         self.display: str | None = getattr(rows, "displays", {}).get(header)
         """How the source showed the column, if it holds numbers."""
         self.label: str = getattr(rows, "labels", {}).get(header, "")
@@ -46,9 +47,10 @@ class Column:
         """How well it tells rows apart, from 0 to 1."""
         self.filled = sum(bool(cell_items(cell)) for cell in self.cells) / len(self.cells)
         self.is_numeric = bool(self.display) or self.mostly(lambda item: not isinstance(item, str))
-        self.attribute = attribute_of(self.label or header, self.is_numeric)
-        if not self.attribute.name and attribute_of(header).rank == 0:
-            self.attribute = attribute_of(header)  # A latitude is no quantity, though a number.
+        spaced = header if attribute_of(header).name else " ".join(self.words)
+        self.attribute = attribute_of(self.label or spaced, self.is_numeric)
+        if not self.attribute.name and attribute_of(spaced).rank == 0:
+            self.attribute = attribute_of(spaced)  # A latitude is no quantity, though a number.
 
     def _every_item(self) -> list[Any]:
         return [item for row in self._rows for item in cell_items(row.get(self.header))]
@@ -151,6 +153,7 @@ class Column:
         if self.is_reference(noun):
             return ""
         is_id = not self.words or listed("ids") & {self.words[0], self.words[-1]}
+        is_id = is_id or (self.words == ["index"] and self.share == 1)
         is_code = attribute == "code" and self.matches(r"\S*\d\S*")
         if (
             is_id
@@ -178,7 +181,7 @@ class Column:
 
     def name_likeness(self, noun: str) -> tuple[float, ...]:
         """Higher for a better name column: one called so, else text that tells rows apart."""
-        words = set(header_words(self.label)) or set(self.words)
+        words = set(header_words(self.label or self.header.partition("(")[0])) or set(self.words)
         rest, titled = words - listed("names"), bool(words & listed("names"))
         single = len(self.items) < 1.4 * len(self.cells)
         textual = self.kind in ("choice", "text") and single and self.filled > 0.5
@@ -197,13 +200,16 @@ class Column:
             plain and called and titled and self.share > 0.02,
             plain and (own or (called and self.share > 0.1) or (titled and unique and not other)),
             plain
+            and not of_another
             and (titled or any(is_noun(gap.join(self.words)) for gap in (" ", "")))
             and unique,
-            plain and titled and self.share > 0.2,
+            plain and titled and not of_another and self.share > 0.2,
             plain and self.share > 0.8 and worded and not of_another,
             short and unique and self.attribute.name == "address",
             plain and unique and not self.attribute.name and not self.is_reference(noun),
             self.is_reference(noun),
+            short and self.share > 0.8 and worded and not self.matches(_CONTACT) and not of_another,
+            plain and unique and not of_another,
             plain and unique,
             short,
             called and not rest,
@@ -259,16 +265,14 @@ class Columns:
             ids[0].kind = "text"
 
     def _name(self, kept: list[Column]) -> Column | None:
-        """Something must identify a row, if only its id. A date or a time never does."""
+        """What identifies a row, if only its id. A date, a time or one of a few kinds does not."""
         texts = [c for c in kept if c.kind in ("choice", "text") or c.is_reference(self.noun)]
+        texts = [c for c in texts if attribute_of(c.header, True).measure != "money"]
         best = max(texts, key=lambda column: column.name_likeness(self.noun), default=None)
         if best and (best.share > 0.2 or any(best.name_likeness(self.noun)[:3])):
             return best
         ids = [c for c in self.all if self.left_out.get(c.header) == "an id" and c.share > 0.9]
-        others = [
-            c for c in kept if c.kind not in ("date", "time", "flag") and not c.attribute.measure
-        ]
-        return next(iter(ids), best or max(others, key=lambda c: c.share, default=None))
+        return next(iter(ids), None)
 
 
 def _numbered_stem(column: Column) -> str:

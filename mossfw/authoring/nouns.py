@@ -48,6 +48,8 @@ def _words(table: str) -> list[str]:
     words: list[str] = []
     known = listed("modifiers", "not_nouns")
     for word in (w.strip("0123456789") for w in header_words(table)):
+        if words and word in listed("prepositions"):
+            break  # `movies_on_streaming_platforms`
         cuts = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
         parts = (
             (first, last)
@@ -55,7 +57,7 @@ def _words(table: str) -> list[str]:
             if (first in known and is_noun(_singular(last)))
             or (last in known and is_noun(_singular(first)))
         )
-        words += next(parts, (word,))
+        words += [word] if word in known else next(parts, (word,))
     return [word for word in words if word.isalpha() and len(word) > 2]
 
 

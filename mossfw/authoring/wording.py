@@ -7,15 +7,14 @@ from functools import cache
 
 from attrs import evolve
 
+from mossfw.authoring.compounds import taken_apart
 from mossfw.authoring.kinds import Column
-from mossfw.linking.tagger import is_common, is_known
-from mossfw.schema.domain import Domain, Row
+from mossfw.schema.domain import Domain, Row, Slot
 from mossfw.sheets.headers import attribute_of, english, header_words, listed, pattern, squash
 from mossfw.sheets.units import BARE, spelled_out, unit_in_header
 from mossfw.text.language import guess_language
 from mossfw.text.thesaurus import items
 
-_SHORTEST_COMPOUND = 8
 _LATIN_LANGUAGES = ("en", "fr", "de", "es", "it", "pt", "nl", "pl", "sv", "tr", "id")
 
 
@@ -43,7 +42,7 @@ def wording_of(column: Column, kind: str, noun: str, headers: Sequence[str]) -> 
     # With no "from" column beside it, "Hardy to" is no maximum.
     lone = words[1:] and words[-1] == "to" and not any("from" in header_words(h) for h in headers)
     words, tail = (words[:-1], " to") if lone else (words, "")
-    label = " ".join(_spaced().get(word) or _taken_apart(word) for word in words)
+    label = " ".join(_spaced().get(word) or taken_apart(word) for word in words)
     for written, said in english()["tables"]["labels"].items():
         label = re.sub(rf"\b(?:{written})\b", said, label)
     capitals = {acronym.lower(): acronym for acronym in listed("acronyms")}
@@ -57,11 +56,17 @@ def with_labels_of(enriched: Domain, domain: Domain) -> Domain:
     """
     slots = (
         evolve(slot, words=other.words[:1])
-        if not slot.words and squash(slot.column) in squash(other.label)
+        if not slot.words and other.label != slot.label and _spells_out(other.label, slot)
         else slot
         for slot, other in zip(domain.slots, enriched.slots, strict=True)
     )
     return evolve(domain, slots=tuple(slots))
+
+
+def _spells_out(label: str, slot: Slot) -> bool:
+    """A `phone` is a phone number, but a `price` need be no price range."""
+    header = squash(slot.column)
+    return squash(label).endswith(header) or (slot.kind == "text" and header in squash(label))
 
 
 @cache
@@ -72,28 +77,6 @@ def _spaced() -> dict[str, str]:
     # Where the run-together form comes first, it is the usual one: "postcode".
     usual = {h.replace(" ", ""): h for headers in lists for h in reversed(headers)}
     return {squashed: header for squashed, header in usual.items() if " " in header}
-
-
-def _taken_apart(word: str) -> str:
-    """ "value for money" for `valueformoney`: the fewest common words that spell a rare one."""
-    if len(word) < _SHORTEST_COMPOUND or not word.isalpha() or is_known(word):
-        return word
-    from wordfreq import zipf_frequency  # Slow, and few headers need it.
-
-    @cache
-    def parts(rest: str) -> tuple[str, ...] | None:
-        heads = (rest[:end] for end in range(2, len(rest) + 1))
-        usual = (
-            head
-            for head in heads
-            if zipf_frequency(head, "en") > (6 if head[:3] == head else 3.6)
-            or (len(head) == 3 and is_common(head))
-        )
-        ways = [(head, *tail) for head in usual if (tail := parts(rest[len(head) :])) is not None]
-        return min(ways, key=len, default=None) if rest else ()
-
-    found = parts(word) if zipf_frequency(word, "en") < 2 and len(word) < 40 else None
-    return " ".join(found) if found and len(found) < 5 else word
 
 
 def is_english(headers: Sequence[str], rows: Sequence[Row]) -> bool:

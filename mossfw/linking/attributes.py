@@ -85,7 +85,9 @@ class Attributes:
         head = header_words(_QUALIFIER.split(slot.column)[0])
         if head != names[0] and self._thesaurus.attributes_of(head, numeric):
             names[0] = head
-        if slot.kind == "number" and names[0][1:] and names[0][-1] in self._lists["dated"]:
+        if slot.kind == "number" and any(
+            n[1:] and n[-1] in self._lists["dated"] for n in names[:2]
+        ):
             names.append(["year"])
         names += [[short] for short in initials(names[0])]
         # In a table of courses, `course_level` is a level.
@@ -124,7 +126,12 @@ class Attributes:
             return self._thesaurus.attribute(over[1])
         if known and (under := _IF_UNDER.get(attribute.name)) and known.highest < under[0]:
             return self._thesaurus.attribute(under[1])
-        if known and attribute.name == "ranking" and not known.whole and known.highest <= 10:
+        if (
+            known
+            and attribute.name in ("ranking", "reviews")
+            and not known.whole
+            and known.highest <= 10
+        ):
             return self._thesaurus.attribute("rating")
         return attribute
 

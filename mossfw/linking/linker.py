@@ -3,9 +3,9 @@
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.linking.account import confidence
 from mossfw.linking.acts import read_act
 from mossfw.linking.amounts import AmountReader
+from mossfw.linking.confidence import confidence
 from mossfw.linking.free_text import free_answer
 from mossfw.linking.intents import chosen_intents
 from mossfw.linking.matcher import Matcher

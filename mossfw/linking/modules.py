@@ -8,7 +8,7 @@ from mossfw.linking.tracker import apply_act
 from mossfw.pipeline.frame import Frame, Output
 from mossfw.schema.values import State
 
-_BY_COUNT = {0: 0.85, 1: 0.9}
+_BY_COUNT, _AFTER_OTHERS = {0: 0.9, 1: 0.92}, 0.6
 
 
 def link(frame: Frame) -> Output:
@@ -50,4 +50,6 @@ def _plausibility(state: State, frame: Frame) -> float:
     searches = (
         t.filter(new) for t in tables if (new := t.constraints(state)) != t.constraints(old)
     )
-    return min((_BY_COUNT.get(rows.count(), 1) for rows in searches), default=1)
+    least = min((_BY_COUNT.get(rows.count(), 1) for rows in searches), default=1)
+    # To find nothing beside earlier wishes is often to have kept one too many.
+    return _AFTER_OTHERS if old and least == _BY_COUNT[0] else least

@@ -152,7 +152,9 @@ class Profile:
                 continue
             root = self.terms.term(other).removesuffix("i")
             cut = len(short) > 2 and word.startswith(short)
-            part = len(stem) > 4 and (short.startswith(stem) or short.endswith(stem))
+            part = len(stem) > 4 and (
+                short.startswith(stem) or (short.endswith(stem) and not is_known(other))
+            )
             part = part or (len(short) > 4 and stem.endswith(short) and len(stem) > len(short) + 3)
             kin = len(min(term, root, key=len)) > 4 and (
                 other.startswith(term) or term.startswith(root)

@@ -134,6 +134,8 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
     message.used.update(marked, senses)
     pick = {"pick": "highest" if direction > 0 else "lowest"}
     meant = dict(message.meant(places))
+    others = (s for c, s in meant.items() if c not in (column, column.partner) and c.range)
+    message.doubts.append(1 - 0.4 * min(1, max(others, default=0) / meant.get(column, 1e-3)) ** 2)
     rivals = (
         other.slot
         for other, score in meant.items()

@@ -35,6 +35,9 @@ def settle_roles(message: Message) -> None:
         if _is_a_whole_name(message, run):
             for place in run:
                 message.give(place, "name")
+    if not message.profile.knowledge.domain.name_slot:  # Rows are then told by their cells.
+        for place in message.having("name"):
+            message.give(place, "eq" if message.words[place][0].isdigit() else "w")
     asks = max(odds["ask"], odds["compare"], odds["values"]) > 0.5
     counted = {place for amount in message.amounts for place in range(amount.start, amount.end)}
     for place in message.content:

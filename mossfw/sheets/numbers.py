@@ -8,8 +8,12 @@ from attrs import evolve, frozen
 
 from mossfw.sheets.headers import listed, pattern
 
+_CODES = (
+    "USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|NZD|SGD|HKD|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|AED|SAR|EGP|BRL|MXN"
+    "|PKR|BDT|LKR|NGN|KES|IDR|MYR|THB|KSh|Ksh|RM|Rp|Tk"
+)
 _AMOUNT = (
-    r"(?P<sign>[-−]?)(?P<before>(?:[A-Z]{0,2}[$£€¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?) ?)?"
+    rf"(?P<sign>[-−]?)(?P<before>(?:[A-Z]{{0,2}}[$£€¥₹₩₽₦₱₺฿₫]|Rs\.?|{_CODES}) ?)?"
     r"(?P<late>[-−]?)(?P<digits>\d(?:[\d.,]|[ '’](?=\d{3}))*(?<=\d)|\.\d+)(?P<power>[eE][-+]\d\d?)?"
 )
 _UNIT = r" ?(?:[$£€¥₹₩₽%°\"]|[^\W\d_])(?:[^\W\d_]|[/²³.]){0,9}"

@@ -46,10 +46,9 @@ class Thesaurus:
         self._data: dict[str, Any] = language.get("thesaurus", {})
         self._synonyms: list[list[str]] = language.get("synonyms", [])
         self._comparison = language.get("linking", {}).get("comparison", ())
-        self._idle = items(language.get("linking", {}).get("words", {}).get("idle", ""))
-        self._grammar = {
-            *items(language.get("linking", {}).get("words", {}).get("grammar", ""))
-        } - {"us"}
+        lists = language.get("linking", {}).get("words", {})
+        self._idle, self._vague = items(lists.get("idle", "")), items(lists.get("vague", ""))
+        self._grammar = {*items(lists.get("grammar", ""))} - {"us"}
         self._terms = terms
 
     def attribute(self, name: str) -> Attribute:
@@ -78,6 +77,8 @@ class Thesaurus:
         for words in map(_singular, (header, idle)):
             head = words.index("of") if "of" in words[1:] else len(words)
             for start, end in combinations(range(len(words) + 1), 2):
+                if words[1:] and end - start == 1 and words[start] in self._vague:
+                    continue
                 for place, name in self._headers.get(words[start:end], ()):
                     entry = self._data["attributes"][name]
                     fit = 0.5 + 0.4 * (end - start) / len(words) + 0.1 * (start < head <= end)
