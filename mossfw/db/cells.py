@@ -61,7 +61,8 @@ class Cells:
 
     def mentioning(self, words: str, slot: str | None) -> list[int]:
         """The rows with the words, or with one of their alternatives, in a column or in any."""
-        cells = (c for text in words.split(EITHER) for c in self.words.matching(text, slot))
+        title = next((s.name for s in self._slots.values() if s.kind == "name" and not slot), "")
+        cells = (c for text in words.split(EITHER) for c in self.words.matching(text, slot, title))
         return [row for cell in cells for row in cell.rows]
 
     def _quantities(self, slot: str) -> Quantities:

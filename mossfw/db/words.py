@@ -51,8 +51,12 @@ class WordIndex:
             return [self.cells[number] for numbers in postings for number in numbers]
         return [self.cells[n] for n in sorted(set(postings[0]).intersection(*postings[1:]))]
 
-    def matching(self, text: str, slot: str | None = None) -> list[Cell]:
-        """The cells with the text's words together or, if there is none, apart."""
+    def matching(self, text: str, slot: str | None = None, title: str = "") -> list[Cell]:
+        """The cells with the text's words together or, if there is none, apart.
+
+        In the slot `title`, words other than numbers may always stand apart.
+        """
         phrase = self.terms.phrase(text)
         cells = [cell for cell in self.holding(phrase) if slot in (None, cell.slot)]
-        return [cell for cell in cells if holds(cell.phrase, phrase)] or cells
+        free = title if all(len(term) > 2 and term.isalpha() for term in phrase) else ""
+        return [cell for cell in cells if cell.slot == free or holds(cell.phrase, phrase)] or cells

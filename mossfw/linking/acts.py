@@ -6,6 +6,7 @@ from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
 from mossfw.linking.profile import Column
 from mossfw.linking.questions import asked_columns, superlative
+from mossfw.linking.tagger import is_common
 from mossfw.linking.wishes import WishReader, findable
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import DONTCARE, clauses
@@ -68,13 +69,22 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         for item in act
     ):
         act = [{"intent": "unclear"}]
-    if not act and "find" in intents and not message.nouns:
-        # "Do you sell watches?" is not met by whatever else the shop has.
-        for place in filter(message.is_telling, message.having("it")):
-            message.ignore([place])
-        act = [{"intent": "unclear"}] * bool(message.ignored)
+    if not act and "find" in intents and (unknown := _unknown_subject(message)):
+        message.ignore(unknown)
+        act = [{"intent": "unclear"}]
     act += [{"intent": "ignore", "value": words} for words in message.ignored]
     return act or _without_content(message, intents, setting)
+
+
+def _unknown_subject(message: Message) -> list[int]:
+    """What a search with no other wish is for: "do you sell watches?", "a car in Oslo"."""
+    things = [] if message.nouns else message.having("it")
+    places = [
+        p
+        for p in message.having("other")
+        if message.follows("placing", p) and not is_common(message.words[p])
+    ]
+    return [place for place in (*things, *places) if message.is_telling(place)][:1]
 
 
 def _asks_for_values(message: Message) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mossfw.db.quantities import Range
 from mossfw.linking.amounts import Amount
 from mossfw.linking.conditions import Conditions, nearness, tidy
-from mossfw.linking.constraints import FOREIGN, Wish
+from mossfw.linking.constraints import ANY_AMOUNT, FOREIGN, Wish
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.tagger import BOUNDS, IN_PROSE, IS_VALUE, WISHES
@@ -70,7 +70,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None
     plain = stated < 0.3 and (sure or role in ("w", "not"))
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
-    if operator == "near" and not (message.says("roughly", amount.begin - 1, amount.stop + 3)):
+    roughly = message.says("roughly", amount.begin - 1, amount.stop + 3)
+    if operator == "near" and (not roughly or message.follows("proposing", amount.begin)):
         operator = "eq"
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)
@@ -191,7 +192,7 @@ class BoundReader:
                 if column.attribute.name == "price" and column.range and not column.minor:
                     message.used.add(place)
                     negated = message.says("reversing", place - 2, place)
-                    value = {"min": 0, "not": ["0"]} if negated else {"max": 0}
+                    value = ANY_AMOUNT if negated else {"max": 0}
                     return [Wish(column.slot, value, "w", place, place)]
         return []
 

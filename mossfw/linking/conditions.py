@@ -81,6 +81,14 @@ class Conditions:
                 for u in self._profile.units.named(word)
             )
             others = [number * unit.size / u.size for u in usual if u.measure == unit.measure]
+            # A whole number of its usual unit that some row has, as 36 months for "3 years".
+            if (
+                others
+                and others[0] > number
+                and others[0] % 1 == 0
+                and self.occurs(column, others[0])
+            ):
+                return tidy(others[0])
         return tidy(max([number, *others], key=lambda n: nearness(known, n) + 0.45 * (n == number)))
 
     def occurs(self, column: Column, number: float) -> bool:
@@ -110,6 +118,8 @@ class Conditions:
             operator = _FLIPPED.get(operator, operator)  # It is an age, and younger is later.
         elif column.slot.kind == "time" and operator in ("eq", "near"):
             operator = "le" if column.attribute.name == "arrival" else "ge"
+        elif column.attribute.name == "capacity" and amount.people and operator in ("eq", "near"):
+            operator = "ge"  # A hall for 300 has room for 250.
         elif column.measure == "money" and operator == "eq":
             operator = "le"  # A bare price is a budget.
         elif operator == "eq" and column.measure == "score" and not self._message.says("exactly"):

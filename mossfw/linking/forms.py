@@ -62,6 +62,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
         return "w"
     if role in ("ask", "col", "w") and message.is_flag(place) and message.follows("with", place):
         return "w"
+    if role in ("col", "ask") and message.follows("in", place) and _is_the_stock(message, place):
+        return "w"
     if role in ("other", "col") and _is_an_extreme(message, place):
         return "best"
     if role in ("ask", "col", "other") and _is_to_be_lacking(message, place):
@@ -147,6 +149,15 @@ def _is_to_be_lacking(message: Message, place: int) -> bool:
         c.slot.kind == "number" and c.measure != "money" for c, _ in message.meant([place])[:1]
     )
     return counted and (alone or message.precedes("free", place))
+
+
+def _is_the_stock(message: Message, place: int) -> bool:
+    """As in "what's in stock?", where no number says how many."""
+    counted = any(0 < place - amount.stop < 3 for amount in message.amounts)
+    asks = message.says("how", 0, place) or message.having("best")
+    return not (counted or asks) and any(
+        c.attribute.name == "stock" for c, _ in message.meant([place])[:1]
+    )
 
 
 def _is_an_extreme(message: Message, place: int) -> bool:

@@ -24,7 +24,10 @@ def free_answer(message: Message, setting: Setting, intents: set[str], act: Act)
         return message.listed(place, "grammar", "lead_in") or slot.name in message.senses[place]
 
     places = [place for place, word in enumerate(message.words) if word[0].isalnum()]
-    while places and (leads_in(places[0]) or not message.terms[places[0]]):
+    while places and (
+        (leads_in(places[0]) and not message.listed(places[0], "degrees_of"))
+        or not message.terms[places[0]]
+    ):
         del places[0]
     while places and message.listed(places[-1], "closing"):
         del places[-1]

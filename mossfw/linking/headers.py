@@ -42,7 +42,7 @@ class Headers:
                 slot = self._slots.get(said) if len(said) == end - start else None
                 slot = slot or self._slots.get(self._joined([words[p] for p in content[start:end]]))
                 if not slot and end - start == 2 and self._is_a_gauge(words[content[end - 1]]):
-                    slot = self._of_numbers(keys[start])
+                    slot = self._called(keys[start])
                 if slot and content[end - 1] - content[start] <= end - start:
                     yield content[start:end], slot
                     size = end - start
@@ -55,6 +55,6 @@ class Headers:
     def _is_a_gauge(self, word: str) -> bool:
         return word.removesuffix("s") in self._profile.lists["gauges"]
 
-    def _of_numbers(self, key: str) -> str | None:
+    def _called(self, key: str) -> str | None:
         slot = self._slots.get(frozenset([key]))
-        return slot if slot and self._profile.columns[slot].slot.kind == "number" else None
+        return slot if slot and not self._profile.is_name(slot) else None

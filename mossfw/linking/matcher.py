@@ -200,6 +200,7 @@ class Matcher:
         roots = (word.removesuffix(end) for end in rules["endings"] if len(word) > len(end) + 3)
         ways = [
             *(way for way in self._alike.get((term,), ()) if len("".join(way)) > 2),
+            *([(word[:-1],)] if len(word) > 3 and word[-1] == "s" else []),  # "BMWs"
             *(self._terms.phrase(root + tail) for root in roots for tail in ("", "e")),
         ]
         if found := next((way for way in ways if way and all(map(self.is_indexed, way))), None):

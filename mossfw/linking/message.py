@@ -105,7 +105,8 @@ class Message:
                         self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
                 if phrase in profile.nouns:
                     self.nouns |= dict.fromkeys(places, profile.nouns[phrase])
-                if phrase[1:] and (cells := self.matcher.whole(phrase)):
+                ways = (phrase, *profile.thesaurus.alike.get(phrase, ())) if phrase[1:] else ()
+                if cells := next(filter(None, map(self.matcher.whole, ways)), None):
                     for place in places:
                         self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
 

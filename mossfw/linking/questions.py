@@ -27,7 +27,11 @@ def asked_columns(message: Message, places: list[int], table: str | None) -> lis
 def _asked(message: Message, places: list[int], table: str | None) -> list[Column]:
     asking = (place for place in places if message.roles[place] == "ask")
     strange = [p for p in asking if message.is_telling(p) and message.links[p] != IS_VALUE]
-    strange = [place for place in strange if not message.listed(place, "portions")]
+    strange = [
+        p
+        for p in strange
+        if not (message.listed(p, "portions", "per") or message.follows("per", p))
+    ]
     found = [column for place in strange if (column := _holding(message, place))]
     known = [place for place in places if message.senses[place]]
     if strange and _is_misleading(message, known, strange):

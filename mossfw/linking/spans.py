@@ -60,6 +60,18 @@ def _join(message: Message, left: int, right: int) -> bool:
 def _matches(message: Message, places: list[int], wished: Collection[int]) -> list[Match]:
     """A stray word joins a span only on good evidence."""
     strays = {"it" if p in message.nouns else message.roles[p] for p in places if p not in wished}
+    # The table's own noun and a joining "and" belong to a value only if they are in all of it.
+    loose = places[1:] and (
+        places[-1] in message.nouns or message.says("pairs", places[0], places[-1])
+    )
+    if loose and "name" not in (message.roles[p] for p in places):
+        whole = (m for m in message.matches(places) if m.kind >= TOGETHER)
+        return [
+            m
+            for m in whole
+            if m.kind == WHOLE
+            or (not strays and message.profile.columns[m.slot].slot.kind == "choice")
+        ]
     if "it" in strays or any(
         p not in wished and message.listed(p, "grammar") for p in (places[0], places[-1])
     ):

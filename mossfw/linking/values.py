@@ -2,7 +2,7 @@
 
 import math
 
-from mossfw.linking.constraints import Wish
+from mossfw.linking.constraints import ANY_AMOUNT, Wish
 from mossfw.linking.matcher import PROSE, WHOLE, Match
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
@@ -10,7 +10,7 @@ from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.tagger import WISHES, is_known
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
-from mossfw.sheets.headers import header_words
+from mossfw.sheets.headers import header_words, listed
 from mossfw.text.terms import holds
 from mossfw.text.tokens import tokenize
 
@@ -114,6 +114,10 @@ class ValueReader:
         choice = self._columns[match.slot].slot.kind in ("choice", "flag")
         if set(span.places) < message.spelled and match.slot not in message.senses[first]:
             return True  # The "head" of "head size" is no brand.
+        placed = self._columns[match.slot].attribute.name in listed("places")
+        plural = message.words[first][-1] == "s" and is_known(message.words[first][:-1])
+        if placed and plural and match.trust < 1 and span.places == [first]:
+            return True  # Day care "centres" are not downtown.
         if choice and match.kind == WHOLE:
             return False
         named = (s for slot, s in message.senses[first].items() if slot in self._taken)
@@ -288,9 +292,9 @@ class ValueReader:
             for amount in message.amounts
         )
         may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
-        if column.slot.kind == "number" and may_lack and not counted:
+        if column.slot.kind == "number" and may_lack and not counted and column.measure != "score":
             negated = negated or message.follows("no", places[0])
-            return {"max": 0} if negated ^ lacking ^ freed else {"min": 0, "not": ["0"]}
+            return {"max": 0} if negated ^ lacking ^ freed else ANY_AMOUNT
         return None
 
     def _announced(self, unknown: list[int]) -> list[Wish]:

@@ -1,7 +1,7 @@
 """Gathers a message's constraints: its values and keywords, and its numbers."""
 
 from mossfw.linking.bounds import Bound, BoundReader, bound_groups
-from mossfw.linking.constraints import Wish, joined
+from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
 from mossfw.linking.values import ValueReader
@@ -30,6 +30,13 @@ class WishReader:
         # In "something light, under 2 kg" the bound says what light means.
         bounded = {wish.slot.name for wish in wishes if "pick" not in clauses(wish.value)}
         wishes = [w for w in wishes if w.slot.name not in bounded or "pick" not in clauses(w.value)]
+        # And in "outdoor noise under 55 dB" the column's name asks for no more than the bound.
+        limited = {
+            w.slot.name
+            for w in wishes
+            if w.value != ANY_AMOUNT and clauses(w.value) & {"min", "max"}
+        }
+        wishes = [w for w in wishes if w.value != ANY_AMOUNT or w.slot.name not in limited]
         if "ask" not in self._intents or "yesno" in self._intents:
             wishes += self._values.read(
                 [p for p in message.having("col", "ask") if message.is_flag(p)]

@@ -42,8 +42,8 @@ def attribute_of(header: str, numeric: bool = False, least_fit: float = 0.7) -> 
 
 
 def header_words(header: str) -> list[str]:
-    """The words of `Phone No.`, `phone_no` or `phoneNo`, in lower case."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header))
+    """The words of `Phone No.`, `phone_no` or `phoneNo`, in lower case. `kWh` is one."""
+    spaced = re.sub(r"(?<=[A-Za-z][a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", header))
     return re.findall(r"[^\W_]+", spaced.lower())
 
 
