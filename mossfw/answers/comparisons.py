@@ -1,7 +1,9 @@
 """The answer about two or more rows, side by side."""
 
+from typing import Any
+
 from mossfw.answers.wording import main_slots, row_text
-from mossfw.dialog.query import best_first, pointed_at
+from mossfw.dialog.query import best_first, focused, pointed_at
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
 
@@ -9,13 +11,22 @@ _DETAILS, _MOST_ROWS = 4, 5
 
 
 def compare(frame: Frame, found: Found) -> Proposal | None:
-    """The rows that the message names, else those last listed. A comparative picks one of them."""
+    """The rows that the message names, else those last listed or offered.
+
+    A comparative picks one of them, which is then the row in focus.
+    """
     item = next((i for i in frame.values["user_act"] if i["intent"] == "compare"), None)
+    undecided = frame.previous.values.get("system_act") == [{"intent": "comparison"}]
+    if undecided and frame.intents == {"request"}:
+        item = {"intent": "compare"}  # "And the price?" is of them all.
     if item is None:
         return None
     table = found.table
-    keys = pointed_at(frame, table) or frame.memory.get("listed", {}).get("keys", [])
-    rows = {key: row for key in keys[:_MOST_ROWS] if (row := table.get(key))}
+    focus = frame.memory.get("focus", {})
+    held = focus.get(table.name)
+    offered = [*held["offered"][-1:], held["key"]] if held else []
+    keys = pointed_at(frame, table) or frame.memory.get("listed", {}).get("keys") or offered
+    rows = {key: row for key in keys if (row := table.get(key))}
     if len(rows) < 2:
         return None
     names = [item["slot"]] if item.get("slot") in table.slots and "value" in item else []
@@ -24,10 +35,12 @@ def compare(frame: Frame, found: Found) -> Proposal | None:
     ]
     slots = asked or main_slots(next(iter(rows.values())), found, frame, _DETAILS)
     act: Act = [{"intent": "comparison"}]
-    fillers = {"<rows>": ", ".join(row_text(row, slots, found, frame) for row in rows.values())}
+    shown, fillers = list(rows.values())[:_MOST_ROWS], {}
+    memory: dict[str, Any] = {}
     if names:
         ranked = list(best_first(table.filter().only(rows), {names[0]: item["value"]}))
         first, second = (row.get(asked[0].column) for row in ranked[:2])
+        shown = ranked[:_MOST_ROWS] if len(rows) > _MOST_ROWS else shown
         if second is not None:
             pick = (
                 item["value"].get("pick", "highest")
@@ -36,5 +49,8 @@ def compare(frame: Frame, found: Found) -> Proposal | None:
             )
             act.insert(0, {"intent": "tied" if first == second else pick, "slot": names[0]})
             fillers["<row>"] = row_text(ranked[0], [], found, frame)
-    listed = {"search": None, "start": 0, "keys": list(rows)}
-    return Proposal(act, fillers, list(rows.values()), memory={"listed": listed})
+            if first != second and (best := table.key_of_row(ranked[0])):
+                memory["focus"] = focused(focus, table, best, pinned=True)
+    fillers["<rows>"] = ", ".join(row_text(row, slots, found, frame) for row in shown)
+    listed = {"search": None, "start": 0, "keys": list(map(table.key_of_row, shown))}
+    return Proposal(act, fillers, shown, memory=memory | {"listed": listed})

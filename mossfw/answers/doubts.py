@@ -34,6 +34,10 @@ def ask_which_row(frame: Frame, found: Found) -> Proposal | None:
     name = frame.knowledge.domain.name_slot.get(found.table.name)
     keys = pointed_at(frame, found.table)
     lost = len(keys) < intents.count("nth") or ("compare" in intents and len(keys) == 1)
+    last = frame.previous.values.get("system_act", ())
+    # After a comparison "the other one" may be either, and so may "it" if none came out ahead.
+    vague = ["alternative"] if len(last) > 1 else ["alternative", "verify", "describe"]
+    lost = lost or ({"intent": "comparison"} in last and set(intents) <= set(vague))
     return Proposal([{"intent": "request", "slot": name.name}]) if lost and name else None
 
 

@@ -2,13 +2,15 @@
 
 from collections import Counter
 
+from attrs import evolve
+
 from mossfw.answers.wording import main_slots, row_text, search_text, telling_apart
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
 from mossfw.dialog.query import best_first, pointed_at
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import cell_items
+from mossfw.schema.values import State, cell_items, clauses
 
 _PAGE, _LONGEST_PAGE, _DETAILS, _MOST_VALUES = 5, 20, 2, 20
 
@@ -16,6 +18,8 @@ _PAGE, _LONGEST_PAGE, _DETAILS, _MOST_VALUES = 5, 20, 2, 20
 def count(frame: Frame, found: Found) -> Proposal | None:
     if "count" not in frame.intents or not found.count or found.named:
         return None
+    if any("pick" in clauses(item.get("value", "")) for item in frame.values["user_act"]):
+        return None  # The offer of the best row tells the number too.
     intent = "found" if found.count > 1 else "found_one"
     return Proposal([{"intent": intent}], {"<search>": search_text(found, frame)})
 
@@ -63,6 +67,11 @@ def values(frame: Frame, found: Found) -> Proposal | None:
     if slot is None or not found.count:
         return None
     knowledge = frame.knowledge
+    # After "Hondas", "what brands do you have?" asks for the others too.
+    given = {item.get("slot") for item in frame.values["user_act"] if "value" in item}
+    if slot.name in found.constraints and slot.name not in given:
+        rest = unordered({s: v for s, v in found.constraints.items() if s != slot.name})
+        found = evolve(found, constraints=rest, rows=found.table.filter(rest))
     counts = Counter(item for row in found.rows for item in cell_items(row.get(slot.column)))
     if not counts:
         return Proposal([{"intent": "unknown", "slot": slot.name}])
@@ -72,7 +81,16 @@ def values(frame: Frame, found: Found) -> Proposal | None:
     else:
         usual = numbers or [item for item, _ in counts.most_common(_MOST_VALUES)]
         texts = [show(item, slot, knowledge) for item in usual]
-        rest = [put(phrase(knowledge, "value.more"), value=len(counts) - len(usual))]
-        text = listing(knowledge, texts + rest * (len(counts) > len(usual)))
+        more = [put(phrase(knowledge, "value.more"), value=len(counts) - len(usual))]
+        text = listing(knowledge, texts + more * (len(counts) > len(usual)))
     fillers = {"<search>": search_text(found, frame), "<values>": text}
     return Proposal([{"intent": "values", "slot": slot.name}], fillers)
+
+
+def unordered(constraints: State) -> State:
+    """The constraints without their superlatives."""
+    left = {
+        slot: {c: part for c, part in v.items() if c != "pick"} if isinstance(v, dict) else v
+        for slot, v in constraints.items()
+    }
+    return {slot: value for slot, value in left.items() if value}

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from mossfw.answers.lists import unordered
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Output
-from mossfw.schema.values import State, clauses
+from mossfw.schema.values import clauses
 
 
 def answer_aside(frame: Frame) -> Output:
@@ -47,13 +48,5 @@ def _first(frame: Frame, kinds: Iterable[Answer]) -> Output:
 def _is_stale(frame: Frame, found: Found) -> bool:
     """Whether the last list was of another search. To ask for its cheapest row keeps it."""
     listed = frame.memory.get("listed", {}).get("search")
-    same = listed is not None and _unordered(listed) == _unordered(found.constraints)
+    same = listed is not None and unordered(listed) == unordered(found.constraints)
     return found.changed and not found.named and (not same or "alternative" in frame.intents)
-
-
-def _unordered(constraints: State) -> State:
-    left = {
-        slot: {c: part for c, part in v.items() if c != "pick"} if isinstance(v, dict) else v
-        for slot, v in constraints.items()
-    }
-    return {slot: value for slot, value in left.items() if value}

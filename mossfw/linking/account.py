@@ -24,6 +24,7 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
             told = unmet or any(map(message.is_telling, run))
         elif role == "do":
             told = "find" not in intents or not message.used
+            told = told and not all(message.listed(place, "clears") for place in run)
         elif role == "best":
             # "The best" asks for no more than an offer, but "the top scorers" does.
             after = [

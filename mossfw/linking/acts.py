@@ -87,6 +87,13 @@ def _unknown_subject(message: Message) -> list[int]:
     return [place for place in (*things, *places) if message.is_telling(place)][:1]
 
 
+def _is_comparative(message: Message, order: Wish) -> bool:
+    """As in "the cheaper one" and "which is lighter", but not "anything cheaper"."""
+    word = message.words[order.first]
+    definite = message.says("determiners", 0, order.first)
+    return definite and (word.endswith("er") or message.listed(order.first, "comparing"))
+
+
 def _asks_for_values(message: Message) -> bool:
     """As in "which states have a resort with 30 lifts?"."""
     plural = (p for p in message.having("ask") if message.words[p][-1] == "s")
@@ -155,7 +162,8 @@ class _Task:
         act += [{"intent": FOREIGN, "slot": w.slot.name, "value": w.value} for w in foreign]
         columns = self._columns([*wishes, *([order] if order else [])], bool(act))
         shown = len(self._setting.shown) if not rows or message.says("pronouns") else 0
-        goes_on = self._setting.compared and order and not (wishes or rows or act)
+        of_two = order and self._setting.second and _is_comparative(message, order)
+        goes_on = (self._setting.compared or of_two) and order and not (wishes or rows or act)
         if rows > 1 or goes_on or ("compare" in intents and rows + shown > 1):
             act.append(
                 {"intent": "compare"}
@@ -337,9 +345,9 @@ class _Task:
             return False
         column, score = message.meant([place])[0]
         plain = column.slot.kind == "text" and not (column.slot.searchable or column.prose)
-        owned = message.says("determiners", place - 3, place) and message.says(
-            "owners", place + 1, place + 5
-        )
+        owned = (
+            message.says("determiners", place - 3, place) or message.listed(place - 1, "articles")
+        ) and message.says("owners", place + 1, place + 5)
         return score > CLEAR and plain and owned
 
     def _changes(self, wishes: list[Wish]) -> Act:

@@ -153,7 +153,7 @@ def _is_to_be_lacking(message: Message, place: int) -> bool:
 
 def _is_the_stock(message: Message, place: int) -> bool:
     """As in "what's in stock?", where no number says how many."""
-    counted = any(0 < place - amount.stop < 3 for amount in message.amounts)
+    counted = any(place - amount.stop == 1 for amount in message.amounts)
     asks = message.says("how", 0, place) or message.having("best")
     return not (counted or asks) and any(
         c.attribute.name == "stock" for c, _ in message.meant([place])[:1]

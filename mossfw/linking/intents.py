@@ -84,7 +84,9 @@ def _says_more(message: Message, sure: float) -> bool:
     valued = any(
         message.links[p] == IS_VALUE and message.is_telling(p) for p in message.having("w")
     )
-    return dated or valued or (sure < 0.55 and len(message.content) > 3)
+    strange = any(message.is_telling(p) and not is_known(message.words[p]) for p in message.content)
+    unheard = strange and len(message.content) > 2 and message.intent_odds["ok"] == sure
+    return dated or valued or unheard or (sure < 0.55 and len(message.content) > 3)
 
 
 def _despite_doubt(message: Message) -> set[str]:

@@ -44,7 +44,9 @@ class Setting(NamedTuple):
     """Whether an action is asked for or under way."""
     today: datetime.date
     compared: bool
-    """Whether the rows in view were last set side by side."""
+    """Whether the rows in view were last set side by side, or picked out from the rest."""
+    second: bool = False
+    """Whether the row in view was offered in place of another."""
 
 
 class Message:

@@ -30,9 +30,18 @@ def link(frame: Frame) -> Output:
         {*in_view, *memory.get("listed", {}).get("keys", ())},
         "task" in memory,
         frame.today or datetime.date.today(),
-        any(item["intent"] == "comparison" for item in last),
+        _has_picked_out(frame),
+        any(item["intent"] == "alternative" for item in frame.previous.values.get("user_act", ())),
     )
     return Output(*linker(knowledge).read(frame.text, setting, memory.get("ambiguous", [])))
+
+
+def _has_picked_out(frame: Frame) -> bool:
+    """Whether the last reply compared rows, or listed just as many as the user asked for."""
+    values = frame.previous.values
+    asked = any(i["intent"] == "list" and "value" in i for i in values.get("user_act", ()))
+    few = asked and 1 < len(values.get("entities", ())) < (values.get("matches") or 0)
+    return few or {"intent": "comparison"} in values.get("system_act", ())
 
 
 def track(frame: Frame) -> Output:

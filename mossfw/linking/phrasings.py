@@ -1,5 +1,6 @@
 """Recognises the owner's own phrasings: of an intent, and of asking for an action."""
 
+from mossfw.dialog.requests import is_delicate
 from mossfw.linking.message import Message
 from mossfw.linking.profile import Profile
 
@@ -16,6 +17,7 @@ class Phrasings:
             for intent, texts in domain.phrasings.items()
             for text in texts
         ]
+        self._delicate = {s.name for s in domain.actions if is_delicate(s, profile.knowledge)}
         self._actions = [
             (spec.name, self._telling(text))
             for spec in domain.actions
@@ -39,7 +41,7 @@ class Phrasings:
         scores = (
             (2 * len(wide.intersection(terms)) / (len(said) + len(set(terms))), intent)
             for intent, terms in self._intents
-            if terms
+            if terms[2:] or (terms and wide.issuperset(terms))  # Half of two words is too little.
         )
         score, intent = max(scores, default=(0, ""))
         return (intent, score) if score >= _ALIKE_ENOUGH else None
@@ -59,7 +61,9 @@ class Phrasings:
             whole = shared == len(set(terms))
             # Without its verb, "a table for two" still asks to book one.
             verb = not wide.isdisjoint(terms[:1]) or (
-                marked and wide <= self._widened({*terms, *bookable}) | self._idle
+                name not in self._delicate
+                and marked
+                and wide <= self._widened({*terms, *bookable}) | self._idle
             )
             if verb and (asks or (whole and shared > 1)) and shared + whole + 0.1 > score:
                 best, score = name, shared + whole + 0.1

@@ -105,7 +105,9 @@ class ValueReader:
             graded = column.range and any(sense and sense.direction for sense in senses)
             a_value = match.kind == WHOLE and match.slot == column.slot.name
             if all(senses) and score > _NAMES_IT * len(senses) and not a_value:
-                return bool(graded) or role == "drop" or column.slot.kind in ("flag", "number")
+                told = column.attribute.name in ("image", "website", "phone", "email")
+                plain = told or column.slot.kind in ("flag", "number")
+                return bool(graded) or role == "drop" or plain
         return False
 
     def _is_padding(self, span: Span, match: Match, alone: bool) -> bool:
