@@ -152,7 +152,7 @@ class Column:
             return "back office"
         if self.is_reference(noun):
             return ""
-        is_id = not self.words or listed("ids") & {self.words[0], self.words[-1]}
+        is_id = not self.words or bool(listed("ids") & {self.words[0], self.words[-1]})
         is_id = is_id or (self.words == ["index"] and self.share == 1)
         is_code = attribute == "code" and self.matches(r"\S*\d\S*")
         if (

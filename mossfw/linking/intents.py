@@ -1,6 +1,7 @@
 """Chooses a message's intents from the tagger's odds and the words' settled roles."""
 
-from mossfw.linking.message import CLEAR, Message
+from mossfw.linking.message import CLEAR, Message, Setting
+from mossfw.linking.names import QUESTIONS
 from mossfw.linking.tagger import BOUNDS, IS_NAME, IS_VALUE, is_known
 
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
@@ -57,6 +58,44 @@ def chosen_intents(message: Message) -> set[str]:
     ):
         return _despite_doubt(message) or intents
     return intents
+
+
+def in_context(message: Message, intents: set[str], setting: Setting, named: bool) -> set[str]:
+    """The intents once it is known whether the message names a row, or has one in view."""
+    odds, in_view = message.intent_odds, named or setting.shown
+    if intents & QUESTIONS == {"yesno"} and not (in_view or message.ignored):
+        intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
+    if intents == {"ask"} and not in_view and message.says("overall"):
+        return {"values"}
+    terse = len(message.content) == 1 or odds["ask"] > odds["values"]
+    if "values" in intents and setting.shown and terse:
+        return intents - {"values"} | {"ask"}
+    if intents == {"find"} and not named and _asks_for_values(message):
+        return {"values"}
+    if intents == {"count"} and len(setting.shown) == 1 and _counts_a_cell(message):
+        return {"ask"}
+    return intents
+
+
+def _asks_for_values(message: Message) -> bool:
+    """As in "which states have a resort with 30 lifts?"."""
+    plural = (p for p in message.having("ask") if message.words[p][-1] == "s")
+    asked = [p for p in plural if message.follows("which", p) and p not in message.nouns]
+    return any(column.slot.kind == "choice" for column, _ in message.meant(asked)[:1])
+
+
+def _counts_a_cell(message: Message) -> bool:
+    """Whether a bare "how many …?" after a row is about one of its numbers."""
+    rest = [p for p in message.content if not message.listed(p, "grammar", "asking")]
+    meant = (column for column, score in message.meant(rest)[:1] if score > 0.3)
+    if (
+        len(rest) != 1
+        or message.says("auxiliaries")
+        or not any(c.measure in ("count", "") and c.slot.kind == "number" for c in meant)
+    ):
+        return False
+    message.recast(rest, "ask")
+    return True
 
 
 def _names_a_row(message: Message) -> bool:

@@ -1,8 +1,9 @@
 """Gathers a message's constraints: its values and keywords, and its numbers."""
 
-from mossfw.linking.bounds import Bound, BoundReader, bound_groups
+from mossfw.linking.bounds import BoundReader
 from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
 from mossfw.linking.message import Message, Setting
+from mossfw.linking.operators import Bound, bound_groups
 from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
 from mossfw.linking.values import ValueReader
 from mossfw.schema.values import clauses

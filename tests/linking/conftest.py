@@ -100,6 +100,25 @@ Passion Flower,Climber,520,no,£24
 Crab Apple,Tree,680,no,£45
 Laburnum,Tree,700,yes,£52
 """,
+    "funds": """\
+fund_name,fund_age_yr,returns_1yr,returns_5yr,valueformoney,rating,Country,Sector 1,Sector 2
+Alder Growth,5,4.2,11.5,7.1,3,Norway,Energy,Shipping
+Birch Income,12,9.8,6.1,9.3,4,Chile,Mining,Energy
+Cedar Balanced,3,6.5,8.4,8.2,5,Norway,Shipping,NA
+Dune Frontier,8,-2.1,14.9,6.4,2,Kenya,Farming,Mining
+Elm Steady,20,3.3,4.0,9.6,4,NA,Energy,Farming
+Fir Income,6,7.7,5.2,8.8,3,Chile,Farming,NA
+""",
+    "headphones": """\
+Title,Brand,Actual_Price,Selling_Price,Form,Year,Total ratings
+Lark 40 Studio Wired,Sonnet,"KSh 3,990","KSh 1,999",On Ear,2018,1204
+Wren Mini Sport,Sonnet,"KSh 2,500","KSh 2,400",In Ear,2021,88
+Heron Max Travel,Oriel,"KSh 9,000","KSh 5,500",Over Ear,2016,530
+Finch Wired Studio,Oriel,"KSh 1,800","KSh 1,500",On Ear,2022,2410
+Swift Buds,Tamar,"KSh 6,000","KSh 1,200",In Ear,2019,315
+""",
+    "diamonds": "cut,carat,price\n"
+    + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\
 title,author,genre,pages,published,isbn,price
 The Salt Orchard,Imre Valko,Fiction,312,1997-02-18 00:00:00.000,9780000000019,$14.50

@@ -80,3 +80,42 @@ def test_more_about_a_row_takes_in_what_is_not_searched_by(say, message):
 @pytest.mark.parametrize("message", ["is there another?", "another one", "a different one?"])
 def test_another_is_one_more_row_and_no_list(say, message):
     assert titles(say("products", f"gloves | {message}")) == ["Summit Gore-Tex Glove"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "name"),
+    [
+        ("jackets | another one | the cheaper one", "Juniper Jacket"),
+        ("which is cheaper, the Maverick or the Harbour?", "Harbour Jacket"),
+        ("the 3 most expensive products | which of those is lightest", "Maverick Jacket"),
+    ],
+)
+def test_the_row_that_a_comparison_picks_comes_into_focus(say, messages, name):
+    assert say("products", messages).text.startswith(name)
+    assert say("products", f"{messages} | who makes it").entity["Title"] == name
+
+
+def test_a_question_after_an_open_comparison_is_of_both_rows(say):
+    turn = say("products", "compare the Maverick and the Harbour | how heavy are they")
+    assert [row["Variant Grams"] for row in turn.entities] == [1361, 980]
+    assert "980" in turn.text
+
+
+def test_a_columns_values_are_not_narrowed_by_an_earlier_wish_for_it(say):
+    text = say("products", "Ullsby | what brands do you carry?").text
+    assert all(brand in text for brand in ("Norrfjell", "Tarnwick", "Ullsby"))
+
+
+def test_a_count_and_a_superlative_are_both_served(say):
+    turn = say("products", "how many gloves do you have and what's the cheapest")
+    assert (turn.matches, turn.entity["Title"]) == (3, "Liner Glove")
+
+
+def test_a_booking_and_a_question_are_both_served(say):
+    turn = say("demo", "I'd like to reserve at Lucky Carp. What's their phone number?")
+    assert turn.text == f"Its phone number is {turn.entity['phone']}. For how many people?"
+
+
+@pytest.mark.parametrize("message", ["find me a restaurant", "I wnat a restaurant"])
+def test_a_request_for_the_tables_own_noun_starts_a_search(say, message):
+    assert say("demo", message).system_act[0]["intent"] == "request"

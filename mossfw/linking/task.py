@@ -1,0 +1,190 @@
+"""The constraints, questions and tests of a message that points at some number of rows."""
+
+from mossfw.linking.asking import asking_words, names_a_detail
+from mossfw.linking.constraints import FOREIGN, Wish, joined
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.profile import Column
+from mossfw.linking.questions import asked_columns, superlative
+from mossfw.linking.wishes import WishReader, findable
+from mossfw.schema.dialog import Act
+from mossfw.schema.values import clauses
+
+
+class Task:
+    def __init__(self, message: Message, intents: set[str], setting: Setting, rows: int) -> None:
+        self._message, self._intents, self._setting, self._rows = message, intents, setting, rows
+
+    def read(self) -> Act:
+        message, intents, setting, rows = self._message, self._intents, self._setting, self._rows
+        act, order = self._listing(), superlative(message, setting)
+        wishes, foreign = self._wishes(order)
+        act += [{"intent": FOREIGN, "slot": w.slot.name, "value": w.value} for w in foreign]
+        stated = [*wishes, *([order] if order else [])]
+        of_a_row = not (stated or act) and bool(rows or setting.shown)
+        places = asking_words(message, intents, stated, of_a_row)
+        columns = asked_columns(message, places, setting.table)
+        compares = self._compares(order, alone=not (wishes or rows or act))
+        if compares:
+            by = {"slot": order.slot.name, "value": order.value} if order else {}
+            act.append({"intent": "compare"} | by)
+        if "yesno" in intents or (
+            rows == 1 and intents & {"compare", "find"} and not setting.acting
+        ):
+            tests, wishes, columns = self._tests(wishes, columns)
+            act += tests
+        wishes += [order] if order and not compares else []
+        if "values" in intents and "ask" in message.roles:  # "Which types of fragrance?"
+            own = {column.slot.name for column in columns}
+            parts = [w for w in wishes if message.says("partitive", w.first - 1, w.first)]
+            wishes = [w for w in wishes if not (w.slot.name in own and w in parts)]
+        changes = self._changes(wishes if "count" in intents else findable(wishes, message))
+        # The state will not show that the same search was asked for anew.
+        act += [{"intent": "search"}] * (not rows and self._repeats(changes)) + changes
+        if "values" in intents and wishes and "ask" not in message.roles and not message.nouns:
+            return act  # "Workstations, what can you offer?" asks for no column.
+        if "values" in intents and not rows:
+            return act + self._values(columns, wishes)
+        act += _requests(columns)
+        if "yesno" in intents and not any(item["intent"] in ("verify", "request") for item in act):
+            act += [] if wishes else self._untested()
+        return act or self._vague_question()
+
+    def _wishes(self, order: Wish | None) -> tuple[list[Wish], list[Wish]]:
+        """The constraints, and apart from them the sums in a foreign currency."""
+        intents = self._intents
+        searches = intents <= {"find", "count", "list"} and not (order or self._rows)
+        read = WishReader(self._message, self._setting, intents).read(
+            searches or "yesno" in intents
+        )
+        kept = [
+            w for w in read if not (order and w.slot == order.slot and "pick" in clauses(w.value))
+        ]
+        return [w for w in kept if w.role != FOREIGN], [w for w in kept if w.role == FOREIGN]
+
+    def _compares(self, order: Wish | None, alone: bool) -> bool:
+        """Whether rows are set side by side. A superlative `alone` may be of those in view."""
+        message, setting, rows = self._message, self._setting, self._rows
+        if (
+            order
+            and alone
+            and (setting.compared or (setting.second and _is_comparative(message, order)))
+        ):
+            return True
+        shown = len(setting.shown) if not rows or message.says("pronouns") else 0
+        return rows > 1 or ("compare" in self._intents and rows + shown > 1)
+
+    def _tests(
+        self, wishes: list[Wish], columns: list[Column]
+    ) -> tuple[Act, list[Wish], list[Column]]:
+        """What a yes/no question tests of its row, and the wishes and columns that are left."""
+        message = self._message
+        tests = [wish for wish in wishes if wish.slot.table and wish.role != "drop"]
+        flags = [column for column in columns if column.slot.kind == "flag"]
+        values = joined(tests, message) | {column.slot.name: "yes" for column in flags}
+        # "Is it red or blue?" is answered by the colour, and not by a yes.
+        several = [name for name, value in values.items() if isinstance(value, list) and value[1:]]
+        told = several if message.says("either") else []
+        return (
+            [
+                {"intent": "verify", "slot": s, "value": v}
+                for s, v in values.items()
+                if s not in told
+            ],
+            [wish for wish in wishes if wish not in tests],
+            [c for c in columns if c not in flags] + [message.profile.columns[s] for s in told],
+        )
+
+    def _repeats(self, changes: Act) -> bool:
+        state, columns = self._setting.state, self._message.profile.columns
+        return bool(changes) and all(
+            state.get(item["slot"], "") == item.get("value") and columns[item["slot"]].slot.table
+            for item in changes
+        )
+
+    def _untested(self) -> Act:
+        """For a yes/no question that tests nothing. To show the row would pass for a yes."""
+        message = self._message
+        left = [
+            p
+            for p in message.content
+            if p not in message.used or message.roles[p] == "w"
+            if not (message.listed(p, "grammar") or p in message.nouns)
+        ]
+        if told := [place for place in left if names_a_detail(message, place)]:
+            return _requests(
+                asked_columns(message, told, self._setting.table)
+            )  # "Is there a website?"
+        if left:
+            message.ignore(left)
+        return []
+
+    def _vague_question(self) -> Act:
+        """For a question that names no column: "which one?", "what's in it?", "tell me more"."""
+        message = self._message
+        if "ask" not in self._intents:
+            return []
+        columns = message.profile.of_table(self._setting.table)
+        nouns = [] if self._rows else message.having("ask", "it")
+        names = [column for column in columns if column.slot.kind == "name"]
+        if names and any(p in message.nouns and message.follows("which", p) for p in nouns):
+            message.used.update(nouns)
+            return _requests(names)
+        if not all(message.listed(place, "details") for place in message.having("ask")):
+            return []
+        parts = [
+            c for c in columns if c.attribute.name == "ingredients" and message.holds("contents")
+        ]
+        return _requests(parts) or [{"intent": "describe"}]
+
+    def _values(self, columns: list[Column], wishes: list[Wish]) -> Act:
+        """The request for a column's values, or for the rows' names if no column is named."""
+        message = self._message
+        names = [c for c in message.profile.of_table(self._setting.table) if c.slot.kind == "name"]
+        first = [
+            p for p in message.content if message.follows("which", p) and p not in message.nouns
+        ][:1]
+        leading = [column for column, _ in message.meant(first)[:1] if column in columns]
+        asked = leading or columns or (names if not message.having("ask") else [])
+        if asked and any(w.slot == asked[0].slot and isinstance(w.value, str) for w in wishes):
+            return []  # The user has just given the one value.
+        return [{"intent": "values", "slot": column.slot.name} for column in asked[:1]]
+
+    def _listing(self) -> Act:
+        message = self._message
+        if "count" in self._intents:
+            return [{"intent": "count"}]
+        sizes = [a.number for a in message.amounts if message.roles[a.start] == "top"]
+        # The "2 am" of "top 2 AM4 chips" has been taken for a time.
+        sizes = sizes and [sizes[0] or int(next(filter(str.isdecimal, message.words), 0))]
+        message.used.update(message.having("top"))
+        if sizes and sizes[0] > 1:
+            return [{"intent": "list", "value": str(int(sizes[0]))}]
+        return [{"intent": "list"}] if "list" in self._intents else []
+
+    def _changes(self, wishes: list[Wish]) -> Act:
+        act: Act = []
+        for slot, value, role, _, _, rival in wishes:
+            if role == "drop":
+                act.append(
+                    {"intent": "drop", "slot": slot.name} | ({"value": value} if value else {})
+                )
+            elif rival:
+                act += [
+                    {"intent": "ambiguous", "slot": s.name, "value": value} for s in (slot, rival)
+                ]
+        kept = [wish for wish in wishes if wish.role != "drop" and not wish.rival]
+        for name, value in joined(kept, self._message).items():
+            intent = "change" if self._setting.state.get(name, value) != value else "inform"
+            act.append({"intent": intent, "slot": name, "value": value})
+        return act
+
+
+def _requests(columns: list[Column]) -> Act:
+    return [{"intent": "request", "slot": column.slot.name} for column in columns]
+
+
+def _is_comparative(message: Message, order: Wish) -> bool:
+    """As in "the cheaper one" and "which is lighter", but not "anything cheaper"."""
+    word = message.words[order.first]
+    definite = message.says("determiners", 0, order.first)
+    return definite and (word.endswith("er") or message.listed(order.first, "comparing"))
