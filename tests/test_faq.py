@@ -148,6 +148,13 @@ def test_what_no_entry_fits_is_refused(alone, message):
     assert intents(turn) == ["clarify"] and "don't have an answer" in turn.text
 
 
+def test_one_shared_word_is_not_enough_in_a_tiny_faq(bundle, tmp_path):
+    rows = [FAQ[0], ("Where is your shop?", "At 12 Mill Lane, Leeds.")]
+    bot = mossfw.load(bundle, write(tmp_path / "tiny.csv", rows))
+    assert intents(say(bot, "can I pay monthly?")) == ["clarify"]
+    assert say(bot, "who pays the return postage").text == LABEL
+
+
 def test_a_faq_alone_keeps_the_courtesies(alone):
     wanted = {"hello": "greet", "/greet": "greet", "help": "help", "thanks": "welcome"}
     wanted |= {"goodbye": "bye", "let me talk to a human": "handoff"}

@@ -24,6 +24,9 @@ the questions an entry, since more questions hold more of the words that custome
 _QUESTION_NOISE, _ANSWER_NOISE = 0.3, 0.8
 # The log-odds of being right. Entries with more questions score higher on any message.
 _BEST, _RIVAL, _PER_QUESTIONS, _PER_WORDS, _BIAS = 13, -9, -0.65, 0.4, -1.9
+# To share half of an entry's only question is often an accident, as with "pay" in "can I pay
+# monthly?" and "do I pay for returns?". To share nearly all of it is not.
+_PER_OVERLAP, _USUAL_OVERLAP, _HALF_OVERLAP = -3, 0.12, 0.4
 
 
 class Match(NamedTuple):
@@ -98,15 +101,19 @@ class Matcher:
         near = np.union1d(self._neighbours.of(vector), np.array(spelled, int))
         vectors, letters = self.meanings[near], self._letters[near]
         among = self._kernel(vectors @ vectors.T, letters @ letters.T) + np.diag(self._noise[near])
-        towards = self._kernel(vectors @ vector, letters @ self._spellings.vectors([words])[0])
-        scores = np.bincount(self._owners[near], np.linalg.solve(among, towards))
+        overlaps, owners = letters @ self._spellings.vectors([words])[0], self._owners[near]
+        towards = self._kernel(vectors @ vector, overlaps)
+        scores = np.bincount(owners, np.linalg.solve(among, towards))
         best = int(scores.argmax())
         rival, entry = np.delete(scores, best).max(initial=0), self.entries[best]
+        overlap = overlaps[owners == best].max(initial=0)
+        halfway = max(0, _HALF_OVERLAP - abs(overlap - _HALF_OVERLAP))
         log_odds = (
             _BEST * scores[best]
             + _RIVAL * rival
             + _PER_QUESTIONS * math.log(len(entry.questions))
             + _PER_WORDS * math.log(len(words) + 2)
+            + _PER_OVERLAP * (halfway - _USUAL_OVERLAP) / len(entry.questions) ** 2
             + _BIAS
         )
         return Match(entry, float(log_odds))
