@@ -6,13 +6,14 @@
     python benchmarks/faq.py tables SCORER FOLDER...    as tables.py, with and without a FAQ
 
 DATA holds `hint3/`, `clinc150/` and `banking77/`. Every answer of a public set is "Answer N.",
-so that no label's name helps.
+so that no label's name helps. Times are CPU time.
 """
 
 import argparse
 import csv
 import gzip
 import json
+import os
 import runpy
 import subprocess
 from collections import Counter
@@ -20,7 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 from measure import MOSSFW
@@ -136,12 +137,12 @@ def build(faq: Path, name: str, setting: str = "") -> Path:
 
 
 def replies(bot: "mossfw.Bot", messages: Pairs) -> Iterator[tuple[str | None, float]]:
-    """Each message's answer, or None if it got none, and the turn's seconds."""
+    """Each message's answer, or None if it got none, and the turn's CPU seconds."""
     bot.warm_up()
     for text, _ in messages:
-        began = perf_counter()
+        began = process_time()
         turn = bot.conversation().say(text)
-        took = perf_counter() - began
+        took = process_time() - began
         yield turn.text if turn.system_act[0]["intent"] == "faq" else None, took
 
 
@@ -175,19 +176,19 @@ def scale(data: Path, scratch: Path) -> None:
     """Times a FAQ of 3,000 answers with three questions each, made of BANKING77's sentences."""
     texts = list(dict.fromkeys(t for t, _ in read_pairs(data / "banking77" / "train.csv.gz")))
     faq: Pairs = [(text, f"Answer {at // 3}.") for at, text in enumerate(texts[:9000])]
-    file, began = write(scratch / "faq.csv", faq), perf_counter()
+    file = write(scratch / "faq.csv", faq)
     bundle = build(file, "large")
-    print(f"init, train and export: {perf_counter() - began:.1f} s")
+    print(f"init, train and export: {os.times().children_user + os.times().children_system:.1f} s")
     for name, source in (("stored", None), ("live", file)):
-        began = perf_counter()
+        began = process_time()
         bot = mossfw.load(bundle, source)
-        print(f"Loading, {name}: {perf_counter() - began:.2f} s")
+        print(f"Loading, {name}: {process_time() - began:.2f} s")
     times = [took for _, took in replies(bot, [(text, None) for text in texts[9000:9500]])]
     print("A turn, p50 / p99: {:.1f} / {:.1f} ms".format(*1000 * np.percentile(times, [50, 99])))
     write(file, [*faq, ("Do you sell gift cards?", "We do.")])
-    began = perf_counter()
+    began = process_time()
     reply = bot.conversation().say("can I buy a gift card").text
-    print(f"The first turn after an edit: {perf_counter() - began:.2f} s ({reply})")
+    print(f"The first turn after an edit: {process_time() - began:.2f} s ({reply})")
 
 
 def tables(scorer: Path, folders: list[Path], scratch: Path) -> None:

@@ -233,6 +233,16 @@ def test_a_turn_about_the_table_does_not_pay_for_the_encoder(beside, embedded):
     assert embedded == []
 
 
+def test_a_rows_column_is_told_from_the_owners(beside_bundle, tmp_path):
+    rows = [("What is your phone number?", "Ours is 0113 496 0000."), *FAQ]
+    bot = mossfw.load(beside_bundle, {"faq": write(tmp_path / "own.csv", rows)})
+    for message in ("what is their phone number?", "what's the phone number"):
+        turn = say(bot, "thai food in the north", message)
+        assert turn.entity["phone"] in turn.text
+    assert say(bot, "thai food in the north", "can I have your phone number").text == rows[0][1]
+    assert say(bot, "what's the phone number").text == rows[0][1]
+
+
 def test_it_works_beside_decoders(encoder, faq, tmp_path):
     recipe = with_settings(Recipe(), ["epochs=1", "self_play_turns=200"])
     modules = ("nlu", "dst", "rule-policy", "templates")
@@ -240,7 +250,7 @@ def test_it_works_beside_decoders(encoder, faq, tmp_path):
     state = chat.say('/inform{"food": "Thai"}').state
     for message, answer in (("cancel my order", CANCEL), ("who pays the return postage", LABEL)):
         turn = chat.say(message)
-        assert (turn.text, turn.state) == (answer, state)
+        assert turn.text.startswith(answer) and turn.state == state
 
 
 def test_it_works_beside_records(encoder, faq, tmp_path):

@@ -13,7 +13,7 @@ import numpy as np
 
 from mossfw.faq.encoder import SentenceEncoder
 from mossfw.faq.entries import Entry, wording
-from mossfw.faq.spelling import Spellings
+from mossfw.faq.spelling import Spellings, words_of
 
 _NEIGHBOURS, _BY_SPELLING, _STEM = 40, 16, 5
 _SHORTLIST, _AXES = 300, 96
@@ -72,11 +72,10 @@ class Matcher:
         self._noise = np.repeat([_QUESTION_NOISE, _ANSWER_NOISE], [len(asked), len(entries)])
         gained = _SPELLING_PER_QUESTIONS * math.log(len(asked) / len(entries))
         self._share = min(_SPELLING + gained, _MOST_SPELLING)
-        wordings = [wording(text) for text in texts[: len(asked)]]
         self._exact: dict[str, list[int]] = {}
-        for words, owner in zip(wordings, asked, strict=True):
-            self._exact.setdefault(words, []).append(owner)
-        questions = [words.split() for words in wordings]
+        for text, owner in zip(texts, asked, strict=False):
+            self._exact.setdefault(wording(text), []).append(owner)
+        questions = [words_of(text) for text in texts[: len(asked)]]
         self._spellings = Spellings(questions)
         self._stems = {word[:_STEM] for word in self._spellings.places}
         # An answer is compared by its meaning only.
@@ -95,7 +94,7 @@ class Matcher:
 
     def match(self, text: str) -> Match:
         text = self._spellings.repaired(text, self._encoder.knows)
-        words = wording(text).split()
+        words = words_of(text)
         vector = self._encoder(text)
         spelled = self._spellings.sharing_a_rare_word(words)[:_BY_SPELLING]
         near = np.union1d(self._neighbours.of(vector), np.array(spelled, int))

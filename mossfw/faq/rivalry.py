@@ -15,6 +15,8 @@ _CUE_OF = {"greet": "greet", "thanks": "thanks", "bye": "bye", "deny": "give_up"
 # In log-odds: what any other reading of a message is worth, and what a complete one adds.
 _READ, _EXPLAINED = 0.75, 2.5
 _SURE, _BRIEF = 0.8, 2
+# "Their phone number" is a row's, and "your phone number" the shop's.
+_OF_THE_OWNER = frozenset(["your", "ur"])
 
 
 def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
@@ -30,10 +32,12 @@ def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
     share = sum(credits.values()) / len(credits) if credits else 1
     if any("slot" in item and "value" in item and not _is_keyword(item) for item in act):
         share = max(share, 0.5)  # A value may have been found in a slip, or in "Chilean".
-    if frame.requests and not (
-        frame.state or frame.memory.get("focus") or "inform" in frame.intents
-    ):
-        return _READ  # It asks for a column, and there is no row to tell it of.
+    if frame.requests:
+        has_row = frame.state or frame.memory.get("focus") or "inform" in frame.intents
+        if not has_row or not _OF_THE_OWNER.isdisjoint(frame.words):
+            return _READ
+        if share == 1 and not frame.ignored:
+            return None
     shared = [word for word in credits if in_faq(word)]
     is_contested = any(credits[word] < 1 for word in shared) or len(shared) == len(credits) > 1
     is_sure = frame.scores.get("user_act", 1) >= _SURE and not frame.ignored and share >= 0.5

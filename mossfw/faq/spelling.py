@@ -10,9 +10,18 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from mossfw.faq.entries import wording
+
 _WIDTH, _GRAMS = 1024, (2, 3, 4)
 _RARE, _LONG_WORD = 12, 9
+_RUN = re.compile(r"[a-z\d]+")
 _REPAIRABLE = re.compile(r"\b[^\W\d_]{4,30}\b")
+
+
+def words_of(text: str) -> list[str]:
+    """A text's words, and whole too any code, such as "K340", that tokens cut in two."""
+    codes = [word for word in _RUN.findall(text.lower()) if not (word.isalpha() or word.isdigit())]
+    return [*wording(text).split(), *codes]
 
 
 def _grams(word: str) -> list[str]:
