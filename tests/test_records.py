@@ -236,6 +236,7 @@ def test_an_owner_holds_rows_to_the_user(tmp_path):
             "ZZ9PLQ | 000 000 000",
         ),
         ("ZIP", ["XKQWPL | 02134", "my zip is 90210, booking ab12cd"], "ZZ9PLQ | 00000"),
+        ("Price", ["XKQWPL | I think I was charged 240"], "XKQWPL | 900 or 240"),
         ("Born", ["XKQWPL | 4 March 1980", "AB12CD, born 25/12/1975"], "XKQWPL | 3 April 1980"),
     ],
 )

@@ -36,7 +36,8 @@ def explain(frame: Frame) -> Proposal | None:
     if frame.payload or frame.given or not _has_rivals(frame) or _is_taken(frame):
         return None
     found = next(filter(None, (_answer(records, frame, True) for records in tables)), None)
-    return found or (None if frame.is_unclear else _unasked(tables, frame))
+    found = found or (None if frame.is_unclear else _unasked(tables, frame))
+    return found and found._replace(used=frame.words)
 
 
 def _has_rivals(frame: Frame) -> bool:

@@ -109,17 +109,19 @@ def _read_tables(
     those prove. Of records, only a sample is read from a database, and no cell is kept."""
     opened = {title: installed().open_table(source) for title, source in sources.items()}
     seen, read_as = {}, {}
+    # Giving a file's cells their types is slow, and records need none.
+    raw = {t for t, source in opened.items() if hasattr(source, "find") or access != Access()}
     for title, source in opened.items():
         with decoding(encoding) as read_as[title]:
-            seen[title] = rows_as_written(source) if hasattr(source, "find") else source.read()
+            seen[title] = rows_as_written(source) if title in raw else source.read()
     keyed = record_tables(seen, access)
     tables, records, orders = {}, [], set[str]()
     for title, source in opened.items():
         with decoding(encoding):
             if title not in keyed:
-                tables[title] = source.read() if hasattr(source, "find") else seen[title]
+                tables[title] = source.read() if title in raw else seen[title]
                 continue
-            rows = seen[title] if hasattr(source, "find") else rows_as_written(source)
+            rows = seen[title] if title in raw else rows_as_written(source)
         spec, typed = infer_records(title, rows, keyed[title], f"{title}." * (len(sources) > 1))
         records.append(evolve(spec, encoding=read_as.pop(title).encoding))
         orders.update(filter(None, typed.date_orders.values()))

@@ -31,6 +31,7 @@ class KeyShapes:
         masks = Counter(map(_mask, keys))
         self._masks = [mask for mask, _ in masks.most_common(_MOST_FORMS)]
         """Keys with their letters and digits taken out, which leaves where the dashes stand."""
+        self._groups = {tuple(map(len, re.findall("\0+", mask))) for mask in self._masks}
         plain = [squashed(key) for key in keys]
         self._outlines = set() if numbered else {(len(k), k.isdigit()) for k in plain}
         self.may_be_words = any(k.isalpha() for k in plain)
@@ -48,8 +49,7 @@ class KeyShapes:
 
     def is_grouped(self, groups: list[str]) -> bool:
         """Whether the keys are written in groups of these sizes."""
-        sizes = list(map(len, groups))
-        return any(list(map(len, re.findall("\0+", mask))) == sizes for mask in self._masks)
+        return tuple(map(len, groups)) in self._groups
 
     def identity(self, typed: str) -> str:
         """One text for all the ways to type a key, whether or not the table has it."""

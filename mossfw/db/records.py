@@ -75,9 +75,14 @@ class Records:
         by_key.pop("", None)
         self.shapes = KeyShapes(list(by_key)[:: 1 + len(by_key) // SAMPLE])
         verify = headers.get(spec.verify, "")
-        self._outlines = {_outline(as_text(row.get(verify))) for row in rows[:SAMPLE]}
+        factors = filter(None, (as_text(row.get(verify)) for row in rows[:SAMPLE]))
+        self._outlines = set(map(_outline, factors))
         self._headers, self._read_at = headers, stamp
         self._by_key = {} if hasattr(self._source, "find") else by_key
+
+    @property
+    def has_numbers_for_factors(self) -> bool:
+        return {bool(length) for _, length in self._outlines} == {True}
 
     def may_be_factor(self, typed: str) -> bool:
         """Whether the table has second factors that look like it."""

@@ -6,6 +6,7 @@ Nothing here sees a record. So a message is one guess, however many values it ho
 import re
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from mossfw.db.key_shapes import squashed
@@ -18,16 +19,15 @@ from mossfw.text.terms import unaccented
 from mossfw.text.thesaurus import items
 from mossfw.text.tokens import fold
 
-_WORD = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+|#?\w+(?:[-/.:'’]\w+|,\d{3}\b)*|[^\w\s]")
-_GLUED = re.compile(
+# Left for `re` to compile on first use: most bots have no records.
+_WORD = r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+|#?\w+(?:[-/.:'’]\w+|,\d{3}\b)*|[^\w\s]"
+_GLUED = (
     r"(?i)\b(no|nr|order|ref|id|number|zip|postcode|email|phone)[.:](?=\w+\b(?![.@]))|(?<=\w)(?=#)"
     r"|(?<=[\u3040-\u9fff])(?=[!-~])|(?<=[!-~])(?=[\u3040-\u9fff])"
 )
-_QUANTITY = re.compile(
-    r"\d+[.:]\d\d?|\d\d?(?:st|nd|rd|th|am|pm)|\d{1,4}([-/.])\d\d?\1\d{1,4}|\d\d?/\d\d?"
-)
+_QUANTITY = r"\d+[.:]\d\d?|\d\d?(?:st|nd|rd|th|am|pm)|\d{1,4}([-/.])\d\d?\1\d{1,4}|\d\d?/\d\d?"
 # 1012 AB, 114 55, N1 9GU or K1A 0B1, and any that is one word.
-_POSTCODE = re.compile(
+_POSTCODE = (
     r"\d{4} (?!is|it|on|in|to|or|so|my|ok)[a-z]{2} |\d{3} \d\d "
     r"|[a-z]\w?\d\w? \w?\d\w{1,3} |(?=\S*\d)[\w-]{3,10} "
 )
@@ -46,11 +46,11 @@ def record_rules(knowledge: Knowledge) -> dict[str, Any]:
 def codes_in(text: str) -> list[str]:
     """The words that may be a reference, as they were typed: those with a digit, but no sums."""
     words = (word.lstrip("#") for word in _typed_words(text) if "@" not in word)
-    return [w for w in words if any(map(str.isdigit, w)) and not _QUANTITY.fullmatch(w.lower())]
+    return [w for w in words if any(map(str.isdigit, w)) and not re.fullmatch(_QUANTITY, w.lower())]
 
 
 def _typed_words(text: str) -> list[str]:
-    return _WORD.findall(_GLUED.sub(lambda match: f"{match[1] or ''} ", text))
+    return re.findall(_WORD, re.sub(_GLUED, lambda match: f"{match[1] or ''} ", text))
 
 
 class Heard(NamedTuple):
@@ -89,7 +89,7 @@ class Credentials:
         elif self._kind == "birth":
             text = (read_date(text, self._order) or squashed(text))[:10]
         elif self._kind != "email":
-            words = [word for word in _WORD.findall(text) if word[-1].isalnum()]
+            words = [word for word in re.findall(_WORD, text) if word[-1].isalnum()]
             idle = self.lists["lead_in"] | self._factor_names
             text = squashed("".join([word for word in words if word not in idle] or words))
         return text and sha256(text.encode(errors="replace")).hexdigest()
@@ -129,7 +129,7 @@ class Credentials:
     def _beside(self, key: range, words: list[str]) -> range:
         """The second factor in a message that does not name it."""
         factor = self._factor(["," if at in key else word for at, word in enumerate(words)], 0)
-        if self._kind != "words" or not factor:
+        if self._kind != "words" or self.records.has_numbers_for_factors or not factor:
             return factor
         # Any words could be a name, so these must be all that follows the key, and no question.
         between = words[key.stop : factor.start]
@@ -169,7 +169,7 @@ class Credentials:
         beside = {*words[max(0, place - 1) : place], *words[place + 1 : place + 2]}
         measured = beside & self.lists["measures"] or before in self.lists["bounds"]
         is_keylike = self.records.shapes.has_mask(words[place])
-        return bool(measured or (_QUANTITY.fullmatch(words[place]) and not is_keylike))
+        return bool(measured or (re.fullmatch(_QUANTITY, words[place]) and not is_keylike))
 
     def _spaced(self, words: list[str], place: int) -> range:
         """A key that was typed in parts, as in "ord 42" and "112 4471 0935"."""
@@ -224,7 +224,9 @@ class Credentials:
             match = re.match(r"(?:[+()-] |\d[\d.-]* )*\d[\d.-]* ", shape)
             return match[0].count(" ") if match and len(re.findall(r"\d", match[0])) > 5 else 0
         if self._kind == "postcode":
-            return match[0].count(" ") if (match := _POSTCODE.match(shape)) else 0
+            return match[0].count(" ") if (match := re.match(_POSTCODE, shape)) else 0
+        if self.records.has_numbers_for_factors:  # Such as a card's last four digits.
+            return len(list(takewhile(lambda word: word[0].isdigit(), words)))
         if words[0] in self.lists["lead_in"] | self.lists["idle"] or not words[0][-1].isalnum():
             return 0
         ends = (
