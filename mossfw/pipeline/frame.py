@@ -178,8 +178,7 @@ class Frame:
         """Take back what the message was read as, now that it has turned out to be an aside."""
         read = {"user_act": [{"intent": kind}], "state": self.previous_state, "requests": []}
         self.values.update({name: value for name, value in read.items() if name in self.values})
-        self.scores = {"user_act": score}
-        self.tokens.clear()
+        self.scores = dict.fromkeys(self.scores, 1.0) | {"user_act": score}
 
     def after(self, memory: Mapping[str, Any], found: Found | None = None) -> "Frame":
         """The frame as it will be once a rule has returned these, for the rule's own next steps."""
