@@ -195,8 +195,9 @@ def _not_asked(frame: Frame) -> Proposal | None:
         return Proposal([{"intent": "cannot_cancel"}])
     misread = any(s.name in frame.intents and mentions_verb(s, frame) for s in delicate)
     misread |= cancels and able
-    searches = frame.found and frame.found.changed and speaks_of_table(frame)
-    return Proposal([{"intent": "clarify"}]) if misread and not searches else None
+    if not misread or (frame.found and frame.found.changed and speaks_of_table(frame)):
+        return None
+    return Proposal([{"intent": "clarify"}])
 
 
 def _of_record(
