@@ -91,7 +91,7 @@ def test_a_correction_teaches_a_word_for_a_column_and_an_intent(first):
         *("I am on my way", "somewhere quiet", "oh dear", "greek food | somewhere romantic"),
         *("not on a shoestring", "shoestring fries", "I need a new shoestring", "nowhere thrifty"),
         *("I hired a car from Thrifty", "my gran was thrifty", "time is tight", "nice to meet you"),
-        *("I eat meat", "the phone broke", "do you have a pencil"),
+        *("I eat meat", "we are not ordering souvlaki", "the phone broke", "do you have a pencil"),
         *("money is not tight", "can I bring my dog", "french food | the same as last week"),
     ],
 )

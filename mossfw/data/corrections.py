@@ -255,6 +255,8 @@ class Teacher:
                 typed = join(said.typed[core[0] : core[-1] + 1])
                 without = kept | self._phrases.entries(said, core, "")
                 missing = self._missing(lesson, wanted, act, said, without)
+                if not (missing or is_right):  # "Who's the" may ask for the author by itself.
+                    missing = [item for item in act if item["intent"] == "request"][-1:]
                 searches = not set(core) <= set(strangers) - misread or self._is_in_a_table(typed)
                 if not missing and (is_right or searches):
                     continue  # Elsewhere these words must still count.

@@ -75,6 +75,7 @@ class Phrases:
             "replies": {},
             "words": {name: sorted(words) for name, words in lists.items()},
             "same": own.get("same", {}),
+            "leading": own.get("leading", {}),
             "stemming": self._stemming,
         }
 
@@ -109,8 +110,16 @@ class Phrases:
         joins |= {place for place in loose if said.terms[place] in known}
         for places in filter(None, (main, every)):
             before = max((place for place in said.content if place < places[0]), default=-1)
-            after = min((place for place in said.content if place > places[-1]), default=-1)
-            yield before if before in joins else places[0], after if after in joins else places[-1]
+            later = (p for p in said.content if p > places[-1] and not said.is_plain(p))
+            after = min(later, default=-1)
+            is_next = not any(places[-1] < place < after for place in said.content)
+            # In "sit under the stars" a word for a column is part of the phrase.
+            if after in said.mentions.keys() - valued and said.has(after - 1, "articles"):
+                yield places[0], after
+            yield (
+                before if before in joins else places[0],
+                after if after in joins and is_next else places[-1],
+            )
             yield places[0], places[-1]
         plain = (p for p in said.content if said.is_plain(p) and said.terms[p] != NOT)
         yield from ((p, p) for p in plain if slots and not every and said.is_attribute(p))
@@ -129,6 +138,7 @@ class Phrases:
         for places in forms:
             first, last, (start, lead) = places[0], places[-1], said.lead(places[0])
             idiom = said.has(start, "prepositions") and said.has(start + 1, "articles")
+            idiom |= said.words[start] == "for" and said.has(start + 1, "definite")
             takes_object = len(places) == 1 and said.has(last + 1, "objects")
             others = (said.terms[place] for place in said.content if place not in places)
             found[said.phrase_key(places)] = {

@@ -55,6 +55,7 @@ class Corrections:
         self.lists = {name: frozenset(words) for name, words in table["words"].items()}
         """Word lists by name, which `data/taught_phrases.toml` describes."""
         self.same: dict[str, str] = table["same"]
+        self.leading: dict[str, str] = table["same"] | table["leading"]
         self.terms = Terms({"linking": table["stemming"]})
 
 
@@ -105,7 +106,7 @@ class Said:
         return not (self.is_plain(place) or self.is_of_the_domain(place))
 
     def is_break(self, place: int) -> bool:
-        return not self.terms[place] and self.words[place] not in "-'\"“”‘"
+        return not self.terms[place] and self.words[place] not in "-&'\"“”‘"
 
     def is_proper(self, place: int) -> bool:
         """Whether a word is capitalised inside a sentence that is otherwise in lower case."""
@@ -140,7 +141,7 @@ class Said:
         place = self._before(place) + 1
         start = place - 1 - self.has(place - 1, "articles")
         before = [p for p in range(max(start, 0), place) if not self.is_break(p)]
-        words = " ".join(self._taught.same.get(self.words[p], self.words[p]) for p in before)
+        words = " ".join(self._taught.leading.get(self.words[p], self.words[p]) for p in before)
         return before[0] if before else place, digest(" ".join(words.split()[-len(before) :]))
 
     def sentence_keys(self) -> list[str]:
@@ -205,9 +206,10 @@ class Said:
             return False
         clause = self.clause(first, last)
         others = [p for p in self.content if p in clause and p not in span.places]
-        negating = self.negations(first)
-        if any(self.words[place] not in phrase["heeds"] for place in negating):
-            return False
+        for place in self.negations(first):
+            between = (p for p in others if place < p < first and not self.has(p, "speakers"))
+            if self.words[place] not in phrase["heeds"] or list(between):
+                return False
         strangers = [
             place
             for place in others
@@ -216,6 +218,8 @@ class Said:
             and digest(self.terms[place]) not in phrase["beside"]
         ]
         led = self.lead(first)[1] == phrase["lead"]
+        if not led and self.has(self._before(first), "past"):
+            return False
         topical = any(self.is_of_the_domain(p) or p in taught for p in others)
         if not (phrase["distinct"] and (led or not phrase["idiom"])):
             fits = self.describes(last) if phrase["verbal"] else topical
@@ -231,7 +235,9 @@ class Said:
         for at in range(max(self.clause(place, place).start - 1, 0), place):
             excepts = words[at] == "but" and self.has(at - 1, "things")
             asks = at > 0 and words[at - 1] == words[at + 1]  # Chinese asks so: 有没有.
-            if excepts or (self.has(at, "negations", "excluding") and not asks):
+            if words[at][0].isdigit():
+                found.clear()  # "No more than 90 bucks" denies the number.
+            elif excepts or (self.has(at, "negations", "excluding") and not asks):
                 found.append(at)
         return found
 
@@ -259,7 +265,8 @@ class Said:
             at += len(token)
         for places, _, phrase in reversed(spans):
             start, lead = self.lead(places[0])
-            start = start if phrase["idiom"] and lead == phrase["lead"] else places[0]
+            is_set = phrase["idiom"] or (self.has(start, "copulas") and phrase["verbal"])
+            start = start if is_set and lead == phrase["lead"] else places[0]
             end = starts[places[-1]] + len(self.typed[places[-1]])
             text = text[: starts[start]] + phrase["text"] + text[end:]
         return text
