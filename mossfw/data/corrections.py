@@ -269,7 +269,7 @@ class Teacher:
                     if self._holds(lesson, wanted, name, entry):
                         del self._taught.sentences[name]
                         yield _ANYWHERE, (whole if is_pinned else {}) | entry, learned
-        if is_right:
+        if is_right and not is_pinned:
             return
         where = self._scope(lesson, act, said, bool(points))
         places = ("in this state", "after this question", "wherever it is said")

@@ -231,7 +231,7 @@ class Said:
 
     def negations(self, place: int) -> list[int]:
         """The words before one, in its clause, that may turn it round."""
-        words, found = self.words, []
+        words, found = self.words, list[int]()
         for at in range(max(self.clause(place, place).start - 1, 0), place):
             excepts = words[at] == "but" and self.has(at - 1, "things")
             asks = at > 0 and words[at - 1] == words[at + 1]  # Chinese asks so: 有没有.
