@@ -1,7 +1,6 @@
 """Infers a domain from tables, from dialogs' labels, or from both."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from attrs import evolve
 
@@ -17,10 +16,22 @@ from mossfw.text.tokens import key
 
 
 def complete(corpus: Corpus, name: str) -> Corpus:
-    """Give a corpus that has no domain the one that its tables and training labels imply."""
-    if corpus.domain is not None:
-        return corpus
-    return evolve(corpus, domain=infer_domain(name, corpus.tables, corpus.dialogs))
+    """The corpus with the domain that its tables and training labels imply, if it has none.
+
+    A format that names no language leaves the default, so that one is held against the dialogs.
+    """
+    domain = corpus.domain or infer_domain(name, corpus.tables, corpus.dialogs)
+    if corpus.domain and domain.language == Domain(name).language:
+        domain = _in_language_of(domain, training_dialogs(corpus.dialogs))
+    return evolve(corpus, domain=domain)
+
+
+def _in_language_of(domain: Domain, dialogs: Sequence[Dialog]) -> Domain:
+    """The domain with the dialogs' language, and the order of dates that is customary in it."""
+    turns = (turn for dialog in dialogs for turn in dialog.turns)
+    language = guess_language(text for turn in turns for text in (turn.user, turn.response or ""))
+    order = "month-day" if language == "zh" else domain.date_order
+    return evolve(domain, language=language, date_order=order)
 
 
 def infer_domain(
@@ -54,12 +65,9 @@ def infer_domain(
             "These dialogs have no labels, and there is no table to derive them from. "
             "Give one: mossfw init DIR --table FILE --dialogs FILE"
         )
-    said = (text for turn in turns for text in (turn.user, turn.response or ""))
+    domain = _in_language_of(Domain(name, tuple(slots), tuple(specs)), training_dialogs(dialogs))
     orders = {o for rows in tables.values() for o in getattr(rows, "date_orders", {}).values() if o}
-    language = guess_language(said)
-    customary = "month-day" if language == "zh" else Domain(name).date_order
-    order: Any = orders.pop() if len(orders) == 1 else customary
-    return Domain(name, tuple(slots), tuple(specs), language=language, date_order=order)
+    return evolve(domain, date_order=orders.pop()) if len(orders) == 1 else domain
 
 
 def left_out(domain: Domain, table: str, rows: Sequence[Row]) -> dict[str, str]:

@@ -15,6 +15,8 @@ from mossfw.errors import DataError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_BYTES = 256 * 2**20
+MAX_JSON_LINES_BYTES = 2**30
+"""`init` writes a corpus in this form, and the largest public ones come near `MAX_BYTES`."""
 MAX_DEPTH = 100
 AS_IN_FORMAT_1 = "format-1"
 """In place of an encoding: format 1 recorded none, and detected three besides the Western one."""
@@ -76,14 +78,15 @@ def as_written() -> Iterator[None]:
         is_as_written.reset(token)
 
 
-def check_size(name: object, size: int) -> None:
-    if size > MAX_BYTES:
-        raise DataError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. Split it.")
+def check_size(name: object, size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise DataError(f"{name} is over the limit of {limit >> 20:,} MiB. Split it.")
 
 
 def read_bytes(path: Path) -> bytes:
+    limit = MAX_JSON_LINES_BYTES if path.suffix.lower() in (".jsonl", ".ndjson") else MAX_BYTES
     try:
-        check_size(path, path.stat().st_size)
+        check_size(path, path.stat().st_size, limit)
         return path.read_bytes()
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error

@@ -6,17 +6,9 @@ from typing import Any
 
 from mossfw import Act, Corpus, DataError, Dialog, DialogTurn, choices, read_records, split_part
 from mossfw.builtin.readers.sgd_schema import intent_name, plain, service_domain
-from mossfw.builtin.readers.turns import expecting
+from mossfw.builtin.readers.turns import expecting, user_intent
 
 _SPLITS = ("train", "train", "train", "dev", "test")
-_USER_INTENTS = {
-    "NEGATE": "deny",
-    "NEGATE_INTENT": "deny",
-    "AFFIRM_INTENT": "affirm",
-    "REQUEST_ALTS": "alternative",
-    "THANK_YOU": "thanks",
-    "GOODBYE": "bye",
-}
 
 
 def _locate(path: Path) -> tuple[Path, list[Path], str]:
@@ -106,7 +98,7 @@ def _spelling(accepted: list[str], carried: str | None, *texts: str) -> str:
 def _user_act(frame: dict[str, Any], intents: dict[str, str]) -> Act:
     act: Act = []
     for raw in frame["actions"]:
-        item = {"intent": _USER_INTENTS.get(raw["act"], raw["act"].lower())}
+        item = {"intent": user_intent(raw["act"])}
         if raw["act"] == "INFORM_INTENT":
             item["intent"] = intents[raw["values"][0]]
         elif raw["slot"] and raw["slot"] != "intent":

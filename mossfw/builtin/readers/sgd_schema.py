@@ -36,7 +36,7 @@ def service_domain(
     rows: list[Row] = [{column: plain(cell) for column, cell in result} for result in results]
     columns = {column for row in rows for column in row}
     stated = {s for i in service["intents"] for s in (*i["required_slots"], *i["optional_slots"])}
-    name = _name_column(service, columns, train)
+    name = _name_column(service, rows, train)
     slots = []
     for described in service["slots"]:
         slot = _slot(described, table if described["name"] in columns else None, stated)
@@ -46,7 +46,11 @@ def service_domain(
             # States hold the user's own word for an open slot, so each is a value in its own right.
             synonyms = _synonyms(slot.name, rows, train)
             said = tuple(word for words in synonyms.values() for word in words)
-            slot = evolve(slot, synonyms=synonyms, values=said if slot.open else slot.values)
+            # What a word means may be in no recorded result, or the slot in no table.
+            known = {key(v) for v in (*slot.values, *(row.get(slot.name, "") for row in rows))}
+            meant = tuple(value for value in synonyms if key(value) not in known)
+            values = (*(said if slot.open else slot.values), *meant)
+            slot = evolve(slot, synonyms=synonyms, values=values)
         slots.append(slot)
     slots.sort(key=lambda slot: slot.table is None)
     noun = name.removesuffix("_name") if name.endswith("_name") else "option"
@@ -62,15 +66,20 @@ def _frames(records: list[Any], speaker: str) -> Iterator[dict[str, Any]]:
         yield from (m["frames"][0] for m in record["turns"] if m["speaker"] == speaker)
 
 
-def _name_column(service: dict[str, Any], columns: set[str], train: list[Any]) -> str:
-    """The column that the system offers most, preferring one that is called a name."""
+def _name_column(service: dict[str, Any], rows: list[Row], train: list[Any]) -> str:
+    """The column of words that the system offers most, preferring one that is called a name.
+
+    It is empty where the system offers only times and amounts, as for buses.
+    """
     offers = Counter(
         action["slot"]
         for frame in _frames(train, "SYSTEM")
         for action in frame["actions"]
         if action["act"] == "OFFER"
     )
-    free = [s["name"] for s in service["slots"] if s["name"] in columns and not s["is_categorical"]]
+    worded = {column for row in rows for column, cell in row.items() if any(map(str.isalpha, cell))}
+    free = [s["name"] for s in service["slots"] if s["name"] in worded and not s["is_categorical"]]
+    free = [column for column in free if offers[column] or not offers]
     return max(free, key=lambda c: (c.endswith(("name", "title")), offers[c]), default="")
 
 

@@ -10,6 +10,15 @@ from mossfw import JSON_SUFFIXES, DataError, Dialog, DialogTurn, squash
 _SECRET = {"private", "internal", "note", "privatenote", "internalnote", "whisper", "hidden"}
 _OPEN = {"public", "visible", "visibletocustomer", "customervisible"}
 _KINDS = {"visibility", "type", "messagetype", "kind", "parttype", "commenttype", "eventtype"}
+_USER_INTENTS = {
+    "negate": "deny",
+    "negate_intent": "deny",
+    "affirm_intent": "affirm",
+    "request_alts": "alternative",
+    "thank": "thanks",
+    "thank_you": "thanks",
+    "goodbye": "bye",
+}
 
 
 def json_with_key(path: Path, name: str) -> bool:
@@ -32,6 +41,11 @@ def expecting(path: Path, form: str) -> Iterator[None]:
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(f"{path} is not in {form}: {fault}.") from error
+
+
+def user_intent(name: str) -> str:
+    """A published corpus's intent under the name that the rules know it by."""
+    return _USER_INTENTS.get(name.lower(), name.lower())
 
 
 def is_private(field: str, value: object) -> bool:
