@@ -158,6 +158,8 @@ def test_one_shared_word_is_not_enough_in_a_tiny_faq(bundle, tmp_path):
 def test_a_faq_alone_keeps_the_courtesies(alone):
     wanted = {"hello": "greet", "/greet": "greet", "help": "help", "thanks": "welcome"}
     wanted |= {"goodbye": "bye", "let me talk to a human": "handoff"}
+    wanted |= {"can you put me through to a real person please": "handoff"}
+    wanted |= {"great, thank you so much for that": "welcome", "what can you help me with?": "help"}
     turns = {message: say(alone, message) for message in wanted}
     assert {message: intents(turn)[0] for message, turn in turns.items()} == wanted
     assert not any("option" in turn.text or "looking" in turn.text for turn in turns.values())
