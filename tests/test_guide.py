@@ -38,7 +38,14 @@ def chat(followed):
 
 
 def test_a_new_row_and_brand_are_understood_without_training(followed):
-    assert "Fenwick Gale 14" in followed[1][4]
+    assert "Fenwick Gale 14" in followed[1][5]
+
+
+def test_each_transcript_is_what_the_commands_print(followed):
+    replies = re.findall(r"(?m)^bot> (.+)", (DOCS / "guide.md").read_text())
+    printed = "\n".join(followed[1])
+    # Only the miss before the synonym is taught has no command.
+    assert [reply for reply in replies if reply not in printed] == replies[3:4]
 
 
 def test_a_synonym_of_ones_own_is_understood(followed):

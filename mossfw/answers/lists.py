@@ -69,8 +69,8 @@ def values(frame: Frame, found: Found) -> Proposal | None:
     knowledge = frame.knowledge
     # After "Hondas", "what brands do you have?" asks for the others too.
     given = {item.get("slot") for item in frame.values["user_act"] if "value" in item}
-    if slot.name in found.constraints and slot.name not in given:
-        rest = unordered({s: v for s, v in found.constraints.items() if s != slot.name})
+    rest = unordered({s: v for s, v in found.constraints.items() if s != slot.name or s in given})
+    if not found.named:
         found = evolve(found, constraints=rest, rows=found.table.filter(rest))
     counts = Counter(item for row in found.rows for item in cell_items(row.get(slot.column)))
     if not counts:
