@@ -17,7 +17,7 @@ from mossfw.linking.roles import settle_roles
 from mossfw.linking.signs import settle_signs
 from mossfw.schema.dialog import Act
 
-_SHORT_ANSWER = 6
+_SHORT_ANSWER, _MOST_AMOUNTS = 6, 40
 
 
 class Linker:
@@ -36,6 +36,8 @@ class Linker:
         `readings` are the items between which the bot has just asked the user to choose.
         """
         message = self.message(text)
+        if len(message.amounts) > _MOST_AMOUNTS:
+            return [{"intent": "unclear"}], 0.5
         if chosen := _chosen(message, readings):
             return [chosen | {"intent": "inform"}], 0.9
         if own := self._phrasings.intent(message):

@@ -138,12 +138,17 @@ def _by_another_column(message: Message, places: list[int], setting: Setting) ->
     found = [
         match
         for match in message.matches(places)
-        if match.kind > PROSE and profile.columns[match.slot].slot.table == setting.table
+        if match.kind > PROSE
+        and match.rows
+        and profile.columns[match.slot].slot.table == setting.table
     ]
     best = max(found, key=lambda match: match.kind, default=None)
     if slot is None or best is None or best.rows > _FEW_ROWS:
         return None
-    table, row = profile.knowledge.tables[slot.table or ""], best.cells[0].rows[0]
+    table, row = (
+        profile.knowledge.tables[slot.table or ""],
+        min(row for cell in best.cells for row in cell.rows),
+    )
     if len(table.cells.texts(best.slot)) < _VARIED * len(table.rows):
         return None
     key = table.key_of(row)
