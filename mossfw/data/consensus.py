@@ -17,10 +17,13 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.grounding import completed, violation
 from mossfw.dialog.templates import COUNT, Template, statements, templates
 from mossfw.pipeline.frame import Frame
+from mossfw.text.tokens import tokenize
 
 # Longer matches are rarer, so one more of them moves BLEU further.
 _ORDER_WEIGHTS = (0.1, 0.5, 1.4, 3.2)
 _MOST_CANDIDATES, _TRIED, _SAMPLED_TURNS = 3000, 400, 600
+# Each situation is compared with those of this many turns at most, which keeps the work linear.
+_MOST_EVIDENCE = 2500
 # How far apart a difference in each kind of feature puts two situations.
 _DISTANCE = {
     "none": 20.0,
@@ -62,7 +65,8 @@ def _features(frame: Frame) -> Features:
     elif found:
         features |= {("count", n) for n in (1, 3) if found.count > n}
         features |= {("told", flag) for flag in ("told", "changed") if getattr(found, flag)}
-    features |= {("slot", slot) for slot in frame.state}
+    own = frame.state if not found or len(frame.knowledge.tables) == 1 else found.table.slots
+    features |= {("slot", slot) for slot in frame.state if slot in own}
     features |= {("slot", (slot,)) for slot in (found.constraints if found else ())}
     return frozenset(features)
 
@@ -71,6 +75,10 @@ def _act(item: Labelled) -> Hashable:
     """The labelled act without its values, or None."""
     act = item.turn.labels.get("system_act")
     return None if act is None else tuple((part["intent"], part.get("slot")) for part in act)
+
+
+def _table(item: Labelled) -> str | None:
+    return item.frame.found.table.name if item.frame.found else None
 
 
 class _Pool:
@@ -98,6 +106,30 @@ class _Pool:
         return [self.candidates[i] for i in np.argsort(-gains, kind="stable")[:_TRIED]]
 
 
+class _Situations:
+    """Recorded turns with no labelled act, grouped by their features."""
+
+    def __init__(self, turns: list[Labelled]) -> None:
+        if len(turns) > _MOST_EVIDENCE:
+            turns = random.Random(0).sample(turns, _MOST_EVIDENCE)
+        self.groups: dict[Features, list[Labelled]] = {}
+        for item in turns:
+            self.groups.setdefault(_features(item.frame), []).append(item)
+        named = dict.fromkeys(f for features in self.groups for f in sorted(features, key=repr))
+        self._places = {feature: place for place, feature in enumerate(named)}
+        self._vectors = np.array([self._vector(features) for features in self.groups])
+
+    def _vector(self, features: Features) -> np.ndarray:
+        vector = np.zeros(len(self._places), dtype=np.float32)
+        for feature in features & self._places.keys():
+            vector[self._places[feature]] = _DISTANCE[feature[0]]
+        return vector
+
+    def likeness(self, features: Features) -> np.ndarray:
+        """For each group: 1 if it has the same features, and less the more they differ."""
+        return np.exp(-np.abs(self._vectors - self._vector(features)).sum(1).astype(float))
+
+
 class Consensus:
     def __init__(
         self, turns: Sequence[Labelled], knowledge: Knowledge, words: Collection[str]
@@ -107,31 +139,27 @@ class Consensus:
         turns = [
             item
             for item in turns
-            if item.recorded and {"state", "system_act"} <= item.frame.values.keys()
+            if item.recorded
+            and {"state", "system_act"} <= item.frame.values.keys()
+            and not is_action_turn(item)
         ]
         by_act: dict[Hashable, list[Labelled]] = {}
-        by_situation: dict[Features, list[Labelled]] = {}
+        by_table: dict[str | None, list[Labelled]] = {}
         for item in turns:
             if (act := _act(item)) is None:
-                by_situation.setdefault(_features(item.frame), []).append(item)
+                by_table.setdefault(_table(item), []).append(item)
             else:
                 by_act.setdefault(act, []).append(item)
-        self._pools = {act: self._pool([group], spliced=False) for act, group in by_act.items()}
-        self._pools[None] = self._pool(list(by_situation.values()), bool(knowledge.tables))
-        named = dict.fromkeys(f for features in by_situation for f in sorted(features, key=repr))
-        self._places = {feature: place for place, feature in enumerate(named)}
-        self._situations = np.array([self._vector(features) for features in by_situation])
+        self._pools = {act: self._pool([group], None) for act, group in by_act.items()}
+        self._situations = {table: _Situations(group) for table, group in by_table.items()}
+        for table, situations in self._situations.items():
+            self._pools[table] = self._pool(list(situations.groups.values()), table)
         self._ranked: dict[Hashable, list[Template]] = {}
         self._token_cost = 1.0
         self._fit_length(random.Random(0).sample(turns, min(len(turns), _SAMPLED_TURNS)))
 
-    def _vector(self, features: Features) -> np.ndarray:
-        vector = np.zeros(len(self._places), dtype=np.float32)
-        for feature in features & self._places.keys():
-            vector[self._places[feature]] = _DISTANCE[feature[0]]
-        return vector
-
-    def _pool(self, groups: list[list[Labelled]], spliced: bool) -> _Pool | None:
+    def _pool(self, groups: list[list[Labelled]], table: str | None) -> _Pool | None:
+        """With a table, the groups are situations in a search of it. Else they are acts."""
         parse = templates(self._knowledge).of_tokens
         usable = dict.fromkeys(
             tuple(reply.tokens)
@@ -144,7 +172,7 @@ class Consensus:
         )
         sampled = random.Random(0).sample(list(usable), min(len(usable), _MOST_CANDIDATES))
         parsed = [template for template in map(parse, sampled) if not template.broken]
-        if spliced:
+        if table:
             # What a reply states is also a candidate without its question, or with the usual one.
             stated = [tokens for template in parsed if (tokens := statements(template))]
             endings = Counter(
@@ -152,6 +180,7 @@ class Consensus:
             )
             for ending in ((), *(ending for ending, _ in endings.most_common(1))):
                 parsed += [parse(tokens + ending) for tokens in stated]
+            parsed = [t for t in parsed if _keeps_to_the_search(t, table, self._knowledge)]
         candidates = list({template.tokens: template for template in parsed}.values())
         return _Pool(candidates, groups) if candidates else None
 
@@ -171,12 +200,11 @@ class Consensus:
         frame, act = item.frame, _act(item)
         if self._knowledge.domain.lacks_its_table:
             return None
-        situation = _features(frame) if act is None else act
+        situation = (_table(item), _features(frame)) if act is None else act
         if situation not in self._ranked:
-            pool, likeness = self._pools.get(act), np.ones(1)
+            pool, likeness = self._pools.get(_table(item) if act is None else act), np.ones(1)
             if pool and act is None:
-                distance = np.abs(self._situations - self._vector(_features(frame))).sum(1)
-                likeness = np.exp(-distance.astype(float))
+                likeness = self._situations[_table(item)].likeness(_features(frame))
             known = pool is not None and likeness @ pool.sizes >= _ENOUGH_EVIDENCE
             self._ranked[situation] = (
                 pool.ranked(likeness, self._token_cost) if pool and known else []
@@ -185,6 +213,24 @@ class Consensus:
             t for t in self._ranked[situation] if not violation(t, frame) and _serves(t, frame)
         )
         return next(fitting, None)
+
+
+def is_action_turn(item: Labelled) -> bool:
+    """Whether an action words this turn's reply, so that the agent's own is no model for one."""
+    proposal = item.frame.proposal
+    return proposal.act is not None and "task" in proposal.fillers and _act(item) is None
+
+
+def _keeps_to_the_search(template: Template, table: str, knowledge: Knowledge) -> bool:
+    """Whether a reply is about one table, and neither offers nor claims an action."""
+    if any(slot.table != table for slot in template.told):
+        return False
+    if template.asked and all(slot.table != table for slot in template.asked):
+        return False
+    labels = (tokenize(action.label) for action in knowledge.domain.actions)
+    verbs = tuple(words[0] for words in labels if words)
+    claims = verbs and knowledge.has_cue("status", template.tokens)
+    return not (claims or any(token.startswith(verbs) for token in template.tokens))
 
 
 def _closes(template: Template, knowledge: Knowledge) -> bool:

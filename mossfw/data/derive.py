@@ -178,7 +178,10 @@ def system_act(template: Template, frame: Frame) -> Act:
             act.append({"intent": "count"})
         act += [{"intent": "offer" if s.kind == "name" else "inform", "slot": s.name} for s in told]
     asking = "relax" if act[:1] and act[0]["intent"] == "nooffer" else "request"
-    act += [{"intent": asking, "slot": slot.name} for slot in template.asked if slot.searchable]
+    # "Which area?" names a slot of every table that has one.
+    own = [slot for slot in template.asked if found and slot.table == found.table.name]
+    asked = own if own and len(frame.knowledge.tables) > 1 else template.asked
+    act += [{"intent": asking, "slot": slot.name} for slot in asked if slot.searchable]
     if template.has_question and not (act and act[-1]["intent"] == asking):
         act.append({"intent": "reqmore"})
     if "bye" in template.cues:

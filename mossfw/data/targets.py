@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mossfw.data.consensus import Consensus
+from mossfw.data.consensus import Consensus, is_action_turn
 from mossfw.data.derive import Labelled, system_act
 from mossfw.dialog.compose import compose
 from mossfw.dialog.grounding import violation
@@ -69,7 +69,7 @@ def target_reply(item: Labelled, consensus: Consensus | None, simulated: bool) -
     frame, has_act = item.frame, "system_act" in item.turn.labels
     if not {"state", "system_act"} <= frame.values.keys() or item.recorded is None:
         return
-    if simulated and fix_act(frame).value is not None:
+    if is_action_turn(item) or (simulated and fix_act(frame).value is not None):
         untarget(item)
         return
     template = consensus.reply(item) if consensus else None

@@ -9,6 +9,7 @@ from mossfw.dialog.templates import COUNT, templates
 from mossfw.pipeline.frame import Frame, InputToken
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items
+from mossfw.text.lexicon import Mention
 from mossfw.text.tokens import key, tokenize
 
 # Long cells, such as addresses, are also found by their first words.
@@ -75,6 +76,7 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
     found = knowledge.lexicon.find(words, list(map(knowledge.lexicon.respell, words)))
     mentions = {mention.start: mention for mention in found if mention.value}
     spans: list[tuple[str, str | None]] = []
+    doubtful: dict[int, list[Slot]] = {}
     exact, start = True, 0
     while start < len(words):
         mention, cell = mentions.get(start), cells.longest(words, start)
@@ -83,8 +85,10 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
             inside = words[start : cell[0]]
             closes = inside.count("(") > inside.count(")") and words[cell[0] : cell[0] + 1] == [")"]
             start = cell[0] + closes
-        elif mention and _is_meant(mention.value, mention.slots[0], frame):
-            slot = _likeliest([knowledge.domain.slot[name] for name in mention.slots], frame)
+        elif mention and (slots := _meant(mention, found, frame)):
+            slot = _likeliest(slots, frame)
+            if len(twins := [s for s in slots if (s.table, s.kind) == (slot.table, slot.kind)]) > 1:
+                doubtful |= {len(spans): twins} if slot.table else {}
             spans.append((slot.token, mention.value))
             exact &= mention.exact or slot.kind == "name"
             start = mention.end
@@ -92,6 +96,10 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
             spans.append((words[start], None))
             start += 1
     row, focus = _row_named(spans, frame)
+    for place, twins in doubtful.items():
+        holder = _holder(twins, spans[place][1] or "", row or {})
+        spans[place] = (holder.token, spans[place][1]) if holder else spans[place]
+        exact &= holder is not None
     if knowledge.tables:
         spans = _with_numbers(spans, row, frame)
     template = templates(knowledge).of_tokens(tuple(token for token, _ in spans))
@@ -100,6 +108,24 @@ def delexicalize(text: str, frame: Frame) -> Recorded:
     inputs = reply_inputs(template, values, knowledge)
     tokens = _without_repeats([token for token, _ in spans], frame)
     return Recorded(tokens, inputs, exact, {"focus": focus} if focus else {})
+
+
+def _meant(mention: Mention, mentions: list[Mention], frame: Frame) -> list[Slot]:
+    """The slots that a mention may be a value of.
+
+    A number that several slots take is one's only before a word for it: "4 stars", not "4 hotels".
+    """
+    names = mention.slots
+    if len(names) > 1 and mention.value.isdigit():
+        after = (m for m in mentions if not m.value and 0 <= m.start - mention.end <= 1)
+        names = tuple(name for other in after for name in other.slots if name in names)
+    is_meant = names and _is_meant(mention.value, names[0], frame)
+    return [frame.knowledge.domain.slot[name] for name in names] if is_meant else []
+
+
+def _holder(slots: list[Slot], value: str, row: Row) -> Slot | None:
+    """Which of columns that share values, as origin and destination do, has it in the row."""
+    return next((slot for slot in slots if key(str(row.get(slot.column))) == value), None)
 
 
 def _is_meant(value: str, first_slot: str, frame: Frame) -> bool:

@@ -169,10 +169,19 @@ def violation(template: Template, frame: Frame) -> str | None:
     busy = found.changed or bool(frame.requests)
     if "bye" in template.cues and (busy or not _leaving(frame)):
         return "it ends a conversation that the user has not ended"
-    if any(slot.table != found.table.name for slot in template.told):
+    if any(slot.table != found.table.name for slot in template.told) or (
+        len(frame.knowledge.tables) > 1 and _names_another_table(template, frame, found)
+    ):
         return "it speaks of another table"
     reasons = _with_rows if found.count else _without_rows
     return next(reasons(template, frame, found, busy), None)
+
+
+def _names_another_table(template: Template, frame: Frame, found: Found) -> bool:
+    """Whether it has the noun of other tables only, as "there are <count> trains" may."""
+    specs = frame.knowledge.domain.tables
+    named = {spec.name for spec in specs if {spec.noun, spec.plural} & {*template.tokens}}
+    return bool(named) and found.table.name not in named
 
 
 def _leaving(frame: Frame) -> bool:

@@ -112,10 +112,19 @@ def offer(frame: Frame, found: Found) -> Act:
     ranked = sorted(columns, key=lambda s: (s.name not in found.constraints, s.kind != "number"))
     shown = ranked[: len(found.constraints) if frame.requests else max(4, len(found.constraints))]
     act: Act = [{"intent": "offer", "slot": name.name} if name else {"intent": "offer"}]
+    shown += (times := _times(found))
+    columns += times
     if found.named and not found.changed:
         shown = []
+    shown = [slot for slot in shown if slot.name not in frame.requests]
     act += [{"intent": "inform", "slot": slot.name} for slot in columns if slot in shown]
     return act + [item for item in answers(frame) if not name or item["slot"] != name.name]
+
+
+def _times(found: Found) -> list[Slot]:
+    """A timetable's times, without which an offer of one of its rows says nothing."""
+    row, slots = found.row or {}, found.table.slots.values()
+    return [s for s in slots if s.kind == "time" and s.searchable and row.get(s.column)]
 
 
 def answers(frame: Frame) -> Act:
@@ -133,7 +142,8 @@ def answers(frame: Frame) -> Act:
 def _worth_asking(frame: Frame, found: Found, rng: Random | None) -> Slot | None:
     columns = found.table.slots.values()
     answered = sum(slot.name in frame.state for slot in columns)
-    wide = found.count > _MANY_MATCHES and answered <= _FEW_CONSTRAINTS
+    # Any restaurant may do, but not a train on just any day or route.
+    wide = found.count > _MANY_MATCHES and (answered <= _FEW_CONSTRAINTS or bool(_times(found)))
     if not wide and not (rng and found.count > 1 and rng.random() < 0.3):
         return None
     free = [s for s in columns if s.searchable and s.kind == "choice" and s.name not in frame.state]

@@ -5,7 +5,8 @@ from typing import Any
 
 from mossfw.db.table import Selection, Table
 from mossfw.pipeline.frame import Found, Frame, Output
-from mossfw.schema.values import DONTCARE, State
+from mossfw.schema.domain import ActionSpec, Slot
+from mossfw.schema.values import DONTCARE, State, clauses
 
 # How many offers "another one" remembers, which bounds a conversation's size.
 _REMEMBERED = 200
@@ -56,7 +57,7 @@ def look_up(frame: Frame) -> Output:
             rows = rows.without([*old["offered"], *fits])
             found.exhausted = not rows
         stays = fits and (found.exhausted or not (another or best))
-        (found.key,) = fits if stays else best_first(rows, constraints).limit(1).keys()
+        (found.key,) = fits if stays else _nearest_first(rows, constraints).limit(1).keys()
         found.row = table.get(found.key)
         # An unknown word may name something that the table lacks, so "it" must be spelled out.
         found.told = found.key == held and not (frame.requests and frame.has_unknown_word)
@@ -125,6 +126,14 @@ def best_first(rows: Selection, constraints: State) -> Selection:
     return rows
 
 
+def _nearest_first(rows: Selection, constraints: State) -> Selection:
+    """As `best_first`, and else by nearness to a time: to arrive by 18:00 is not to at dawn."""
+    for name, value in constraints.items():
+        if rows.table.slots[name].kind == "time" and len(edges := clauses(value)) == 1:
+            rows = rows.order(name, "max" in edges) if edges <= {"min", "max"} else rows
+    return best_first(rows, constraints)
+
+
 def _constraints(table: Table, state: State, frame: Frame) -> State:
     constraints = table.constraints(state)
     slot = frame.knowledge.domain.name_slot.get(table.name)
@@ -153,11 +162,24 @@ def _active_table(frame: Frame) -> Table:
         old = frame.previous_state
         touched = [slot for slot, value in frame.state.items() if old.get(slot) != value]
         touched.sort(key=lambda name: name in slots and slots[name].kind == "name")
-        spoken = [item.get("slot") for item in frame.values.get("user_act", ())]
-        for name in (*frame.requests, *touched, *spoken):
+        act = frame.values.get("user_act", ())
+        sought = [item.get("slot") for item in act if item["intent"] == "find"]
+        # To book a room, or to give its number of nights, is to speak of the hotels.
+        acted_on = [
+            name
+            for action in frame.knowledge.domain.actions
+            if action.name in frame.intents or not set(touched).isdisjoint(_own(action, slots))
+            for name in action.slots
+        ]
+        spoken = [item.get("slot") for item in act]
+        for name in (*frame.requests, *sought, *acted_on, *touched, *spoken):
             if name in slots and (table := slots[name].table):
                 return tables[table]
     return tables.get(frame.memory.get("table", "")) or next(iter(tables.values()))
+
+
+def _own(action: ActionSpec, slots: Mapping[str, Slot]) -> list[str]:
+    return [name for name in action.slots if slots[name].table is None]
 
 
 def relaxable(found: Found, frame: Frame) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from attrs import frozen
 
 from mossfw.db.knowledge import Knowledge
+from mossfw.pipeline.codecs.units import unit_sizes
 from mossfw.pipeline.frame import PAD, word_mark
 from mossfw.schema.domain import Slot
 from mossfw.text.tokens import SENTENCE_ENDS, join, tokenize
@@ -139,6 +140,7 @@ class Templates:
                 literal = True
             elif token[0] in "<>[]" and token not in self._holders:
                 broken = True
+        broken |= any(map(self._is_misfit, tokens, tokens[1:]))
         mentions = knowledge.lexicon.find(tokens, tuple(map(knowledge.lexicon.respell, tokens)))
         marks = [PAD] * len(tokens)
         for start, end, value, names, _ in mentions:
@@ -152,6 +154,13 @@ class Templates:
                 (asked if question else spoken).extend(named)
         cues = [] if question else knowledge.cues_in(_CUES, tokens)
         return _Sentence(marks, told, listed, asked, spoken, cues, literal, broken)
+
+    def _is_misfit(self, token: str, following: str) -> bool:
+        """Whether a time or a date is given as a sum or a quantity: "[leaves] pounds"."""
+        slot = self._slots.get(token)
+        if not slot or slot.kind not in ("time", "date"):
+            return False
+        return len(following) > 2 and bool(unit_sizes([following], self._knowledge.language))
 
 
 def templates(knowledge: Knowledge) -> Templates:

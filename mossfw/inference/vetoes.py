@@ -3,7 +3,7 @@
 from mossfw.pipeline.codecs.state import CLEAR
 from mossfw.pipeline.frame import Frame, value_mark, word_mark
 from mossfw.schema.values import DONTCARE, State
-from mossfw.text.tokens import SENTENCE_ENDS
+from mossfw.text.tokens import SENTENCE_ENDS, key
 
 
 def vetted(frame: Frame, tokens: list[str]) -> dict[str, State | list[str]]:
@@ -14,7 +14,47 @@ def vetted(frame: Frame, tokens: list[str]) -> dict[str, State | list[str]]:
     if frame.knowledge.features.edits and CLEAR not in tokens:
         dropped = (slot for slot in old if state.get(slot) == DONTCARE != old[slot])
         state = state | {slot: old[slot] for slot in dropped if _is_shrug(slot, frame)}
+    if frame.requests and len(frame.knowledge.tables) > 1 and frame.knowledge.features.constrain:
+        return {"state": state, "requests": _of_the_row_meant(frame)}
     return {"state": state}
+
+
+def _of_the_row_meant(frame: Frame) -> list[str]:
+    """The requests, moved to the one earlier row that the message points to: "the hotel's phone".
+
+    A decoder leans to the table in hand, and another row's answer would look just as right.
+    """
+    knowledge, old = frame.knowledge, frame.previous_state
+    pointed = [table for table in frame.memory.get("focus", {}) if _points_to(table, frame)]
+    slots = knowledge.domain.slot
+    changed = (slots[name] for name, value in frame.state.items() if old.get(name) != value)
+    searched = {slot.table for slot in changed if slot.kind != "name"}
+    named = {slots[m.slots[0]].table for m in frame.mentions if slots[m.slots[0]].kind == "name"}
+    if len(pointed) != 1 or (searched | named) - {pointed[0], None}:
+        return frame.requests
+    own = {slot.column: slot.name for slot in knowledge.domain.columns(pointed[0])}
+    return list(dict.fromkeys(own.get(slots[name].column, name) for name in frame.requests))
+
+
+def _points_to(name: str, frame: Frame) -> bool:
+    """Whether "the" stands before a table's noun, or before a value of its row that no other
+    table has: "the college"."""
+    knowledge, words = frame.knowledge, frame.words
+    articles = knowledge.language.get("spelling", {}).get("articles", ())
+    table = knowledge.tables.get(name)
+    if table is None or not articles:
+        return False
+    row = table.get(frame.memory["focus"][name]["key"]) or {}
+    noun = next(spec.noun for spec in knowledge.domain.tables if spec.name == name)
+    for place in (place for place, word in enumerate(words) if word in articles):
+        for size in (1, 2):
+            said = " ".join(words[place + 1 : place + 1 + size]).removesuffix("'s")
+            value, owners = knowledge.lexicon.phrases.get(said, ("", ()))
+            cells = (row.get(table.slots[o].column) for o in owners if o in table.slots)
+            is_own = all(o in table.slots for o in owners) and value in map(key, map(str, cells))
+            if said == noun or (value and is_own):
+                return True
+    return False
 
 
 def _is_shrug(slot: str, frame: Frame) -> bool:

@@ -137,16 +137,18 @@ class Speaker:
         act = _items([voice.indifference() for voice in voices])
         return Said(self._say("indifferent", words=self._words(voices, "either")), act)
 
-    def ask(self, voices: Sequence[Voice], about: Constraint | None = None) -> Said:
-        """Questions on the row in hand, or on the row that `about` names."""
-        name = about.holes["value"] if about else ""
+    def ask(
+        self, voices: Sequence[Voice], about: Constraint | None = None, called: str = ""
+    ) -> Said:
+        """Questions on the row in hand, the one that `about` names, or one `called` by its noun."""
+        name = about.holes["value"] if about else called
         act = _items([about] if about else []) + _requests(voices)
         listed = [voice for voice in voices if voice.slot.kind != "flag"]
         if len(listed) < 3 and self._rng.random() < (0.5 if len(listed) == 1 else 0.12):
             listed = []
         texts = [self._question(voice, name) for voice in voices if voice not in listed]
         if listed:
-            rule = "ask_of" if about else "ask"
+            rule = "ask_of" if name else "ask"
             texts.insert(0, self._say(rule, words=self._words(listed, "both"), name=name))
         text = self._list(texts, "questions")
         if name not in text:

@@ -23,10 +23,12 @@ class UserActions:
         self.action: ActionSpec | None = None
         self.prompted: list[Voice] = []
         """The slots that the bot has just asked for, or suggested relaxing."""
+        self._earlier: list[Topic] = []
+        """The tables that the user has searched and left."""
         self._choose_topic()
 
-    def _choose_topic(self) -> None:
-        self.topic = self._rng.choice(self._topics)
+    def _choose_topic(self, among: Sequence[Topic] = ()) -> None:
+        self.topic = self._rng.choice(among or self._topics)
         self.speaker = Speaker(self.topic.grammar, self._rng)
         self._row: Row = self._rng.choice(self.topic.rows) if self.topic.rows else {}
         # With several tables, a sentence without the noun means nothing until one has had it.
@@ -86,12 +88,34 @@ class UserActions:
     def switch(self) -> Said | None:
         if len(self._topics) == 1 or self.action:
             return None
+        earlier = [topic for topic in self._earlier if topic is not self.topic]
+        if self.topic.table and any(voice.slot.name in self.state for voice in self.topic.wanted):
+            self._earlier.append(self.topic)
+        if earlier and self._chance(0.4):
+            return self._look_back(earlier)
         self._choose_topic()
-        said = self.search()
+        said = (self._chance(0.25) and self._find_table()) or self.search()
         return said and self.speaker.wrap("switch", said)
 
+    def _look_back(self, earlier: Sequence[Topic]) -> Said:
+        """A question about an earlier table's row, which its noun alone points to."""
+        self._choose_topic(earlier)
+        self._introduced = True
+        called = f"the {self.topic.grammar.say('noun', self._rng)}"
+        return self.speaker.ask(self._some(self.topic.asked, (1, 1, 2)), called=called)
+
     def find(self) -> Said | None:
-        return self.speaker.intent("find") if self.topic.wanted else None
+        return self._find_table() or (self.speaker.intent("find") if self.topic.wanted else None)
+
+    def _find_table(self) -> Said | None:
+        """Among several tables, a wish for one's noun: its act names the table by a slot."""
+        if len(self._domain.tables) < 2 or not (self.topic.name and self.topic.wanted):
+            return None
+        noun = next(spec.noun for spec in self._domain.tables if spec.name == self.topic.table)
+        texts = (self.speaker.intent("find").text for _ in range(20))
+        text = next((text for text in texts if noun in text), None)
+        self._introduced |= text is not None
+        return Said(text, [{"intent": "find", "slot": self.topic.name.slot.name}]) if text else None
 
     def refine(self) -> Said | None:
         voices = self._some([v for v in self.topic.wanted if v.slot.name not in self.state], (1,))
@@ -220,7 +244,7 @@ class UserActions:
 
     def restart(self) -> Said:
         said = self.speaker.intent("restart")
-        self.state, self.action = {}, None
+        self.state, self.action, self._earlier = {}, None, []
         self._choose_topic()
         fresh = self.search() if self._chance(0.35) else None
         return said + fresh if fresh else said

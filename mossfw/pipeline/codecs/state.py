@@ -8,6 +8,7 @@ from mossfw.pipeline.codecs.values import read_value, write_value
 from mossfw.pipeline.frame import PAD, Frame, InputToken, Output, plain
 from mossfw.schema.domain import Domain, Slot
 from mossfw.schema.values import State, Value, is_value, merge, normal, strings
+from mossfw.text.lexicon import Mention
 from mossfw.text.tokens import key
 
 REQUEST, UNSET, CLEAR, NEXT = "<request>", "<unset>", "<clear>", "<next>"
@@ -36,8 +37,9 @@ class Belief(Compound):
             bare = _self_evident(value, frame)
             tokens = [token for slot in bare for token in write_value(value[slot], frame)]
             value = {slot: held for slot, held in value.items() if slot not in bare}
-        said = {mention.value for mention in frame.mentions}
         informed = {i.get("slot") for i in frame.values.get("user_act", ()) if "value" in i}
+        # "For 2 people" does not say again that the hotel has 2 stars.
+        said = {m.value for m in frame.mentions if not _is_shared(m, frame)}
         agreed = "affirm" in frame.intents
         read_back = {position[0] for position in frame.previous.reply} if agreed else set()
         for slot in frame.knowledge.domain.slots:
@@ -148,6 +150,13 @@ def _edit(
         if isinstance(value, dict) and "pick" in value:
             state.pop(slot.name, None)  # The last superlative in the state counts.
         state[slot.name] = merged
+
+
+def _is_shared(mention: Mention, frame: Frame) -> bool:
+    """Whether, among several tables, a value may be of several slots and is no name."""
+    slots = frame.knowledge.domain.slot
+    several = len(mention.slots) > 1 and len(frame.knowledge.tables) > 1
+    return several and all(slots[name].kind != "name" for name in mention.slots)
 
 
 def _self_evident(state: State, frame: Frame) -> list[str]:

@@ -22,10 +22,10 @@ def in_own_unit(
 ) -> float | Foreign:
     """The number at some words, for a column's display: `2k` is 2000, and `900 g` is 0.9 kg."""
     start, end = place.start, place.stop
-    if factor := _sizes(words[end : end + 1], language).get(_TIMES):
+    if factor := unit_sizes(words[end : end + 1], language).get(_TIMES):
         number, end = number * factor, end + 1
     end += 2 * _opens_range(words, start, end, language)
-    if said := _sizes(words[end : end + 1], language):
+    if said := unit_sizes(words[end : end + 1], language):
         end += 1
     elif start and (said := _currencies(words[start - 1 : start], language)):
         belongs_to_another = start > 1 and words[start - 2][0].isdigit()
@@ -33,7 +33,7 @@ def in_own_unit(
     elif (pair := words[end : end + 2])[1:] and pair[0].isalpha() and pair[1].isalpha():
         said, end = _currencies(pair[1:], language), end + 2  # "1400 Indian rupees".
     sign, _, suffix = display.partition("{value}")
-    own = _currencies(tokenize(sign), language) or _sizes(tokenize(suffix)[:1], language)
+    own = _currencies(tokenize(sign), language) or unit_sizes(tokenize(suffix)[:1], language)
     if said and own and _TIMES not in own and _TIMES not in said:
         shared = next((measure for measure in said if measure in own), None)
         if shared is None:
@@ -58,7 +58,7 @@ def _currencies(words: Sequence[str], language: Language) -> dict[str, float]:
     return {name: 1 for name, signs in known.items() if not forms.isdisjoint(signs)}
 
 
-def _sizes(words: Sequence[str], language: Language) -> dict[str, float]:
+def unit_sizes(words: Sequence[str], language: Language) -> dict[str, float]:
     """The size of a unit in each thing that it can measure: a pound is a mass and a currency."""
     units = language.get("units", {})
     found = (units.get(word) or units.get(word.removesuffix("s")) for word in words)

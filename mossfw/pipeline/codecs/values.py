@@ -15,6 +15,8 @@ from mossfw.text.tokens import is_unspaced, join, key
 
 _WORDS = {"<dontcare>": DONTCARE, "<lowest>": {"pick": "lowest"}, "<highest>": {"pick": "highest"}}
 _OPERATORS = ("<or>", "<not>", "<all>", "<min>", "<max>")
+# In characters. A held value is one token: copied twice a turn, it would keep doubling.
+_LONGEST_VALUE = 1000
 VALUE_MARKERS = frozenset([*_WORDS, *_OPERATORS])
 
 
@@ -31,8 +33,7 @@ def write_value(value: Value, frame: Frame) -> list[str]:
             tokens += [*_write_string(item, frame), f"<{name}>"]
     for name in ("min", "max"):
         if name in value:
-            typed = (word for word in frame.words if frame.knowledge.number(word) == value[name])
-            tokens += [next(typed, str(value[name])), f"<{name}>"]
+            tokens += [_typed_bound(value[name], frame), f"<{name}>"]
     return tokens
 
 
@@ -90,7 +91,10 @@ def read_value(
         name = operator[1:-1]
         if name in ("min", "max"):
             number = frame.knowledge.number(words[0])
-            if number is not None and (slot is None or slot.kind == "number"):
+            if slot and slot.kind == "time" and slot.table:
+                clock = _clock(" ".join(words), frame)
+                condition |= {name: clock} if clock else {}
+            elif number is not None and (slot is None or slot.kind == "number"):
                 bound = _in_own_unit(number, words[0], slot, frame, companions)
                 condition |= {} if bound is None else {name: bound}
         elif text := _read_string(words, slot, frame, companions):
@@ -99,6 +103,22 @@ def read_value(
     if len(alternatives) == 1 and not condition:
         return alternatives[0]
     return condition or alternatives or None
+
+
+def _clock(said: str, frame: Frame) -> str | None:
+    """A time as a column holds it, `HH:MM`. A timetable's day may run past 24:00."""
+    if re.fullmatch(r"[0-2]\d:[0-5]\d", said):
+        return said
+    time = frame.knowledge.phrases.time(said.split())
+    return f"{time:%H:%M}" if time else None
+
+
+def _typed_bound(bound: float | str, frame: Frame) -> str:
+    """The user's token for a bound, which can be copied, or else the bound's own."""
+    if isinstance(bound, str):
+        times = (m.value for m in frame.mentions if any(map(str.isdigit, m.value)))
+        return next((said for said in times if _clock(said, frame) == bound), bound)
+    return next((word for word in frame.words if frame.knowledge.number(word) == bound), str(bound))
 
 
 def _in_own_unit(
@@ -124,6 +144,8 @@ def _read_string(
     known = knowledge.values[slot.name] if slot else knowledge.spelling
     if folded in known:
         return known[folded]
+    if len(folded) > _LONGEST_VALUE:
+        return None
     if not all(map(_is_content, words)) or not any(map(str.isalnum, folded)):
         return None
     if slot and knowledge.features.constrain:
