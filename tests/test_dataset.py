@@ -17,6 +17,7 @@ from mossfw.pipeline.resolver import resolve
 from mossfw.text.tokens import key, tokenize
 from mossfw.training.augment import Augmenter
 from mossfw.training.dataset import prepare
+from mossfw.training.journal import Journal
 from mossfw.training.loader import Loader
 from mossfw.training.optimizer import Optimizer
 from mossfw.training.recipe import Recipe
@@ -56,7 +57,8 @@ def before_and_after(*more, **settings):
     data, _ = prepared(*more, **settings)
     loader = Loader(data.of("real"), data, Featurizer(data.pipeline.plan, data.vocabulary, {}))
     before, after = (loader.batch(np.arange(loader.count)) for _ in range(2))
-    Augmenter(data.recipe, data.knowledge, data.vocabulary)(after, np.random.default_rng(0))
+    augment = Augmenter(data.recipe, data.knowledge, data.vocabulary, data.pipeline.plan)
+    augment(after, np.random.default_rng(0))
     return data.vocabulary.index, before, after
 
 
@@ -150,8 +152,8 @@ def test_the_kept_weights_are_an_average_that_trails_the_last_ones():
         data.pipeline.plan, data.vocabulary, Sizes(len(data.vocabulary.tokens), 8, 8, 8, 1, 0), {}
     )
     first = network.encoder.mix.weight.detach().clone()
-    trainer = Trainer(network, data)
-    trainer.fit(print)
+    trainer = Trainer(network, data, lambda network: None)
+    trainer.fit(print, Journal())
     kept, last = trainer.best["encoder.mix.weight"], network.encoder.mix.weight
     assert 0 < (kept - last).norm() < (kept - first).norm() < (last - first).norm()
 

@@ -62,7 +62,7 @@ def test_a_chosen_module_displaces_an_automatic_rule():
         ("dst nlg dst", [], "'dst' is listed twice"),
         ("nlu nlg", [], "'nlg' needs 'system_act' or 'state'.* Add one of: .*dpl, dst"),
         ("dst nlg a", [Decoder("a", Field("x"), ("y",))], "'a' needs 'y'.* No installed module"),
-        ("nlu dst", [], "No module writes the response. Add one of: nlg, templates"),
+        ("nlu dst dpl", [], "No module writes the response. Add one of: nlg, templates"),
         ("dst nlg a", [Decoder("a", Field("state"))], "Both 'dst' and 'a' write 'state'"),
         (
             "dst nlg a",

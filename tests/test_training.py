@@ -259,7 +259,7 @@ def test_ctrl_c_leaves_a_usable_run_beside_the_good_one(folder, base):
     [
         (["--plugins", "nlu,dpl,nlg"], "needs 'state'"),
         (["--set", "dropout=2"], "no value for dropout"),
-        (["--preset", "best"], "default, paper"),
+        (["--preset", "best"], "default, large, paper"),
         (["--device", "abacus"], "cannot use the device"),
         (["--data", "missing.jsonl"], "does not exist"),
     ],

@@ -11,7 +11,6 @@ from mossfw.errors import DataError
 from mossfw.schema.dialog import Corpus, Dialog
 from mossfw.schema.domain import Domain, Row, Slot, TableSpec
 from mossfw.sheets.headers import header_words, squash
-from mossfw.text.language import guess_language
 from mossfw.text.tokens import key
 
 
@@ -28,8 +27,9 @@ def complete(corpus: Corpus, name: str) -> Corpus:
 
 def _in_language_of(domain: Domain, dialogs: Sequence[Dialog]) -> Domain:
     """The domain with the dialogs' language, and the order of dates that is customary in it."""
-    turns = (turn for dialog in dialogs for turn in dialog.turns)
-    language = guess_language(text for turn in turns for text in (turn.user, turn.response or ""))
+    from mossfw.data.privacy import dialogs_language  # Not for a chat's start-up.
+
+    language = dialogs_language(dialogs)
     order = "month-day" if language == "zh" else domain.date_order
     return evolve(domain, language=language, date_order=order)
 

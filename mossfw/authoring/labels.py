@@ -7,7 +7,7 @@ from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog, DialogTurn, assign_sp
 from mossfw.schema.domain import Domain
 from mossfw.schema.values import DONTCARE, strings
 from mossfw.sheets.headers import is_verbatim
-from mossfw.text.language import guess_language, load_language
+from mossfw.text.language import load_language
 from mossfw.text.tokens import key
 
 
@@ -46,9 +46,13 @@ def stated_values(
 
 
 def _impersonal(values: list[tuple[str, str]], dialogs: list[Dialog]) -> list[tuple[str, str]]:
-    from mossfw.data.privacy import Privacy, is_personal, texts_of  # Not for a chat's start-up.
+    from mossfw.data.privacy import (  # Not for a chat's start-up.
+        Privacy,
+        dialogs_language,
+        is_personal,
+    )
 
-    language = guess_language(text for dialog in dialogs for text in texts_of(dialog))
+    language = dialogs_language(dialogs)
     privacy = Privacy(dialogs, Domain("", language=language), load_language(language), {})
     return [
         (slot, folded)

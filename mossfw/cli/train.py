@@ -26,7 +26,9 @@ def command(
     ] = None,
     out: Annotated[Path | None, Option(help="The run's folder. Default: runs/DOMAIN.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
-    preset: Annotated[str | None, Option(help="'default', or 'paper' for its settings.")] = None,
+    preset: Annotated[
+        str | None, Option(help="'default', 'large' or 'paper'. By default it follows the corpus.")
+    ] = None,
     fraction: Annotated[
         float, Option(min=0.0, max=1.0, help="The share of training dialogs to use.")
     ] = 1.0,
@@ -70,8 +72,10 @@ def command(
     elif retrain:
         raise BadParameter("--retrain needs --from.")
     else:
-        chosen = recipe.with_settings(recipe.preset(preset or "default"), settings or ())
+        recipe.with_settings(recipe.preset(preset or "default"), settings or ())  # Refuse early.
         corpus = take_fraction(find_corpus(domain, data), fraction, rest, seed)
+        start = recipe.preset(preset or recipe.usual_preset(corpus.dialogs))
+        chosen = recipe.with_settings(start, settings or ())
         modules = [n.strip() for n in plugins.split(",") if n.strip()] if plugins else None
         if preset == "paper":
             modules = modules or list(PAPER_MODULES)
@@ -81,6 +85,8 @@ def command(
         written = train(corpus, target, modules, chosen, seed, device, note)
     report = read_manifest(written).report
     stopped = "Stopped early. " if report.get("interrupted") else ""
+    if stopped and base is None:
+        note("The same command goes on from the last whole epoch.")
     kept = f"epoch {report['best_epoch']}" if "best_epoch" in report else "no network to train"
     kept = kept if report.get("retrained", True) else "no training needed"
     say(f"{stopped}Wrote {written}: {kept}, after {report['seconds']:.0f} s.")

@@ -16,8 +16,8 @@ from mossfw.schema.dialog import CORRECTED, DIALOGS_PER_WORD, Dialog
 from mossfw.schema.domain import Domain
 from mossfw.schema.values import cell_items, strings
 from mossfw.sheets.headers import header_words
-from mossfw.text.language import Language
-from mossfw.text.ordinary import is_name, is_ordinary, language_of, names
+from mossfw.text.language import Language, guess_language
+from mossfw.text.ordinary import is_name, is_ordinary, is_rare, language_of, names
 from mossfw.text.tokens import fold, join, split, tokenize
 
 MASK = "\ufffd"
@@ -28,12 +28,27 @@ _PERSONS |= {"person", "contact", "first", "last", "full", "family", "given", "m
 _PERSONAL = {"surname", "forename", "firstname", "lastname", "fullname", "username", "nickname"}
 _PERSONAL |= {"address", "street", "recipient"}
 _SHORT_ANSWER = 4
+_DIALOGS_PER_USUAL_VALUE = 20
 
 
 def is_personal(slot: str) -> bool:
     """Whether a slot's name says that its values are people's names or addresses."""
     words = set(header_words(slot))
     return bool(words & _PERSONAL) or bool(words and words <= _PERSONS | {"name"})
+
+
+def dialogs_language(dialogs: Sequence[Dialog]) -> str:
+    """The built-in language of some dialogs: the users', where only the agents write English."""
+    turns = [turn for dialog in dialogs for turn in dialog.turns]
+    both = guess_language(text for turn in turns for text in (turn.user, turn.response or ""))
+    users = guess_language(turn.user for turn in turns)
+    # Terse English has few of the words by which `guess_language` knows it.
+    return users if both == "en" != users and _users_language(dialogs) != "en" else both
+
+
+def _users_language(dialogs: Sequence[Dialog]) -> str:
+    said = (turn.user for dialog in dialogs[:500] for turn in dialog.turns)
+    return language_of(word for text in said for word in tokenize(text))
 
 
 def withheld_notice(words: Sequence[str], most: int) -> str:
@@ -92,7 +107,9 @@ class Privacy:
         if self._domain.language in ("en", "zh"):
             return self._domain.language
         said = (text for dialog in self._dialogs[:500] for text in texts_of(dialog))
-        return language_of(word for text in said for word in tokenize(text))
+        code = language_of(word for text in said for word in tokenize(text))
+        # English words are ordinary in any case, so English replies leave the users' language open.
+        return _users_language(self._dialogs) if code == "en" else code
 
     def is_known(self, word: str) -> bool:
         """Whether a token is ordinary language, in the table or domain, or allowed by the owner."""
@@ -104,7 +121,22 @@ class Privacy:
             or word in self._built_in
             or is_ordinary(word, self._code)
             or is_ordinary(word, "en")
+            or word in self._usual_values
         )
+
+    @cached_property
+    def _usual_values(self) -> set[str]:
+        """Frequent words, and no names, with which many dialogs are labelled.
+
+        Other languages' dictionaries have gaps: the Italian one has no "nord".
+        """
+        if self._code == "en":
+            return set()
+        states = ([t.labels.get("state", {}) for t in dialog.turns] for dialog in self._dialogs)
+        stated = ({(s, t) for own in d for s, v in own.items() for t in strings(v)} for d in states)
+        uses = Counter(fold(text) for pairs in stated for s, text in pairs if not is_personal(s))
+        many = (word for word, count in uses.items() if count >= _DIALOGS_PER_USUAL_VALUE)
+        return {word for word in many if not (is_rare(word, self._code) or self.is_name(word))}
 
     def is_name(self, word: str) -> bool:
         return is_name(word, self._code)

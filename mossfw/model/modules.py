@@ -30,17 +30,17 @@ class Dropout(nn.Module):
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
-        self._strip = torch.empty(0)
+        self.strip = torch.empty(0)
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return values
         count = values.numel()
-        if len(self._strip) < 2 * count:
+        if len(self.strip) < 2 * count:
             kept = torch.rand(max(self._STRIP, 2 * count), device=values.device) >= self.rate
-            self._strip = kept / (1 - self.rate)
-        offset = int(torch.randint(len(self._strip) - count, ()))
-        return values * self._strip[offset : offset + count].view(values.shape)
+            self.strip = kept / (1 - self.rate)
+        offset = int(torch.randint(len(self.strip) - count, ()))
+        return values * self.strip[offset : offset + count].view(values.shape)
 
 
 def _embedding(count: int, size: int) -> nn.Embedding:

@@ -13,6 +13,7 @@ from mossfw.schema.dialog import CORRECTED, Dialog
 from mossfw.schema.domain import Domain
 
 PAPER_MODULES = ("nlu", "dst", "dpl", "nlg")
+_RULE_WORDING = ("rule-policy", "templates")
 # Keys of a turn's JSON that no module may write.
 _RESERVED = frozenset(
     [
@@ -43,7 +44,7 @@ def default_modules(domain: Domain, dialogs: Sequence[Dialog]) -> tuple[str, ...
     recorded = (d for d in taught if not any(CORRECTED in turn.labels for turn in d.turns))
     turns = [turn for dialog in recorded for turn in dialog.turns]
     replies = any(turn.response for turn in turns)
-    wording = PAPER_MODULES[2:] if replies else ("rule-policy", "templates")
+    wording = PAPER_MODULES[2:] if replies else _RULE_WORDING
     has_tables = domain.tables or domain.records
     if has_tables and domain.language == "en" and not any(turn.labels for turn in turns):
         return ("linker", "tracker", "other-answers" if replies else "answers", *wording)
@@ -65,6 +66,9 @@ def resolve(
     if len(encoders) > 1:
         raise PlanError(f"Choose one of the encoders {choices(e.name for e in encoders)}.")
     writers = _writers([entry for entry in chosen if entry not in encoders])
+    if "state" in writers and writers.keys() <= {"user_act", "state"}:
+        # A tracker alone: the rules answer for it.
+        writers |= _writers([registry.entry("module", name) for name in _RULE_WORDING])
     for entry in registry.entries:
         rule = entry.declaration
         if isinstance(rule, Rule) and rule.added_when and rule.added_when(domain):

@@ -7,6 +7,7 @@ import numpy as np
 
 from mossfw.data.derive import Labelled
 from mossfw.data.targets import GUESSED, LabelledDialog
+from mossfw.dialog.scoring import same_value
 from mossfw.evaluation.calibration import calibration_error, understood
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.bot import Bot
@@ -40,6 +41,17 @@ def _unlearned(bot: Bot, patch: _Dialogs) -> list[str]:
         if is_stated and normal(frame.state) != normal(item.frame.state):
             missed[id(held)] = held.dialog.id
     return list(missed.values())
+
+
+def joint_goal(bot: Bot, dev: _Dialogs) -> float | None:
+    """The share of labelled turns after which the bot's own state is right, if there are any."""
+    marks = [
+        frame.state.keys() == (gold := item.frame.state).keys()
+        and all(same_value(frame.state[name], gold[name], name, frame.knowledge) for name in gold)
+        for _, item, frame in _replayed(bot, dev)
+        if "state" in item.targets
+    ]
+    return sum(marks) / len(marks) if marks else None
 
 
 def calibrate(bot: Bot, dev: _Dialogs) -> tuple[tuple[float, float], dict[str, Any]]:

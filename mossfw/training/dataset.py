@@ -12,6 +12,7 @@ from attrs import asdict, define, evolve, field
 from mossfw.data import targets
 from mossfw.data.consensus import Consensus
 from mossfw.data.derive import RAW, label_dialog, own_labels
+from mossfw.data.forms import with_forms
 from mossfw.data.logs import is_unlabelled, with_states
 from mossfw.data.privacy import Privacy
 from mossfw.data.recombine import recombine
@@ -37,6 +38,7 @@ RECORDED, PLAYED = ("real", "patch", "dev"), ("played", "played_dev")
 _TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 42_000, 2_000, (9_000, 18_000)
 _REAL_TURN_WORTH = 20
 _RECOMBINED_TURNS = 4_000
+_TURNS_THAT_TAKE_TIME = 10_000
 _UNDERSTANDING = ("user_act", "state", "requests")
 _PLAYED_DEV_TURNS, _ENOUGH_DEV_DIALOGS = 600, 20
 
@@ -82,6 +84,21 @@ def _overrule_synonyms(data: Dataset) -> bool:
     if overruled := overrule_synonyms(data.dialogs["real"], data.knowledge):
         data.knowledge = Knowledge(*overruled, data.knowledge.tables, data.knowledge.features)
     return bool(overruled)
+
+
+def _learn_forms(data: Dataset) -> bool:
+    """English has its suffixes and synonyms in its language file, and Chinese has no endings."""
+    knowledge, domain, real = data.knowledge, data.knowledge.domain, data.dialogs["real"]
+    if domain.language in ("en", "zh") or not (data.recipe.marks and data.learns("state") and real):
+        return False
+    withheld = () if domain.public else _privacy(real, knowledge).withheld
+    learned = with_forms(real, knowledge, lambda word: word not in withheld)
+    data.knowledge = Knowledge(learned, knowledge.language, knowledge.tables, knowledge.features)
+    return learned != domain
+
+
+def _privacy(dialogs: list[Dialog], knowledge: Knowledge) -> Privacy:
+    return Privacy(dialogs, knowledge.domain, knowledge.language, knowledge.tables)
 
 
 def _teach_the_linker(data: Dataset) -> bool:
@@ -142,7 +159,7 @@ def _learn_words(data: Dataset) -> bool:
     knowledge, domain, played = data.knowledge, data.knowledge.domain, data.dialogs["played"]
     learned = data.dialogs["real"] + data.dialogs["patch"]
     if learned and not domain.public:
-        data.privacy = Privacy(learned, domain, knowledge.language, knowledge.tables)
+        data.privacy = _privacy(learned, knowledge)
     words = learnable_words(learned, played, knowledge, data.recipe.vocabulary, data.privacy)
     withheld = data.privacy.withheld.keys() - words if data.privacy else set()
     old = [w for w in data.base.vocabulary.words if w not in withheld] if data.base else []
@@ -199,6 +216,20 @@ def _teach_corrections(data: Dataset) -> bool:
     return bool(turns)
 
 
+def _limit_replies(data: Dataset) -> bool:
+    """Replies are soon learned, and cost the most. Past `reply_turns`, dialogs teach the rest."""
+    if not (data.recipe.reply_turns and data.learns(*REPLY_FIELDS)):
+        return False
+    real, left = data.labelled["real"], data.recipe.reply_turns
+    for dialog in random.Random(data.seed).sample(real, len(real)):
+        if left <= 0 and not dialog.is_correction:
+            for item in dialog.turns:
+                targets.untarget(item)
+                item.recorded = None
+        left -= len(dialog.turns)
+    return left < 0
+
+
 def _choose_replies(data: Dataset) -> bool:
     """Real turns keep their own replies if consensus is off. Played ones always get new ones."""
     if not data.learns(*REPLY_FIELDS):
@@ -242,6 +273,7 @@ def _build_vocabulary(data: Dataset) -> bool:
 STEPS: dict[str, Callable[[Dataset], bool]] = {
     "synonyms from labels": _overrule_synonyms,
     "words for the linker": _teach_the_linker,
+    "forms from labels": _learn_forms,
     "self-play": _self_play,
     "states from the table": _guess_states,
     "ordinary words": _learn_words,
@@ -249,6 +281,7 @@ STEPS: dict[str, Callable[[Dataset], bool]] = {
     "contradicted states": _drop_contradicted,
     "private replies": _drop_private_replies,
     "corrections": _teach_corrections,
+    "fewer replies": _limit_replies,
     "consensus replies": _choose_replies,
     "recombined turns": _recombine,
     "vocabulary": _build_vocabulary,
@@ -256,10 +289,15 @@ STEPS: dict[str, Callable[[Dataset], bool]] = {
 """In order. Each changes the dataset, and returns whether it applied."""
 
 
-def prepare(data: Dataset) -> Stored:
+def prepare(data: Dataset, progress: Callable[[str], None] = lambda line: None) -> Stored:
     """Run the steps, and return the model but for its weights. With no decoder, two steps run."""
     plan, recorded = data.pipeline.plan, [d for group in RECORDED for d in data.dialogs[group]]
-    steps = [name for name in list(STEPS)[: None if plan.decoders else 2] if STEPS[name](data)]
+    names, steps = list(STEPS)[: None if plan.decoders else 2], []
+    is_slow = sum(len(dialog.turns) for dialog in recorded) > _TURNS_THAT_TAKE_TIME
+    for number, name in enumerate(names, 1):
+        if is_slow:
+            progress(f"Preparing {number:>2}/{len(names)}  {name}")
+        steps += [name] * STEPS[name](data)
     domain, tables, recipe = data.knowledge.domain, data.knowledge.tables, data.recipe
     raw = sum(RAW in dialog.turns[0].labels for dialog in recorded)
     record = {

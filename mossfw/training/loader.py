@@ -8,7 +8,7 @@ import torch
 from attrs import evolve
 
 from mossfw.data.derive import Labelled
-from mossfw.data.targets import LabelledDialog, field_tokens, turns_of
+from mossfw.data.targets import REPLY_FIELDS, LabelledDialog, field_tokens, turns_of
 from mossfw.inference.executor import NetworkExecutor
 from mossfw.inference.featurizer import Featurizer, plugin_tensors, words_of
 from mossfw.inference.vocabulary import PAD_ID, TurnIds
@@ -20,6 +20,7 @@ from mossfw.training.dataset import Dataset
 
 # Longer inputs are cut for training, so that one pasted page does not slow a whole batch.
 _LONGEST_SEGMENT = 250
+_APART = 10_000
 _ids = partial(np.array, dtype=np.int32)
 
 
@@ -121,6 +122,11 @@ class Loader:
             return []
         rows = np.resize(rng.permutation(self.count), count)
         noisy = self._columns[0].lengths["encoder/tokens"][rows] * rng.uniform(0.85, 1.15, count)
+        if self._data.recipe.reply_turns:
+            # Turns that teach no reply go together, so that their batches skip its decoders.
+            replying = (s.name for s in self._plan.decoders if s.writes in REPLY_FIELDS)
+            masks = self._columns[2].padded(rows)
+            noisy += _APART * np.any([masks[name][:, 0] for name in replying], 0)
         return np.array_split(rows[noisy.argsort()], -(-count // size))
 
     def batch(self, rows: np.ndarray) -> Batch[np.ndarray]:

@@ -5,6 +5,8 @@ Muon orthogonalises each matrix's momentum, and here reaches in one epoch what A
 pass; this one stacks the matrices that share a shape.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -44,6 +46,14 @@ class Optimizer:
         self._adam = torch.optim.AdamW(
             others, recipe.learning_rate, (0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
         )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self._adam.state_dict(), "momenta": self._momenta}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._adam.load_state_dict(state["adam"])
+        for momentum, saved in zip(self._momenta, state["momenta"], strict=True):
+            momentum.copy_(saved)
 
     def scale_rate(self, scale: float) -> None:
         self._scale = scale

@@ -7,6 +7,7 @@ from attrs import evolve, fields_dict, frozen
 
 from mossfw.db.knowledge import FeatureSettings
 from mossfw.errors import DataError, choices
+from mossfw.schema.dialog import Dialog
 
 
 @frozen
@@ -26,6 +27,8 @@ class Recipe:
     """Halve the rate after this epoch. With 0 it warms up, then falls in a straight line."""
     weight_decay: float = 0.05
     batch_size: int = 64
+    halves: bool = False
+    """Work out each batch in two halves, on two cores if there are two."""
     epochs: int = 0
     averaging: bool = True
     marks: bool = True
@@ -34,11 +37,17 @@ class Recipe:
     value_swap: float = 0.5
     word_dropout: float = 0.03
     act_noise: float = 0.5
+    chain_noise: float = 0.0
+    """The share of turns in which the decoders after the first read a wrong act."""
     recombine: bool = True
     consensus: bool = True
     self_play: bool = True
     self_play_turns: int = 0
     derive_states: bool = True
+    reply_turns: int = 0
+    """The most recorded turns that teach the act and the reply. With 0, all do."""
+    dev_dialogs: int = 0
+    """On how many dev dialogs the real joint goal chooses the checkpoint. With 0 it does not."""
 
     @property
     def features(self) -> FeatureSettings:
@@ -47,6 +56,11 @@ class Recipe:
 
 PRESETS = {
     "default": "",
+    "large": """
+        embedding=64 encoder=64 hidden=128 dropout=0.2 value_swap=0.1 act_noise=0.9
+        epochs=8 batch_size=128 halves=true
+        self_play_turns=9000 recombine=false reply_turns=10000 dev_dialogs=400
+    """,
     "paper": """
         embedding=50 encoder=50 hidden=50 heads=1 vocabulary=800 dropout=0.5
         learning_rate=0.003 matrix_rate=0 halve_after=10 weight_decay=0 batch_size=32 epochs=11
@@ -54,7 +68,9 @@ PRESETS = {
         averaging=false recombine=false consensus=false self_play=false derive_states=false
     """,
 }
-_SHARES = ("dropout", "value_swap", "word_dropout", "act_noise")
+_LARGE_CORPUS = 20_000
+"""In labelled training turns."""
+_SHARES = ("dropout", "value_swap", "word_dropout", "act_noise", "chain_noise")
 _POSITIVE = ("embedding", "encoder", "heads", "vocabulary", "learning_rate", "batch_size")
 
 
@@ -62,6 +78,13 @@ def preset(name: str) -> Recipe:
     if name not in PRESETS:
         raise DataError(f"Unknown preset {name!r}. Choose: {choices(PRESETS)}.")
     return with_settings(Recipe(), PRESETS[name].split())
+
+
+def usual_preset(dialogs: Iterable[Dialog]) -> str:
+    """The preset for a corpus. Much data needs a larger network, and less done to stretch it."""
+    taught = (dialog for dialog in dialogs if dialog.split in (None, "train"))
+    labelled = sum("state" in turn.labels for dialog in taught for turn in dialog.turns)
+    return "large" if labelled >= _LARGE_CORPUS else "default"
 
 
 def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:

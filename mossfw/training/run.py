@@ -5,6 +5,7 @@ torch is imported only where a network is built, since a run of rules alone has 
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mossfw.model.torch_backend import TorchBackend
 
 WEIGHTS, DIALOGS, SAMPLES = "weights.safetensors", "dialogs.jsonl", "samples.jsonl"
+EPOCHS, CHECKPOINT = "epochs.csv", "checkpoint.pt"
 
 Learned = tuple[Stored, dict[str, bytes]]
 """A model, and the other files of its run by name."""
@@ -67,6 +69,18 @@ def write_model(path: Path, stored: Stored, files: Mapping[str, bytes], **manife
     with writing(path, evolve(stored, manifest=evolve(stored.manifest, **manifest))) as folder:
         for name, content in files.items():
             (folder / name).write_bytes(content)
+
+
+def workspace(out: Path) -> Path:
+    """Where the run that will be `out` keeps its figures and its checkpoint until it is whole."""
+    return out.resolve().with_name(f"{out.resolve().name}.training")
+
+
+def clear_workspace(folder: Path) -> None:
+    for name in (EPOCHS, CHECKPOINT, f"{CHECKPOINT}.new"):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):  # It is not there, or holds someone else's files.
+        folder.rmdir()
 
 
 def write_run(out: Path, stored: Stored, files: dict[str, bytes], seconds: float) -> Path:

@@ -1,6 +1,8 @@
 """Trains a model, from a corpus to a run on disk."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -20,7 +22,7 @@ from mossfw.schema.dialog import Corpus, assign_splits
 from mossfw.text.language import load_language
 from mossfw.training import run
 from mossfw.training.dataset import Dataset, prepare
-from mossfw.training.recipe import Recipe
+from mossfw.training.recipe import Recipe, preset, usual_preset
 
 
 def train(
@@ -34,16 +36,21 @@ def train(
 ) -> Path:
     """Returns where the run was written: beside `out`, if it was stopped and `out` holds a run."""
     assert corpus.domain is not None
-    recipe = recipe or Recipe()
+    usual = preset(usual_preset(corpus.dialogs))
+    recipe = recipe or usual
     modules = modules or default_modules(corpus.domain, corpus.dialogs)
     plan = resolve(modules, corpus.domain, installed(), recipe.edits, corpus.dialogs)
-    if recipe != Recipe() and not plan.decoders:
+    if recipe != usual and not plan.decoders:
         progress(f"The settings are for decoders, and {', '.join(modules)} are all rules.")
     corpus = evolve(corpus, dialogs=assign_splits(corpus.dialogs))
     data = dataset(corpus, plan, recipe, seed)
     check_target(out, "run")
-    began = perf_counter()
-    return run.write_run(out, *learn(data, device, progress), perf_counter() - began)
+    began, workspace = perf_counter(), run.workspace(out)
+    stored, files = learn(data, device, progress, workspace=workspace)
+    written = run.write_run(out, stored, files, perf_counter() - began)
+    if not stored.manifest.report.get("interrupted"):
+        run.clear_workspace(workspace)
+    return written
 
 
 def dataset(
@@ -78,7 +85,24 @@ def _without_a_search(replies: dict[str, Any]) -> dict[str, Any]:
     return replies | {name.removeprefix("faq_"): replies[name] for name in own}
 
 
-def learn(data: Dataset, device: str, progress: run.Progress, weights: bytes = b"") -> run.Learned:
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A large corpus is millions of lasting objects, which each full collection would walk."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def learn(
+    data: Dataset,
+    device: str,
+    progress: run.Progress,
+    weights: bytes = b"",
+    workspace: Path | None = None,
+) -> run.Learned:
     """The model that a dataset teaches, and its run's files. Training starts from `weights`."""
     # As they came: the steps add labels and dialogs.
     files = {run.DIALOGS: run.as_lines(d for group in data.dialogs.values() for d in group)}
@@ -86,5 +110,6 @@ def learn(data: Dataset, device: str, progress: run.Progress, weights: bytes = b
         return prepare(data), files
     from mossfw.training.fit import fit  # It imports torch, which rules alone do not need.
 
-    stored, learned = fit(data, device, progress, weights)
+    with _seldom_collecting():
+        stored, learned = fit(data, device, progress, weights, workspace)
     return stored, files | learned

@@ -1,6 +1,9 @@
 """The training loop."""
 
 import copy
+import json
+from collections.abc import Callable
+from contextlib import nullcontext
 from time import perf_counter
 from typing import Any
 
@@ -9,9 +12,12 @@ import torch
 
 from mossfw.data.targets import REPLY_FIELDS
 from mossfw.inference.featurizer import Featurizer
+from mossfw.model.modules import Dropout
 from mossfw.model.network import Network, summed_loss
 from mossfw.training.augment import Augmenter
 from mossfw.training.dataset import Dataset
+from mossfw.training.halves import SecondHalf
+from mossfw.training.journal import Journal
 from mossfw.training.loader import Loader
 from mossfw.training.optimizer import Optimizer
 from mossfw.training.run import Progress
@@ -24,13 +30,21 @@ _SMALL_EPOCH, _PLAYED_EPOCH = 1500, 6000
 _FULL_EVERY = 4
 _CHECKS, _WARM_UP = 12, 0.04
 
+_Group = tuple[Loader, int, np.ndarray]
+"""A batch: its loader, its number among that loader's, and its rows."""
+
 
 class Trainer:
-    def __init__(self, network: Network, data: Dataset) -> None:
+    def __init__(
+        self, network: Network, data: Dataset, joint_goal: Callable[[Network], float | None]
+    ) -> None:
+        """`joint_goal` gives a network's real dev score, if that is to choose the checkpoint."""
+        self._joint_goal = joint_goal
+        self._dropouts = [module for module in network.modules() if isinstance(module, Dropout)]
         self._network, self._recipe = network, (recipe := data.recipe)
         self._rng = np.random.default_rng(data.seed)
         self._device = next(network.parameters()).device
-        self._augment = Augmenter(recipe, data.knowledge, data.vocabulary)
+        self._augment = Augmenter(recipe, data.knowledge, data.vocabulary, network.plan)
         featurizer = Featurizer(network.plan, data.vocabulary, data.featurizer_files)
         real, patch, played, self._dev = (
             Loader(data.of(*groups), data, featurizer)
@@ -62,47 +76,110 @@ class Trainer:
         self._best_score = -np.inf
         self.best = copy.deepcopy(network.state_dict())
         self.report: dict[str, Any] = {"epochs": 0, "best_epoch": 0}
+        self.figures: list[dict[str, Any]] = []
+        """A row for each epoch that has ended."""
 
-    def fit(self, progress: Progress) -> None:
+    def fit(self, progress: Progress, journal: Journal) -> None:
         """Train. `best` always holds the best weights on dev so far, so this may be stopped."""
+        if state := journal.checkpoint():
+            self._restore(state)
+            progress(f"Resuming a stopped run after epoch {len(self.figures)}.")
         every = max(1, self.epochs // _CHECKS)
-        for epoch in range(1, self.epochs + 1):
-            t0, loss = perf_counter(), self._epoch(epoch)
-            line = f"Epoch {epoch:>2}/{self.epochs}  {perf_counter() - t0:.1f} s  loss {loss:.3f}"
-            self.report["epochs"] = epoch
-            is_due = (self.epochs - epoch) % every == 0 or epoch == 1
-            dev = "  ".join(f"{n} {a:.3f}" for n, a in self._check(epoch).items()) if is_due else ""
-            progress(f"{line}  dev, teacher-forced: {dev}" if dev else line)
+        for epoch in range(len(self.figures) + 1, self.epochs + 1):
+            began, loss = perf_counter(), self._epoch(epoch)
+            seconds, self.report["epochs"] = perf_counter() - began, epoch
+            line = f"Epoch {epoch:>2}/{self.epochs}  {seconds:.1f} s  loss {loss:.3f}"
+            row = {"epoch": epoch, "seconds": round(seconds, 2), "loss": round(loss, 5)}
+            if (self.epochs - epoch) % every == 0 or epoch == 1:
+                accuracy, joint_goal = self._check(epoch)
+                if joint_goal is not None:
+                    row["dev_joint_goal"] = round(joint_goal, 5)
+                    line += f"  dev joint goal {joint_goal:.3f}"
+                row |= {f"teacher_forced_{name}": round(a, 5) for name, a in accuracy.items()}
+                shown = "  ".join(f"{name} {a:.3f}" for name, a in accuracy.items())
+                line += f"  dev, teacher-forced: {shown}" if shown else ""
+            self.figures.append(row)
+            journal.note(self._state())
+            progress(line)
+
+    def _state(self) -> dict[str, Any]:
+        """All that the next epoch depends on, so that a resumed run ends with the same weights."""
+        changing = {
+            "network": self._network.state_dict(),
+            "average": self._average.state_dict(),
+            "optimizer": self._optimizer.state_dict(),
+            "figures": self.figures,
+            "report": self.report,
+        }
+        return copy.deepcopy(changing) | {
+            "best": self.best,
+            "best_score": float(self._best_score),
+            "steps": self._steps,
+            "random": (json.dumps(self._rng.bit_generator.state), torch.get_rng_state()),
+            "masks": [dropout.strip for dropout in self._dropouts],
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._network.load_state_dict(state["network"])
+        self._average.load_state_dict(state["average"])
+        self._optimizer.load_state_dict(state["optimizer"])
+        self.figures, self.report, self.best = state["figures"], state["report"], state["best"]
+        self._best_score, self._steps = state["best_score"], state["steps"]
+        self._rng.bit_generator.state = json.loads(state["random"][0])
+        torch.set_rng_state(state["random"][1])
+        for dropout, strip in zip(self._dropouts, state["masks"], strict=True):
+            dropout.strip = strip.to(self._device)
 
     def _epoch(self, epoch: int) -> float:
         network, rng = self._network, self._rng
-        groups: list[tuple[Loader, int, np.ndarray]] = []
+        drawn: list[_Group] = []
         for loader, count in self._counts:
             loader.predict_missing(network)
-            groups += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
+            drawn += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
+        groups = [drawn[place] for place in rng.permutation(len(drawn))]
+        second = self._second_half(groups) if self._recipe.halves else None
         total, weights = 0.0, list(network.parameters())
-        averaged = [weight.detach() for weight in self._average.parameters()]
-        for index, place in enumerate(rng.permutation(len(groups))):
-            loader, number, rows = groups[place]
-            batch, played = loader.batch(rows), loader is self._played
-            # Dropout is for the few real dialogs. Self-play is plentiful, and only slowed by it.
-            network.train(not played)
-            # The rule policy is soon learned, so most played batches teach understanding alone.
-            for name in self._replying if played and number % _FULL_EVERY else ():
-                batch.loss_mask[name][:] = False
-            self._augment(batch, rng)
-            self._set_rate(epoch, (epoch - 1 + (index + 1) / len(groups)) / self.epochs)
-            loss = summed_loss(network(loader.tensors(batch, self._device)))
-            network.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(weights, 2.0, foreach=True)
-            self._optimizer.step()
-            self._steps += 1
-            if self._recipe.averaging:
-                live = [weight.detach() for weight in weights]
-                torch._foreach_lerp_(averaged, live, max(0.004, 9 / (self._steps + 9)))
-            total += loss.item()
+        with second.running() if second else nullcontext():
+            averaged = [weight.detach() for weight in self._average.parameters()]
+            for step, (loader, number, rows) in enumerate(groups):
+                if second:
+                    second.begin(step)
+                loss = self._backward(network, (loader, number, rows[:: 2 if second else 1]), rng)
+                total += (loss + second.finish()) / 2 if second else loss
+                torch.nn.utils.clip_grad_norm_(weights, 2.0, foreach=True)
+                self._set_rate(epoch, (epoch - 1 + (step + 1) / len(groups)) / self.epochs)
+                self._optimizer.step()
+                self._steps += 1
+                if self._recipe.averaging:
+                    live = [weight.detach() for weight in weights]
+                    torch._foreach_lerp_(averaged, live, max(0.004, 9 / (self._steps + 9)))
         return total / len(groups)
+
+    def _second_half(self, groups: list[_Group]) -> SecondHalf:
+        seed = int(self._rng.integers(2**31))
+        rng = np.random.default_rng(seed)
+
+        def backward(twin: torch.nn.Module, step: int) -> float:
+            loader, number, rows = groups[step]
+            return self._backward(twin, (loader, number, rows[len(rows) > 1 :: 2]), rng)
+
+        return SecondHalf(self._network, backward, seed)
+
+    def _backward(self, network: torch.nn.Module, group: _Group, rng: np.random.Generator) -> float:
+        """Leave a batch's gradients in the network, and return its loss."""
+        loader, number, rows = group
+        batch, played = loader.batch(rows), loader is self._played
+        # Dropout is for the few real dialogs. Self-play is plentiful, and only slowed by it.
+        if network.training == played:
+            network.train(not played)
+        # The rule policy is soon learned, so most played batches teach understanding alone.
+        for name in self._replying if played and number % _FULL_EVERY else ():
+            batch.loss_mask[name][:] = False
+        self._augment(batch, rng)
+        loss = summed_loss(network(loader.tensors(batch, self._device)))
+        network.zero_grad()
+        loss.backward()
+        return loss.item()
 
     def _set_rate(self, epoch: int, done: float) -> None:
         if self._recipe.halve_after:
@@ -112,8 +189,9 @@ class Trainer:
         self._optimizer.scale_rate(self._rate * factor)
 
     @torch.no_grad()
-    def _check(self, epoch: int) -> dict[str, float]:
-        """Each decoder's share of dev turns on which every token is more likely than not."""
+    def _check(self, epoch: int) -> tuple[dict[str, float], float | None]:
+        """Each decoder's share of dev turns on which every token is more likely than not, and the
+        real joint goal if it is taken. The better weights are kept."""
         network, dev = self._average.eval(), self._dev
         dev.predict_missing(network)
         sums: dict[str, np.ndarray] = {}
@@ -127,7 +205,10 @@ class Trainer:
         accuracy = {name: float(s[0] / s[1]) for name, s in sums.items() if s[1]}
         # A free-form reply is seldom wholly right, so likelihood breaks ties.
         score = sum(accuracy.values()) + 0.01 * sum(s[2] / s[3] for s in sums.values() if s[3])
+        joint_goal = self._joint_goal(network)
+        score = score if joint_goal is None else joint_goal
         if score >= self._best_score or self._keeps_last:
             self._best_score, self.best = score, copy.deepcopy(network.state_dict())
             self.report |= {"best_epoch": epoch, "dev": accuracy}
-        return accuracy
+            self.report |= {} if joint_goal is None else {"dev_joint_goal": joint_goal}
+        return accuracy, joint_goal

@@ -1,0 +1,53 @@
+"""Values in a language that inflects them, with agents who write English."""
+
+import json
+
+import pytest
+
+from mossfw.authoring.sources import find_corpus
+from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.registry import installed
+from mossfw.pipeline.resolver import resolve
+from mossfw.training.dataset import prepare
+from mossfw.training.recipe import Recipe
+from mossfw.training.train import dataset
+
+REPLY = "Thanks, I have that. What is it that you would like for the rest of the evening?"
+SAID = {
+    "it": [
+        ("vorrei un ristorante con cucina indiana per favore", {"cibo": "indiano"}),
+        ("vorrei un ristorante con cucina italiana per favore", {"cibo": "italiano"}),
+        ("vorrei un ristorante con cibo messicano per favore", {"cibo": "messicano"}),
+        ("vorrei un ristorante con cucina di pesce per favore", {"cibo": "frutti di mare"}),
+        ("vorrei un ristorante che non sia di qui ma a nord", {"zona": "nord"}),
+    ],
+    "de": [
+        ("ich suche ein indisches Restaurant in der Stadt", {"essen": "indisch"}),
+        ("ich suche ein italienisches Restaurant in der Stadt", {"essen": "italienisch"}),
+        ("ich suche ein Restaurant und das soll chinesisch sein", {"essen": "chinesisch"}),
+    ],
+}
+
+
+def knowledge_of(language, folder):
+    turns = [{"user": text, "state": state, "response": REPLY} for text, state in SAID[language]]
+    lines = (json.dumps({"split": "train", "turns": [turn]}) + "\n" for turn in turns * 20)
+    (folder / "chats.jsonl").write_text("".join(lines))
+    corpus = find_corpus(None, folder / "chats.jsonl")
+    data = dataset(corpus, resolve(["dst"], corpus.domain, installed()), Recipe(), 0)
+    prepare(data)
+    return data.knowledge
+
+
+@pytest.mark.parametrize(
+    ("language", "meanings"),
+    [
+        ("it", {"cucina messicana": ["messicano"], "pesce a nord": ["frutti di mare", "nord"]}),
+        ("de", {"ein chinesisches Restaurant in der Stadt": ["chinesisch"]}),
+    ],
+)
+def test_an_ending_that_two_values_take_is_found_on_a_third(tmp_path, language, meanings):
+    knowledge = knowledge_of(language, tmp_path)
+    assert knowledge.domain.language == "other"
+    for text, values in meanings.items():
+        assert [m.value for m in Frame(knowledge, text, Context()).mentions if m.value] == values
