@@ -1,7 +1,8 @@
 import json
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
@@ -14,6 +15,9 @@ from mossfw.cli.models import (
     model_name,
 )
 from mossfw.cli.terminal import note, say
+
+if TYPE_CHECKING:
+    from mossfw.pipeline.replayed import Replay
 
 
 class Protocol(StrEnum):
@@ -54,12 +58,7 @@ def command(
     else:
         result = evaluate(bot, held_out(bot.domain.name, data, split), protocol.value)
     if predictions:
-        lines = (
-            json.dumps({"dialog": replay.id, "turn": index, **turn.predicted}) + "\n"
-            for replay in result.replays
-            for index, turn in enumerate(replay.turns)
-        )
-        write_text(predictions, "".join(lines))
+        write_text(predictions, "".join(_lines(result.replays, bot.domain.name)))
     if report:
         from mossfw.evaluation.report import render_report
 
@@ -74,6 +73,19 @@ def command(
         if as_json
         else _table({"split": "none" if simulate else split} | scores, len(result.replays))
     )
+
+
+def _lines(replays: "list[Replay]", domain: str) -> Iterator[str]:
+    """Each turn as JSON, with its state as the corpus spells it."""
+    from mossfw.pipeline.registry import installed
+
+    source = installed().get("domain", domain) if domain in installed().names("domain") else None
+    for replay in replays:
+        for index, turn in enumerate(replay.turns):
+            line = {"dialog": replay.id, "turn": index, **turn.predicted}
+            if source and source.as_published:
+                line["state"] = source.as_published(line["state"])
+            yield json.dumps(line) + "\n"
 
 
 def _table(scores: dict[str, Any], dialogs: int) -> str:

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from mossfw.schema.dialog import Corpus, DialogTurn
 from mossfw.schema.domain import Domain, Row
+from mossfw.schema.values import State
 
 if TYPE_CHECKING:
     from mossfw.pipeline.codecs import Codec
@@ -105,6 +106,8 @@ class DomainSource:
     name: str
     load: Callable[[Path | None], Corpus]
     """Given `--data`, returns the domain with its tables and dialogs."""
+    as_published: Callable[[State], Mapping[str, Any]] | None = None
+    """A state as the corpus's own files spell it, for `evaluate --predictions`."""
 
 
 @frozen
