@@ -87,5 +87,7 @@ def command(
         if public_chat:
             pages = ", ".join(settings.origins) or "a site that --allow-origin names"
             note(f'For a chat on the pages of {pages}: <script src="{url}/widget.js"></script>')
+            if not key:
+                note("The inspector is closed. To open it, set MOSSFW_KEY and serve again.")
 
     serve(settings, announce)

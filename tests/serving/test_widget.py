@@ -229,6 +229,18 @@ def test_the_keyboard_alone_opens_chats_and_closes(visit, public, width):
     assert visitor.page.evaluate("keys") == ["Tab"], "the page's shortcuts see nothing typed"
 
 
+@pytest.mark.parametrize("width", [360, 1280])
+def test_typing_goes_on_when_the_chat_comes_to_fill_the_screen(visit, public, width):
+    visitor = visit(public, width)
+    visitor.say("thai food")
+    if width == 360:
+        visitor.page.reload()
+    visitor.page.set_viewport_size({"width": 360, "height": 720})
+    expect(visitor.page.locator("dialog:modal")).to_be_visible()
+    visitor.page.keyboard.type("in the north\n")
+    expect(visitor.said).to_have_count(5)
+
+
 def test_a_reload_keeps_the_chat_and_a_lost_answer_books_once(visit, public, booking):
     visitor, before = visit(public), public.bookings
     visitor.say(*booking)

@@ -217,8 +217,10 @@
   /** On a phone the panel fills the screen, so it is modal. Elsewhere the page stays usable. */
   function showPanel() {
     panel.close();
-    if (chat.open && phone.matches) panel.showModal();
-    else panel.open = chat.open; // Unlike show(), this takes no focus from the page.
+    if (chat.open && phone.matches) {
+      panel.showModal();
+      takeFocus(); // Or the first button has it, and a typed space would start a new chat.
+    } else panel.open = chat.open; // Unlike show(), this takes no focus from the page.
     launcher.setAttribute("aria-expanded", chat.open);
     scroller.scrollTop = scroller.scrollHeight;
   }
