@@ -83,6 +83,23 @@ def test_an_error_replaces_the_last_results_and_never_an_input(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "command",
+    [
+        ("test", "t.toml", "--junit"),
+        ("evaluate", "--simulate", "1", "--report"),
+        ("evaluate", "--simulate", "1", "--predictions"),
+    ],
+)
+def test_an_output_replaces_only_its_own_file(cli, tmp_path, command):
+    for name in ("t.toml", "mine"):
+        (tmp_path / name).write_text(EXAMPLE, encoding="utf-8")
+    assert "did not write it" in cli(*command, "mine", cwd=tmp_path, ok=False).stderr
+    assert (tmp_path / "mine").read_text(encoding="utf-8") == EXAMPLE
+    for _ in range(2):
+        cli(*command, "out", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
     ("messages", "right", "wrong"),
     [
         ([SEARCH], 'reply_has = ["THAI", "how  about"]', 'reply_has = ["thai", "greek"]'),

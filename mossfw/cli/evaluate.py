@@ -52,7 +52,8 @@ def command(
         raise BadParameter("--simulate makes its own dialogs, so it takes no --data.")
     path = choose_model(model)
     bot = load_without_actions(path, tables)
-    check_outputs([predictions, report], [path, data or Path(bot.domain.name)], tables)
+    outputs = {"--predictions": predictions, "--report": report}
+    check_outputs(outputs, [path, data or Path(bot.domain.name)], tables)
     if simulate:
         result = simulate_users(bot, simulate)
     else:

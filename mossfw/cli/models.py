@@ -1,6 +1,7 @@
 """Arguments and defaults that several commands share."""
 
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,12 @@ Tables = Annotated[
     list[str] | None,
     Option("--table", help="A file or URL to read in place of the stored table, or NAME=SOURCE."),
 ]
+# What the start of each option's file holds.
+_SIGNATURES = {
+    "--junit": rb'\A<\?xml.*\s*<testsuites name="mossfw"',
+    "--predictions": rb'\A\{"dialog": ".*?", "turn": 0, ',
+    "--report": rb"<title>.*: evaluation</title>",
+}
 
 
 def choose_model(model: Path | None) -> Path:
@@ -55,19 +62,34 @@ def model_name(path: Path) -> str:
     return "the packaged demo" if path == DEMO_BUNDLE else str(path)
 
 
-def check_outputs(outputs: list[Path | None], inputs: list[Path], tables: list[str] | None) -> None:
-    """Refuse to write over a folder, an input or another output."""
+def check_outputs(
+    outputs: dict[str, Path | None], inputs: list[Path], tables: list[str] | None
+) -> None:
+    """Refuse to write over anything but what the same option wrote. `outputs` is by option."""
     sources = table_sources(tables) or {}
     read = [*inputs, *map(Path, [sources] if isinstance(sources, str) else sources.values())]
     written: set[str] = set()
-    for target in filter(None, outputs):
+    for option, target in outputs.items():
+        if target is None:
+            continue
         if target.is_dir():
             raise DataError(f"{target} is a folder. Name a file to write.")
         if target.exists() and any(target.resolve().is_relative_to(p.resolve()) for p in read):
             raise DataError(
                 f"{target} is one of this command's inputs. Name another file to write."
             )
+        if target.is_file() and not _is_replaceable(target, option):
+            raise DataError(
+                f"{target} exists, and {option} did not write it. "
+                f"Name another file after {option}, or delete that one."
+            )
         # Some file systems ignore letter case.
         if (name := str(target.resolve()).casefold()) in written:
             raise DataError(f"{target} is named for two outputs. Give each a file of its own.")
         written.add(name)
+
+
+def _is_replaceable(file: Path, option: str) -> bool:
+    with file.open("rb") as stream:
+        head = stream.read(4096)
+    return not head or bool(re.search(_SIGNATURES[option], head))

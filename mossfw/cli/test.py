@@ -23,7 +23,7 @@ def command(
     from mossfw.files import write_text
 
     path, results = choose_model(model), []
-    check_outputs([junit], [path, *files], tables)
+    check_outputs({"--junit": junit}, [path, *files], tables)
     try:
         for result in run_files(files, load_without_actions(path, tables)):
             results.append(result)
