@@ -80,7 +80,7 @@ class WishReader:
                 message.ignore(list(range(first.begin, first.stop)))
             return wishes
         own = [p for amount, _ in group for p in message.content if amount.start <= p < amount.stop]
-        head = [place for place in own if place < first.stop]
+        head = [place for place in own if place < first.stop] or [first.start]
         exact, digits = all(bound.operator == "eq" for bound in group), len(message.words[head[0]])
         worth = self._values.worth(head) if exact else 0
         if wishes := self._bounds.read(group, stops, worth):

@@ -65,3 +65,9 @@ def test_what_the_shop_does_not_sell_is_named(say):
 def test_a_superlative_of_no_column_orders_nothing(say):
     turn = say("hotels", "the busiest with 4 stars")
     assert (turn.state, turn.ignored) == ({"stars": "4"}, ["busiest"])
+
+
+@pytest.mark.parametrize("message", ["sizes 'S', 'M'", "PAUL 'S", "cents an hour", "1 " * 999])
+def test_odd_messages_are_admitted_not_to_be_understood(say, message):
+    turn = say("products", message)
+    assert turn.ignored or turn.system_act == [{"intent": "clarify"}]
