@@ -1,11 +1,14 @@
-"""The answer to a yes/no question about one row: Yes or No, and then the fact."""
+"""The answer to a yes/no question about one row, or all in view: Yes or No, and then the fact."""
 
-from mossfw.answers.wording import cell_text
+from mossfw.answers.wording import cell_text, row_text
 from mossfw.dialog.compose import listing
 from mossfw.dialog.policy import answers
+from mossfw.linking.linker import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import cell_items, clauses, strings
+from mossfw.schema.values import State, cell_items, clauses, strings
+
+_MOST_ROWS = 5
 
 
 def check(frame: Frame, found: Found) -> Proposal | None:
@@ -18,6 +21,8 @@ def check(frame: Frame, found: Found) -> Proposal | None:
     }
     if not tests:
         return None
+    if is_of_all(frame, found):
+        return _check_all(tests, frame, found)
     name = frame.knowledge.domain.name_slot.get(table.name)
     if row is None or found.key is None:
         return Proposal(
@@ -41,3 +46,22 @@ def check(frame: Frame, found: Found) -> Proposal | None:
     words = [f"“{text}”" for slot in keywords for text in strings(tests[slot])]
     fillers = {table.slots[slot].token: cell_text(row, table.slots[slot], frame) for slot in cells}
     return Proposal(act, fillers | {"<words>": listing(frame.knowledge, words)})
+
+
+def is_of_all(frame: Frame, found: Found) -> bool:
+    universal = linker(frame.knowledge).profile.lists["universal"].intersection(frame.words[:4])
+    return (
+        bool(universal) and not found.named and bool(frame.memory.get("listed") or found.count > 1)
+    )
+
+
+def _check_all(tests: State, frame: Frame, found: Found) -> Proposal:
+    """For "do they all have a timer?": Yes with some of the rows, or No with those that fail."""
+    table, listed = found.table, frame.memory.get("listed")
+    rows = table.filter().only(listed["keys"]) if listed else found.rows
+    failing = rows.without(rows.filter(tests).keys())
+    shown = list((failing or rows).limit(_MOST_ROWS))
+    slots = [table.slots[slot] for slot in tests]
+    texts = ", ".join(row_text(row, slots, found, frame) for row in shown)
+    act: Act = [{"intent": "no" if failing else "yes"}, {"intent": "comparison"}]
+    return Proposal(act, {"<rows>": texts}, shown, memory={"listed": listed})

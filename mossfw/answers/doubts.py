@@ -1,5 +1,6 @@
 """What the bot says of a message that it did not wholly understand."""
 
+from mossfw.answers.checks import is_of_all
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
 from mossfw.dialog.query import pointed_at
@@ -37,7 +38,11 @@ def ask_which_row(frame: Frame, found: Found) -> Proposal | None:
     last = frame.previous.values.get("system_act", ())
     # After a comparison "the other one" may be either, and so may "it" if none came out ahead.
     vague = ["alternative"] if len(last) > 1 else ["alternative", "verify", "describe"]
-    lost = lost or ({"intent": "comparison"} in last and set(intents) <= set(vague))
+    lost = lost or (
+        {"intent": "comparison"} in last
+        and set(intents) <= set(vague)
+        and not is_of_all(frame, found)
+    )
     return Proposal([{"intent": "request", "slot": name.name}]) if lost and name else None
 
 

@@ -4,6 +4,7 @@ from mossfw.linking.account import ignore_leftovers
 from mossfw.linking.intents import in_context
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
+from mossfw.linking.references import places_in_list
 from mossfw.linking.tagger import is_common
 from mossfw.linking.task import Task
 from mossfw.schema.dialog import Act
@@ -24,9 +25,11 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
         return [{"intent": "unclear"}]
     if "more" in intents and len(setting.shown) == 1 and message.says("telling"):
         intents = intents - {"more"} | {"ask"}
+    rows = places_in_list(message, setting) if setting.shown else []
+    if rows and ("nth" not in message.roles or message.intent_odds["pick"] == 1):
+        intents = intents - {"another", "list", "no", "do"}  # "The other one", or a bare number
     act: Act = [{"intent": _MOVES[intent]} for intent in _MOVES if intent in intents]
     act += [{"intent": action}] if action else []
-    rows = _places_in_list(message) if setting.shown else []
     rows += [
         {"intent": "inform", "slot": row.slot.name, "value": row.name, "row": row.key}
         for row in named_rows(message, intents, setting)
@@ -80,16 +83,3 @@ def _without_content(message: Message, intents: set[str], setting: Setting) -> A
         and not any(message.senses[p] and not message.is_padding(p) for p in message.having("col"))
     )
     return [{"intent": "find" if searches else "unclear"}]
-
-
-def _places_in_list(message: Message) -> Act:
-    """References to what was shown, as in "the second one". The last is -1."""
-    act: Act = []
-    for place in message.having("nth"):
-        word, ordinals = message.words[place], message.profile.ordinals
-        number = next((amount.number for amount in message.amounts if amount.start == place), 0)
-        number = ordinals.index(word) + 1 if word in ordinals else number
-        if number := -1 if message.listed(place, "last") else int(number):
-            act.append({"intent": "nth", "value": str(number)})
-        message.used.add(place)
-    return act

@@ -147,7 +147,22 @@ def _is_scale(score: Amount, top: Amount, words: Sequence[str], out_of: Sequence
 
 
 def _joined(first: Amount, second: Amount, between: Sequence[str]) -> Amount | None:
-    """One amount in two units: "19 dollars 50 cents", "1 hour 30 minutes"."""
+    """One amount in two units: "19 dollars 50 cents", "35 pounds 50", "1 hour 30 minutes"."""
+    pence = (
+        second.kind == "number"
+        and not (second.units or between)
+        and second.number in range(10, 100)
+    )
+    if (
+        pence
+        and first.number % 1 == 0
+        and first.end < first.stop
+        and any(u.is_money and u.size == 1 for u in first.units)
+    ):
+        money = [unit for unit in first.units if unit.is_money]
+        return first._replace(
+            stop=second.stop, number=first.number + second.number / 100, units=money
+        )
     for large in first.units if list(between) in ([], ["and"]) else ():
         for small in second.units:
             fraction = second.number * small.size < large.size

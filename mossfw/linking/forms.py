@@ -30,13 +30,15 @@ def _polarity(message: Message, place: int) -> str | None:
         return "other"
     if role == "not" and message.follows("there_is_no", place) and "?" in words:
         return "w"
+    if role == "not" and _heads_an_exclusion(message, place):
+        return "w"
     if role == "not" and _is_past_the_negation(message, place):
         return "w"
     if role == "not" and message.precedes("needed", place):
         return "drop"
     if role in ("w", "drop", "ask") and _is_excluded(message, place):
         return "not"
-    if role == "w" and _is_disowned(message, place):
+    if role in ("w", "not") and _is_disowned(message, place):
         return "not"
     if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
         return "not"
@@ -119,6 +121,18 @@ def _is_excluded(message: Message, place: int) -> bool:
         )
     excluded = message.roles[place] == "w" and message.follows("excluding", lead)
     return excluded and odds["yesno"] < 0.5 and not message.says("reversing", lead - 6, lead - 2)
+
+
+def _heads_an_exclusion(message: Message, place: int) -> bool:
+    """In "no red kettles" it is red that is unwanted."""
+    if not place or message.roles[place - 1] != "not" or message.words[place][-1] != "s":
+        return False
+    own, before = (
+        {c.slot for c in message.matcher.whole((message.terms[p],))} for p in (place, place - 1)
+    )
+    return (
+        bool(own and before) and own.isdisjoint(before) and not message.matches([place - 1, place])
+    )
 
 
 def _is_disowned(message: Message, place: int) -> bool:

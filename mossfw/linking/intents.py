@@ -2,7 +2,7 @@
 
 from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.names import QUESTIONS
-from mossfw.linking.tagger import BOUNDS, IS_NAME, IS_VALUE, is_known
+from mossfw.linking.tagger import BOUNDS, IN_NAME, IS_NAME, IS_VALUE, is_known
 
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
 _SURE = 0.85
@@ -14,6 +14,8 @@ def chosen_intents(message: Message) -> set[str]:
     odds = message.intent_odds
     best = max(odds, key=odds.__getitem__)
     intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
+    if "restart" in intents and "find" in intents and not message.says("anew"):
+        intents.remove("restart")
     if message.holds("restarts"):
         intents = intents - {"out", "another"} | {"restart"}
     if odds[best] < 0.8 and not any(message.links) and not any(map(is_known, message.words)):
@@ -43,7 +45,10 @@ def chosen_intents(message: Message) -> set[str]:
     if "yesno" in intents and (
         doubted or not (message.says("auxiliaries") or (of_a_row and "?" in message.words))
     ):
-        intents = intents - {"yesno"} | {"find"}
+        intents = intents - {"yesno"} | (set() if "ask" in intents else {"find"})
+    shows = message.listed(0, "showing") and message.words[-1][-1] == "s"
+    if shows and all(p in message.nouns or message.listed(p, "grammar") for p in message.content):
+        intents = intents - {"find"} | {"list"}  # "Show me books"
     asks_something = (
         {"ask", "col", "nth"}.intersection(message.roles)
         or odds["count"] > 0.5
@@ -65,6 +70,12 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
     odds, in_view = message.intent_odds, named or setting.shown
     if intents & QUESTIONS == {"yesno"} and not (in_view or message.ignored):
         intents = intents - {"yesno"} | {"find"}  # With no row in view, it asks if there is one.
+    if (
+        len(setting.shown) > 1
+        and message.listed(0, "auxiliaries")
+        and message.says("universal", 1, 4)
+    ):
+        return intents - {"find", "compare"} | {"yesno"}  # "Do both have a timer?"
     if intents == {"ask"} and not in_view and message.says("overall"):
         return {"values"}
     terse = len(message.content) == 1 or odds["ask"] > odds["values"]
@@ -130,6 +141,15 @@ def _says_more(message: Message, sure: float) -> bool:
 
 def _despite_doubt(message: Message) -> set[str]:
     """The intent of a message that seems off topic, if the table has the words that matter."""
+    named = (p for p in message.having("name", "w") if message.links[p] in (IN_NAME, IS_NAME))
+    if any(message.is_telling(p) and not is_known(message.words[p]) for p in named):
+        return {
+            "ask"
+            if message.says("asking")
+            else "yesno"
+            if message.listed(0, "auxiliaries")
+            else "find"
+        }
     runners_up = [intent for intent in ("ask", "find") if message.intent_odds[intent] > 0.4]
     if runners_up and any(map(message.senses.__getitem__, message.having("ask", "best", "col"))):
         return {runners_up[0]}

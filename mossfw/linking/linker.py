@@ -13,6 +13,7 @@ from mossfw.linking.message import Message, Setting
 from mossfw.linking.periods import settle_periods
 from mossfw.linking.phrasings import Phrasings
 from mossfw.linking.profile import Profile
+from mossfw.linking.references import settle_order
 from mossfw.linking.roles import settle_roles
 from mossfw.linking.signs import settle_signs
 from mossfw.schema.dialog import Act
@@ -44,6 +45,7 @@ class Linker:
             return [{"intent": own[0]}], own[1]
         settle_roles(message)
         settle_signs(message)
+        settle_order(message)
         intents, action = chosen_intents(message), self._phrasings.action(message)
         acting = setting.acting or bool(action)
         intents = settle_periods(message, setting._replace(acting=acting), intents)

@@ -123,6 +123,10 @@ class Matcher:
     def is_indexed(self, term: str) -> bool:
         return any(term in index for index in self._indexes)
 
+    def rows_with(self, phrase: Phrase) -> int:
+        """How many rows have all the terms in one cell."""
+        return sum(len({r for cell in i.holding(phrase) for r in cell.rows}) for i in self._indexes)
+
     def whole(self, phrase: Phrase) -> list[Cell]:
         return self._whole.get("".join(phrase), [])
 

@@ -47,6 +47,10 @@ class Setting(NamedTuple):
     """Whether the rows in view were last set side by side, or picked out from the rest."""
     second: bool = False
     """Whether the row in view was offered in place of another."""
+    listed: range = range(0)
+    """The numbers of the rows, if the last reply was a list."""
+    other: int = 0
+    """Of two rows that were compared, the place of the one that is not in focus."""
 
 
 class Message:

@@ -22,16 +22,19 @@ def link(frame: Frame) -> Output:
         for i in last
         if i["intent"] in ("request", "relax") and i.get("slot") in knowledge.domain.slot
     ]
-    in_view = (focus["key"] for focus in memory.get("focus", {}).values())
+    held = [focus["key"] for focus in memory.get("focus", {}).values()]
+    keys, start = (memory.get("listed", {}).get(k, v) for k, v in (("keys", []), ("start", 0)))
     setting = Setting(
         frame.previous_state,
         asked,
         memory.get("table") or next(iter(knowledge.tables), None),
-        {*in_view, *memory.get("listed", {}).get("keys", ())},
+        {*held, *keys},
         "task" in memory,
         frame.today or datetime.date.today(),
         _has_picked_out(frame),
         any(item["intent"] == "alternative" for item in frame.previous.values.get("user_act", ())),
+        range(start + 1, start + len(keys) + 1) if {"intent": "list"} in last else range(0),
+        2 - keys.index(held[0]) if len(keys) == 2 and held and held[0] in keys else 0,
     )
     return Output(*linker(knowledge).read(frame.text, setting, memory.get("ambiguous", [])))
 

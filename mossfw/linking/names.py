@@ -54,7 +54,9 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
         valued |= not named.exact and any(
             message.profile.columns[m.slot].slot.kind == "choice" for m in choices
         )
-        asks = intents & {"compare", "do", "yesno"} or message.having("ask", "col")
+        # A bare "Honda or Toyota" is a search, and no comparison.
+        compares = "compare" in intents and (message.says("comparers") or "best" in message.roles)
+        asks = compares or intents & {"do", "yesno"} or message.having("ask", "col")
         one = not named.rivals or (about_rows and (asks or (named.exact and "find" not in intents)))
         if one and (not valued or (about_rows and asks and (stated or named.exact))):
             rows.append(named)

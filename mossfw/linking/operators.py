@@ -47,6 +47,9 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     labelled = message.roles[amount.begin - 1 : amount.begin] == ["col"] and role == "other"
     labelled = labelled and not message.listed(amount.start, "grammar", "articles")
     sure = sure or (labelled and bool(message.senses[amount.begin - 1]))
+    sure = sure or (
+        bool(amount.units) and not amount.is_money and message.roles[amount.stop - 1] == "col"
+    )
     sure = sure or rated or bool(counted and message.intent_odds["find"] > 0.5)
     marked = amount.units or amount.multiplier > 1 or amount.years
     if message.listed(amount.start, "grammar", "articles") and not sure:  # "One", "an hour"
@@ -61,6 +64,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     operator = "eq" if plain else message.role_of(places, BOUNDS)[0]
     roughly = message.says("roughly", amount.begin - 1, amount.stop + 3)
     if operator == "near" and (not roughly or message.follows("proposing", amount.begin)):
+        operator = "eq"
+    if amount.years and message.follows("in", amount.begin):
         operator = "eq"
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)

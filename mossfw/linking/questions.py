@@ -133,6 +133,8 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
         and not (column.measure == "money" and message.says("max", marked[0], marked[-1] + 1))
     ):
         direction = -direction
+    if column.attribute.better == "low" and not graded and message.follows("sorting", marked[0]):
+        direction = -1
     if column.partner and not message.ends_named() and (column.end == "max") != (direction > 0):
         column = column.partner
     message.used.update(marked, senses)

@@ -31,7 +31,7 @@ def settle_roles(message: Message) -> None:
         for place in filter(message.is_telling, message.having("other", "it")):
             if message.links[place] == IS_VALUE or len(message.content) == 1:
                 message.give(place, "w")
-    for run in message.runs(p for p in message.content if message.links[p] == IS_NAME):
+    for run in message.runs(p for p in message.content if _is_in_a_name(message, p)):
         if _is_a_whole_name(message, run):
             for place in run:
                 message.give(place, "name")
@@ -87,11 +87,27 @@ def settle_roles(message: Message) -> None:
             message.give(place, "eq")
 
 
+def _is_in_a_name(message: Message, place: int) -> bool:
+    """A name's last word may be a value too, as in "Whistler Kettle"."""
+    ends = message.links[place] == IS_VALUE and place > 0 and message.links[place - 1] == IS_NAME
+    pair = ends and message.matcher.whole((message.terms[place - 1], message.terms[place]))
+    return message.links[place] == IS_NAME or bool(pair)
+
+
 def _is_a_whole_name(message: Message, run: list[int]) -> bool:
     """Whether some wished words are all of one row's long name, and so no keywords."""
     roles = {message.roles[place] for place in run}
+    rest = (p for p in message.content if p not in run and not message.listed(p, "grammar"))
+    found = message.matcher.rows_with(tuple(message.terms[place] for place in run))
+    alone = (
+        found == 1
+        and message.words[-1][-1] != "s"
+        and not any(
+            message.links[p] or message.senses[p] or message.roles[p] != "other" for p in rest
+        )
+    )
     if (
-        len(run) < 3 - ("name" in roles)
+        (len(run) < 3 - ("name" in roles) and not alone)
         or "w" not in roles
         or not roles.isdisjoint(("not", "drop"))
     ):

@@ -62,7 +62,7 @@ def _matches(message: Message, places: list[int], wished: Collection[int]) -> li
     strays = {"it" if p in message.nouns else message.roles[p] for p in places if p not in wished}
     # The table's own noun and a joining "and" belong to a value only if they are in all of it.
     loose = places[1:] and (
-        places[-1] in message.nouns or message.says("pairs", places[0], places[-1])
+        not message.nouns.keys().isdisjoint(places) or message.says("pairs", places[0], places[-1])
     )
     if loose and "name" not in (message.roles[p] for p in places):
         whole = (m for m in message.matches(places) if m.kind >= TOGETHER)

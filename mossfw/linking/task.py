@@ -79,6 +79,14 @@ class Task:
         """What a yes/no question tests of its row, and the wishes and columns that are left."""
         message = self._message
         tests = [wish for wish in wishes if wish.slot.table and wish.role != "drop"]
+        if (
+            tests
+            and {"find", "ask"} <= self._intents
+            and message.precedes("and_asking", tests[-1].last)
+        ):
+            # A search, and then a question about another row. The reply is about that row.
+            message.ignore([tests[0].first, tests[-1].last])
+            return [], [wish for wish in wishes if wish not in tests], columns
         flags = [column for column in columns if column.slot.kind == "flag"]
         values = joined(tests, message) | {column.slot.name: "yes" for column in flags}
         # "Is it red or blue?" is answered by the colour, and not by a yes.
@@ -157,6 +165,12 @@ class Task:
         # The "2 am" of "top 2 AM4 chips" has been taken for a time.
         sizes = sizes and [sizes[0] or int(next(filter(str.isdecimal, message.words), 0))]
         message.used.update(message.having("top"))
+        # "The second cheapest" ends a list of two.
+        ranks = (p for p in message.content if message.roles[p + 1 : p + 2] == ["best"])
+        ordinals = message.profile.ordinals
+        for place in (p for p in ranks if message.words[p] in ordinals and not sizes):
+            sizes = [ordinals.index(message.words[place]) + 1]
+            message.used.add(place)
         if sizes and sizes[0] > 1:
             return [{"intent": "list", "value": str(int(sizes[0]))}]
         return [{"intent": "list"}] if "list" in self._intents else []

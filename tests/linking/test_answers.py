@@ -119,3 +119,40 @@ def test_a_booking_and_a_question_are_both_served(say):
 @pytest.mark.parametrize("message", ["find me a restaurant", "I wnat a restaurant"])
 def test_a_request_for_the_tables_own_noun_starts_a_search(say, message):
     assert say("demo", message).system_act[0]["intent"] == "request"
+
+
+@pytest.mark.parametrize(
+    ("messages", "names"),
+    [
+        ("list the gloves by price, high to low", ["Summit", "Glacier", "Liner"]),
+        ("list the gloves from most to least expensive", ["Summit", "Glacier", "Liner"]),
+        ("gloves sorted by price", ["Liner", "Glacier", "Summit"]),
+        ("the second cheapest glove", ["Liner", "Glacier"]),
+        ("list the gloves | 2", ["Summit"]),
+        (
+            "which is cheaper, the Maverick or the Harbour? | how much is the other one",
+            ["Maverick"],
+        ),
+        ("list neither red nor black gloves", ["Liner"]),
+        ("list beanies under 19 pounds 50", ["Red"]),
+    ],
+)
+def test_the_rows_come_in_the_order_that_was_asked_for(say, messages, names):
+    assert [row["Title"].split()[0] for row in say("products", messages).entities] == names
+
+
+def test_a_place_that_is_ruled_out_is_not_chosen(say):
+    turn = say("products", "list the gloves | anything but the first one")
+    assert (turn.ignored, turn.entities) == (["but the first"], [])
+
+
+@pytest.mark.parametrize(
+    ("messages", "start"),
+    [
+        ("list the gloves | are they all black?", "No. Liner Glove ("),
+        ("list the gloves | are they all under 100?", "Yes. "),
+        ("compare the Drift and the Arrow | are both made by Ullsby?", "No. Arrow Ski ("),
+    ],
+)
+def test_a_question_about_all_the_rows_tests_each(say, messages, start):
+    assert say("products", messages).text.startswith(start)

@@ -1,0 +1,55 @@
+"""What a message says of the rows that were shown, and of the order in which to show them."""
+
+from mossfw.linking.message import Message, Setting
+from mossfw.linking.tagger import IS_VALUE
+from mossfw.schema.dialog import Act
+
+_ENDS = ("most", "least", "smallest")
+
+
+def settle_order(message: Message) -> None:
+    """Mark the word that orders "high to low" and "sorted by price", which ask for a list."""
+    marked = []
+
+    def is_an_end(place: int) -> bool:
+        graded = any(sense.direction for sense in message.senses[place].values())
+        return graded or message.listed(place, *_ENDS)
+
+    valued = any(message.links[place] == IS_VALUE for place in message.content if is_an_end(place))
+    for place in () if valued else message.content:
+        spanned = message.says("range", place + 1, place + 2) and place + 2 in message.content
+        if (
+            spanned
+            and not message.listed(place + 1, "pairs")
+            and is_an_end(place)
+            and is_an_end(place + 2)
+        ):
+            message.recast([place, place + 2], "other")
+            marked = [] if "best" in message.roles[:place] else [place]
+    if not marked and "best" not in message.roles:
+        marked = [p for p in message.content if message.follows("sorting", p) and message.senses[p]]
+    if marked:
+        message.recast(marked, "best")
+        message.intent_odds.update(list=1, find=0, ask=0)
+
+
+def places_in_list(message: Message, setting: Setting) -> Act:
+    """References to what was shown, as in "the second one". The last is -1."""
+    rest = [p for p in message.content if not message.listed(p, "numbering", "no", "closing")]
+    bare = len(rest) == 1 and message.words[rest[0]].isdecimal() and not setting.acting
+    if bare and message.amounts and message.amounts[0].number in setting.listed:
+        message.recast(rest, "nth")
+        message.intent_odds.update(dict.fromkeys(message.intent_odds, 0), pick=1)
+    act: Act = []
+    if setting.other and message.holds("the_other"):
+        act.append({"intent": "nth", "value": str(setting.other)})
+    for place in (p for p in message.having("nth") if message.roles[p + 1 : p + 2] != ["best"]):
+        word, ordinals = message.words[place], message.profile.ordinals
+        number = next((amount.number for amount in message.amounts if amount.start == place), 0)
+        number = ordinals.index(word) + 1 if word in ordinals else number
+        if message.follows("not_the", place):  # A place cannot be ruled out.
+            message.ignore([place - 2, place])
+        elif number := -1 if message.listed(place, "last") else int(number):
+            act.append({"intent": "nth", "value": str(number)})
+        message.used.add(place)
+    return act
