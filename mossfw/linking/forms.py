@@ -2,7 +2,7 @@
 
 from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message
-from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common
+from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common, is_known
 
 
 def role_by_form(message: Message, place: int) -> str | None:
@@ -66,6 +66,10 @@ def _beside_a_column(message: Message, place: int) -> str | None:
         return "w"
     if role in ("col", "ask") and message.follows("in", place) and _is_the_stock(message, place):
         return "w"
+    if role == "other" and _is_a_feature(message, place):
+        return "w"
+    if role == "ask" and "best" in message.roles[:place] and _is_a_yardstick(message, place):
+        return "col"
     if role in ("other", "col") and _is_an_extreme(message, place):
         return "best"
     if role in ("ask", "col", "other") and _is_to_be_lacking(message, place):
@@ -163,6 +167,19 @@ def _is_to_be_lacking(message: Message, place: int) -> bool:
         c.slot.kind == "number" and c.measure != "money" for c, _ in message.meant([place])[:1]
     )
     return counted and (alone or message.precedes("free", place))
+
+
+def _is_a_feature(message: Message, place: int) -> bool:
+    """Whether a rare word of the table follows "with a", as in "a hat with a bobble"."""
+    rare = message.links[place] and message.is_telling(place) and not is_known(message.words[place])
+    led = message.listed(place - 1, "articles") and message.follows("with", place - 1)
+    return bool(rare) and led and message.intent_odds["find"] > 0.5
+
+
+def _is_a_yardstick(message: Message, place: int) -> bool:
+    """As in "the best, going by user rating"."""
+    start = place - (message.roles[place - 1] == "col")
+    return message.follows("judging", start)
 
 
 def _is_the_stock(message: Message, place: int) -> bool:

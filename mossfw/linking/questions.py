@@ -203,7 +203,8 @@ def _ordering(
         p - 1 in marked and not message.senses[p] for p in message.having("col")
     ):
         return None, []  # "Most comfortable" is of no column.
-    places = specific or near
+    judged = [p for p in specific if any(message.follows("judging", q) for q in (p - 1, p))]
+    places = judged or specific or near
     # "The most ratings" is about how many there are, and "the most rated" may not be.
     counts = any(
         message.words[p][-1] == "s" and 0 < p - grader < 3 for p in places for grader in graders

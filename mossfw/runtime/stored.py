@@ -17,7 +17,7 @@ from mossfw.inference.vocabulary import Vocabulary
 from mossfw.pipeline.plan import Plan
 from mossfw.schema.domain import Domain, Row
 from mossfw.sheets.sources import is_url
-from mossfw.text.language import Language, built_in_languages
+from mossfw.text.language import Language, built_in_file, built_in_languages
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -169,6 +169,9 @@ def read_stored(path: Path) -> Stored:
         for prefix in (_FEATURIZER, _FAQ)
     )
     domain = converter.structure(domain, Domain)
+    if "linking" in language and domain.language in built_in_languages():
+        # The linker's rules ask for these lists by name, so they must be this release's.
+        language |= built_in_file(domain.language, "linking")
     return Stored(manifest, domain, language, Vocabulary(**vocabulary), rows, *files)
 
 

@@ -1,6 +1,12 @@
 """What a bot takes each column for, where the header alone would mislead."""
 
 import pytest
+from attrs import evolve
+
+import mossfw
+from mossfw.authoring.sources import find_corpus
+from mossfw.runtime.stored import read_stored, writing
+from mossfw.training.train import train
 
 
 @pytest.mark.parametrize(
@@ -71,3 +77,12 @@ def test_a_superlative_of_no_column_orders_nothing(say):
 def test_odd_messages_are_admitted_not_to_be_understood(say, message):
     turn = say("products", message)
     assert turn.ignored or turn.system_act == [{"intent": "clarify"}]
+
+
+def test_a_model_that_was_stored_with_fewer_word_lists_opens(folder_of):
+    run = folder_of("cars").parent / "run"
+    train(find_corpus(str(run.parent / "domain"), None), run)
+    stored = read_stored(run)
+    with writing(run, evolve(stored, language=stored.language | {"linking": {"words": {}}})):
+        pass
+    assert mossfw.load(run).conversation().say("anything but Toyota under 5 lakh").matches == 1
