@@ -211,3 +211,47 @@ def test_part_of_a_time_is_not_taught_as_a_phrase(first, patched):
     bot = patched(first[1], late)[0]
     assert last(bot, "thai | book it | half past the bell at 6").state["time"] == "7:30 pm"
     assert last(bot, "thai | book it | half past 8").state["time"] == "half past 8"
+
+
+@pytest.fixture(scope="module")
+def narrow(patched):
+    asked = {"user": "book Lucky Carp for 4 tomorrow"}
+    booking = last(mossfw.load(), asked["user"]).state
+    late = [{"intent": "inform", "slot": "time", "value": "7:30 pm"}]
+    return patched(
+        DEMO_BUNDLE,
+        fix("after work", asked, user_act=late),
+        fix("book Lucky Carp for 4 tomorrow at elevenses", state=booking | {"time": "11:00 am"}),
+        fix("somewhere thrifty", state=CHEAP),
+        fix("I devour everything", state=CHEAP),
+        fix("I want a pocket pleaser", state=CHEAP),
+        fix("I have empty pockets", state=CHEAP),
+    )[0]
+
+
+@pytest.mark.parametrize(
+    ("messages", "time"),
+    [
+        ("book Lucky Carp for 4 tomorrow | after work", "7:30 pm"),
+        ("book Lucky Carp for 2 | on Friday after work", "7:30 pm"),
+        ("book Lucky Carp for 2 on Friday after work", "7:30 pm"),
+        ("book Lucky Carp for 2 on Friday | elevenses", "11:00 am"),
+    ],
+)
+def test_a_phrase_for_a_time_is_read_in_other_bookings(narrow, messages, time):
+    assert last(narrow, messages).state["time"] == time
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        "book Lucky Carp for 4 tomorrow at 9am | Friday works better",
+        "book Lucky Carp for 4 tomorrow | before work",
+        "book Lucky Carp for 4 tomorrow | not at elevenses",
+        *("somewhere near work", "are you open after work", "thai food | after work"),
+        *("it is time for elevenses", "is your phone thrifty", "somewhere to devour everything"),
+        *("a pleaser in my pocket", "I have empty pockets from the laundry"),
+    ],
+)
+def test_a_phrase_keeps_the_grammar_and_the_occasion_of_its_correction(narrow, messages):
+    assert last(narrow, messages).to_dict() == last(mossfw.load(), messages).to_dict()

@@ -6,6 +6,7 @@ sentence's own reading.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
@@ -205,7 +206,8 @@ class Teacher:
             self._executor.walk([frame := Frame(self.knowledge, text, Context())])
             return frame.state
 
-        if not (is_word and phrase["text"] and phrase["distinct"]) or phrase["idiom"]:
+        is_set = phrase["idiom"] or phrase["governed"] or phrase["actions"]
+        if not (is_word and phrase["text"] and phrase["distinct"]) or is_set:
             return phrase
         plain, negated = read(phrase["text"]), self._phrases.negated(phrase["text"])
         heeds = [
@@ -248,32 +250,46 @@ class Teacher:
         # A decoder that reads a new wording rightly here may not in another state.
         is_pinned = "user_act" in wanted or not self._tracks_acts
         name = said.sentence_keys()[_ANYWHERE]
+        is_answer = lesson.context.text and self._phrases.action_terms(act)
+        widest = _AFTER_THIS_QUESTION if is_answer else _ANYWHERE
+        ways = [wanted, *self._as_verified(wanted)]
         for kept in [] if points else [known, {}] if known else [{}]:
             taken = {place for span in said.spans(kept) for place in span.places}
             left = [place for place in strangers if place not in taken]
             for core in self._phrases.cores(said, left, act):
                 typed = join(said.typed[core[0] : core[-1] + 1])
-                without = kept | self._phrases.entries(said, core, "")
+                without = kept | self._phrases.entries(said, core, "", [])
                 missing = self._missing(lesson, wanted, act, said, without)
                 if not (missing or is_right):  # "Who's the" may ask for the author by itself.
                     missing = [item for item in act if item["intent"] == "request"][-1:]
                 searches = not set(core) <= set(strangers) - misread or self._is_in_a_table(typed)
                 if not missing and (is_right or searches):
                     continue  # Elsewhere these words must still count.
+                heard = (str(item.get("value", "")) for item in act if item not in missing)
+                unused = self._numbers(said.words) - self._numbers(tokenize(" ".join(heard)))
                 for text in self._phrases.wordings(missing):
-                    if self._has_number(said.words) and self._has_number(tokenize(text)):
+                    if unused and self._numbers(tokenize(text)):
                         continue  # The sentence's own number is part of the value: "half past 6".
-                    new = self._phrases.entries(said, core, text)
-                    learned = f'"{typed}" means ' + (f'"{text}"' if text else "nothing")
+                    new = self._phrases.entries(said, core, text, missing)
+                    learned = _described(said, core, new[said.phrase_key(core)])
                     entry = {"phrases": kept | new, "own": list(new)}
-                    if self._holds(lesson, wanted, name, entry):
+                    if any(self._holds(lesson, way, name, entry) for way in ways):
                         del self._taught.sentences[name]
-                        yield _ANYWHERE, (whole if is_pinned else {}) | entry, learned
+                        yield widest, (whole if is_pinned else {}) | entry, learned
         if is_right and not is_pinned:
             return
-        where = self._scope(lesson, act, said, bool(points))
+        where = min(widest, self._scope(lesson, act, said, bool(points)))
         places = ("in this state", "after this question", "wherever it is said")
         yield where, whole, f"this sentence, {places[where]}"
+
+    def _as_verified(self, wanted: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """A request for a yes-or-no column, as the linker reads "is it pet safe"."""
+        act, slots = wanted.get("user_act", []), self.knowledge.domain.slot
+        asked = [item.get("slot") for item in act if item["intent"] == "request"]
+        if len(asked) == 1 and asked[0] and slots[asked[0]].kind == "flag":
+            verify = {"intent": "verify", "slot": asked[0], "value": "yes"}
+            rest = [item for item in act if item["intent"] != "request"]
+            yield wanted | {"user_act": [*rest, verify], "requests": []}
 
     def _act(self, lesson: Lesson, wanted: dict[str, Any], own: Frame) -> Act:
         """The act that a corrected state stands for. An action that the bot heard stays."""
@@ -308,8 +324,10 @@ class Teacher:
 
         return list(filter(is_missing, act))
 
-    def _has_number(self, words: list[str]) -> bool:
-        return any(word[0].isdigit() or word in self.knowledge.number_words for word in words)
+    def _numbers(self, words: list[str]) -> Counter[str]:
+        """The numbers among some words, in digits."""
+        spelled = (str(self.knowledge.number_words.get(word, word)) for word in words)
+        return Counter(word for word in spelled if word[0].isdigit())
 
     def _is_in_a_table(self, text: str) -> bool:
         indexes = (table.cells.words for table in self.knowledge.tables.values())
@@ -344,7 +362,7 @@ class Teacher:
         values = (key(text) for item in act for text in strings(item.get("value", "")) if text)
         has_values = all(value in named or f" {value} " in sentence for value in values)
         has_bounds = any(isinstance(item.get("value"), dict) for item in act)
-        has_number = self._has_number(said.words)
+        has_number = bool(self._numbers(said.words))
         if lesson.context.text and (
             points or not (is_own or (has_values and (has_number or not has_bounds)))
         ):
@@ -409,6 +427,13 @@ class Teacher:
         privacy = Privacy([dialog], knowledge.domain, knowledge.language, knowledge.tables)
         labelled = label_dialog(dialog, knowledge, self._executor.pipeline)
         return any(item.turn is lesson.turn for item in privacy.private_replies(dialog, labelled))
+
+
+def _described(said: Said, core: list[int], phrase: Entry) -> str:
+    start = said.lead(core[0])[0] if phrase["governed"] else core[0]
+    meaning = f'"{phrase["text"]}"' if phrase["text"] else "nothing"
+    scope = ", when its action is asked for" if phrase["actions"] else ""
+    return f'"{join(said.typed[start : core[-1] + 1])}" means {meaning}{scope}'
 
 
 def _gist(act: Act) -> set[Any]:

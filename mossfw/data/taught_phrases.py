@@ -69,6 +69,7 @@ class Phrases:
         short = [v for known in kinds if len(known) <= _FEW_VALUES for v in known if " " not in v]
         lists["domain"] = self._nouns.union(*self._about.values(), self._terms_of(actions + short))
         lists["domain"] = lists["domain"] - lists["plain"] | self._terms_of(lists["things"])
+        lists["rows"] = self._nouns | self._terms_of([*short, *lists["things"]])
         return {
             "phrases": {},
             "sentences": {},
@@ -121,11 +122,21 @@ class Phrases:
                 after if after in joins and is_next else places[-1],
             )
             yield places[0], places[-1]
+        # "Under a tenner" stands where a number would, whatever else the sentence holds.
+        if any(self._knowledge.domain.slot[slot].kind in ("number", "time") for slot in slots):
+            yield from ((p, p) for p in strangers if said.has(said.lead(p)[0], "governing"))
         plain = (p for p in said.content if said.is_plain(p) and said.terms[p] != NOT)
         yield from ((p, p) for p in plain if slots and not every and said.is_attribute(p))
 
-    def entries(self, said: Said, core: list[int], text: str) -> dict[str, Entry]:
-        """The phrases by which some words mean a text: all of them, and perhaps a shorter form."""
+    def entries(self, said: Said, core: list[int], text: str, act: Act) -> dict[str, Entry]:
+        """The phrases by which some words mean a text: all of them, and perhaps a shorter form.
+
+        `act` holds the items that the text stands for.
+        """
+        about = (term for item in act for term in self._about.get(item.get("slot", ""), ()))
+        shared = {"text": text, "about": sorted(set(map(digest, about)))}
+        shared["actions"] = self.action_terms(act)
+        is_bound = any({"min", "max"} & {*clauses(item.get("value", ""))} for item in act)
         telling = [place for place in core if said.terms[place] != NOT]
         word = said.words[core[0]]
         rare = len(core) == 1 and is_rare(word, self._code) and not is_unspaced(word)
@@ -141,9 +152,13 @@ class Phrases:
             idiom |= said.words[start] == "for" and said.has(start + 1, "definite")
             takes_object = len(places) == 1 and said.has(last + 1, "objects")
             others = (said.terms[place] for place in said.content if place not in places)
-            found[said.phrase_key(places)] = {
-                "text": text,
+            needs_lead = is_bound or (len(places) == 1 and not rare)
+            found[said.phrase_key(places)] = shared | {
                 "lead": lead,
+                "governed": needs_lead and start < first and said.has(start, "governing"),
+                "compound": last - first + 1 == len(places)
+                and not any(said.has(place, "prepositions") for place in places),
+                "personal": start < first and said.has(start, "selves") and telling == core,
                 "idiom": idiom and start + 1 < first and not said.describes(last),
                 "verbal": takes_object or said.has(start, "copulas"),
                 "attribute": len(places) == 1 and said.is_plain(first),
@@ -153,6 +168,17 @@ class Phrases:
                 "heeds": [],
             }
         return found
+
+    def action_terms(self, act: Act) -> list[str]:
+        """The terms that ask for an action, if an act only fills in slots that are its alone."""
+        domain = self._knowledge.domain
+        slots = [domain.slot.get(item.get("slot", "")) if "value" in item else None for item in act]
+        if not all(slot and not slot.table for slot in slots):
+            return []
+        specs = [a for a in domain.actions if any(item["slot"] in a.slots for item in act)]
+        texts = [text for a in specs for text in (a.name.replace("_", " "), a.label, *a.phrasings)]
+        usual = [self._lists.get(name, "") for name in ("light", "plain", "things")]
+        return sorted(self._terms_of(texts) - self._terms_of(usual) - self._nouns)
 
     def negated(self, text: str) -> dict[str, list[str]]:
         """Ways to say that a text is not wanted, by the word that says so."""

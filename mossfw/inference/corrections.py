@@ -202,7 +202,7 @@ class Said:
             return False  # It is part of a longer value, such as a name.
         if self.is_proper(first) and not phrase["proper"]:
             return False
-        if phrase["attribute"] and not self.is_attribute(first):
+        if not self._keeps_its_grammar(span):
             return False
         clause = self.clause(first, last)
         others = [p for p in self.content if p in clause and p not in span.places]
@@ -226,8 +226,43 @@ class Said:
             return not strangers and (led or fits or self._is_alone(span))
         # In "shoestring fries" it describes something else, and "gran was thrifty" asks nothing.
         described = last + 1 + (self.words[last + 1 : last + 2] == ["-"]) in strangers
+        described |= self.has(last + 1, "sources") and not topical and strangers[-1:] > [last]
         wished = topical or any(self.has(p, "speakers") for p in range(clause.start, first))
         return not strangers or (wished and not described and len(strangers) <= _MOST_STRANGERS)
+
+    def _keeps_its_grammar(self, span: Span) -> bool:
+        """Whether a phrase is put together, and said of the same thing, as in its correction."""
+        first, last, phrase = span.places[0], span.places[-1], span.phrase
+        if phrase["attribute"] and not self.is_attribute(first):
+            return False
+        led = self.lead(first)[1] == phrase["lead"]
+        if phrase["governed"] and not led:
+            return False  # "After work" says nothing of "Friday works".
+        if phrase["idiom"] and not led and self.has(last + 1, "copulas"):
+            return False  # Nor "for my moggy" of "my moggy is ill".
+        if phrase["compound"] and any(self.has(p, "prepositions") for p in range(first, last)):
+            return False  # Nor "a kitchen pot" of "the kitchen in a pot".
+        before = range(self.clause(first, last).start, first)
+        subject = next((p for p in reversed(before) if self._may_be_subject(p)), -1)
+        if subject < 0 or self.has(subject, "speakers"):
+            return True
+        if phrase["personal"]:
+            return False  # Nor "I kill everything" of "something to kill everything".
+        # "Is your website foolproof" is about another column, and "are your herbs" about rows.
+        term, mention = self.terms[subject], self.mentions.get(subject)
+        is_own = term in self._lists["rows"] or digest(term) in phrase["about"] + phrase["beside"]
+        is_said_of = all(self.has(p, "copulas", "degree") for p in range(subject + 1, first))
+        is_definite = self.has(subject - 1, "definite")
+        return is_own or bool(mention and mention.value) or not (is_said_of and is_definite)
+
+    def _may_be_subject(self, place: int) -> bool:
+        return self.has(place, "speakers") or self.is_of_the_domain(place)
+
+    def is_due(self, phrase: Entry) -> bool:
+        """Whether a phrase for an action's own slot, such as a time, is said of that action."""
+        if not phrase["actions"] or "task" in self._frame.memory:
+            return True
+        return not set(phrase["actions"]).isdisjoint(self.terms)
 
     def negations(self, place: int) -> list[int]:
         """The words before one, in its clause, that may turn it round."""
@@ -265,7 +300,8 @@ class Said:
             at += len(token)
         for places, _, phrase in reversed(spans):
             start, lead = self.lead(places[0])
-            is_set = phrase["idiom"] or (self.has(start, "copulas") and phrase["verbal"])
+            is_set = phrase["idiom"] or phrase["governed"]
+            is_set |= self.has(start, "copulas") and phrase["verbal"]
             start = start if is_set and lead == phrase["lead"] else places[0]
             end = starts[places[-1]] + len(self.typed[places[-1]])
             text = text[: starts[start]] + phrase["text"] + text[end:]
@@ -286,7 +322,8 @@ def apply_corrections(frame: Frame) -> None:
     taught, said = corrections(frame.knowledge), Said(frame)
     keys = said.sentence_keys()
     sentence = next((taught.sentences[key] for key in keys if key in taught.sentences), None)
-    if spans := said.meant() if sentence is None else list(said.spans(sentence["phrases"])):
+    spans = said.meant() if sentence is None else said.spans(sentence["phrases"])
+    if spans := [span for span in spans if said.is_due(span.phrase)]:
         frame.text = said.reworded(spans)
         frame.words = tokenize(frame.text)
     given = {} if sentence is None or "user_act" in frame.given else _understood(sentence, frame)

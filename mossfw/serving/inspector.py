@@ -169,15 +169,16 @@ async def preview_correction(request: Request) -> Response:
 
     `saves` is the turn as it would be saved, and `problem` says why it cannot be.
     """
-    record, dialog, problem, advice = await _rerun(request, parse(Correction, request.state.body))
-    return answer(record | {"saves": dialog["turns"][-1], "problem": problem, "advice": advice})
+    result = await _rerun(request, parse(Correction, request.state.body))
+    notes = {"problem": result.problem, "advice": result.advice, "learned": result.learned}
+    return answer(result.record | {"saves": result.dialog["turns"][-1]} | notes)
 
 
 @router.post("/inspector/corrections", status_code=201, openapi_extra=takes(Correction))
 async def save_correction(request: Request) -> Response:
     """Put the correction in the corrections file, in place of the turn's last one."""
     correction, conversations = parse(Correction, request.state.body), served(request)
-    _, dialog, problem, _ = await _rerun(request, correction)
+    _, dialog, problem, *_ = await _rerun(request, correction)
     if problem:
         raise InputError(problem)
     if correction.seen not in (None, dialog["turns"][-1]):

@@ -121,7 +121,7 @@ class LabelChecker:
 
     def check_template(self, response: Any) -> None:
         tokens = template_tokens(response, self._knowledge) if isinstance(response, str) else None
-        if tokens is None or "[" in tokens:
+        if tokens is None or "[" in tokens or re.search(r"\{\w+\}", response):
             raise InputError(
                 "'response' must be a template, such as \"[name] is in the [area].\" Its "
                 f"placeholders can be: {choices(self._bot.domain.slot_by_token)}."

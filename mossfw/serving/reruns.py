@@ -26,6 +26,8 @@ class Rerun(NamedTuple):
     problem: str | None
     """Why it may not be saved."""
     advice: str | None
+    learned: list[str]
+    """What a patch would keep of it, in words."""
 
 
 def run_again(bot: Bot, record: Record, fields: Fields) -> Record:
@@ -63,12 +65,13 @@ def rerun(bot: Bot, records: list[Record], edited: Fields, saved: Fields) -> Rer
     ]
     dialog, advice = {"split": "train", "turns": [*context, last]}, None
     problem = _beyond_correction(bot, record, edited) or _unchanged(record, edited)
-    if not problem and (failure := _unlearned(bot, dialog, result)):
+    learned, failure = ([], None) if problem else _trial(bot, dialog, result)
+    if failure:
         if edited.keys().isdisjoint(_REPLY) and not any(steps[n].is_rule for n in last[CORRECTED]):
             advice = f"{failure} Only `train --retrain` will use it."
         else:
             problem = failure
-    return Rerun(result, dialog, problem, advice)
+    return Rerun(result, dialog, problem, advice, learned)
 
 
 def _still_holding(saved: Fields, edited: Fields, order: list[str]) -> Fields:
@@ -139,12 +142,14 @@ def _beyond_correction(bot: Bot, record: Record, edited: Fields) -> str | None:
     return None
 
 
-def _unlearned(bot: Bot, dialog: dict[str, Any], result: Record) -> str | None:
-    """Why a patch would not learn the dialog, found by trying one on a copy of the model."""
+def _trial(bot: Bot, dialog: dict[str, Any], result: Record) -> tuple[list[str], str | None]:
+    """What a patch of a copy of the model learns from the dialog, or why it learns nothing."""
     from mossfw.data.corrections import Teacher  # A server starts sooner without it.
 
     teacher = Teacher(bot.executor, bot.knowledge.latest, [Dialog.from_dict({"id": "", **dialog})])
-    if not (failure := "".join(lesson.failure for lesson in teacher.teach())):
-        return None
+    lessons = teacher.teach()
+    if not (failure := "".join(lesson.failure for lesson in lessons)):
+        return [line for lesson in lessons for line in lesson.learned], None
     names = ", ".join(dict.fromkeys(item["intent"] for item in result["turn"]["system_act"]))
-    return f"A patch cannot learn this: {failure}" + f" ({names})" * ("[replies]" in failure) + "."
+    which = f" ({names})" * ("[replies]" in failure)
+    return [], f"A patch cannot learn this: {failure}{which}."

@@ -29,7 +29,9 @@ def show_lessons(lessons: Sequence[Lesson], before: Bot, progress: Progress) -> 
         text = lesson.turn.user[:MAX_CHARACTERS]
         before.executor.walk([was := Frame(before.knowledge.latest, text, lesson.context)])
         values = was.values | ({"response": was.reply.template} if was.reply else {})
-        progress(f"{_quoted(text)}: {_differences(values, lesson.wanted) or 'right, by a guess'}")
+        outcome = {name: value for name, value in lesson.wanted.items() if name != "user_act"}
+        change = _differences(values, outcome) or _differences(values, lesson.wanted)
+        progress(f"{_quoted(text)}: {change or 'right, by a guess'}")
         progress(f"  Learned: {'; '.join(lesson.learned)}.")
     if learned[_MOST_SHOWN:]:
         progress(f"... and {len(learned) - _MOST_SHOWN:,} more.")

@@ -91,6 +91,13 @@ def test_a_value_that_the_table_lacks_must_be_the_users_own_and_no_slip(each_kin
     assert correct(each_kind, "preview", name, 1, act("change", "pricerange", "cheep")).is_error
 
 
+def test_a_preview_says_what_a_patch_will_learn_and_how_a_template_is_written(server, name):
+    server.say(name, "somewhere thrifty")
+    rerun = correct(server, "preview", name, 0, {"state": {"pricerange": "cheap"}}).json()
+    assert rerun["learned"] == ['"thrifty" means "cheap"']
+    assert "[name]" in correct(server, "preview", name, 0, {"response": "Try {name}."}).text
+
+
 def test_a_reading_that_no_patch_learns_is_kept_for_a_decoder_only(each_kind, name):
     each_kind.say(name, "next time round")
     rerun = correct(each_kind, "preview", name, 0, {"state": {"date": "2031-05-03"}}).json()

@@ -109,6 +109,7 @@ export function showPipeline(model, conversation, number, record) {
         if (rerun.problem) return;
         const verb = record.correction ? "Saving replaces this turn's correction with:" : "Saving teaches:";
         outcome.append(el("p", {}, el("b", {}, verb)), labelsOf(rerun.saves));
+        for (const line of rerun.learned) outcome.append(el("p", {}, quiet("A patch will learn: "), `${line}.`));
         if (rerun.advice) outcome.append(el("p", { class: "middling" }, rerun.advice));
         save.disabled = false;
         save.focus();
