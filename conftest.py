@@ -102,3 +102,16 @@ def _installer(site, monkeypatch):
 
     yield write
     forget()
+
+
+@pytest.fixture(scope="session")
+def encoder(require):
+    """The files of the FAQ's sentence encoder, which is downloaded once."""
+    from mossfw.errors import DataError
+    from mossfw.faq.encoder import encoder_files
+    from mossfw.schema.domain import FaqSpec
+
+    try:
+        return encoder_files(FaqSpec().encoder)
+    except DataError as error:
+        require(False, str(error))

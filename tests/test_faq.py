@@ -22,7 +22,7 @@ from mossfw.authoring.records import Access
 from mossfw.authoring.sources import find_corpus
 from mossfw.errors import DataError, ModelError
 from mossfw.export.bundle import export_bundle
-from mossfw.faq.encoder import SentenceEncoder, encoder_files
+from mossfw.faq.encoder import SentenceEncoder
 from mossfw.faq.entries import Entry, read_entries
 from mossfw.pipeline.registry import installed
 from mossfw.schema.domain import FaqSpec
@@ -70,14 +70,6 @@ def intents(turn):
 def build(folder):
     train(find_corpus(str(folder), None), folder.parent / "run")
     return folder.parent / "run"
-
-
-@pytest.fixture(scope="module")
-def encoder(require):
-    try:
-        return encoder_files(FaqSpec().encoder)
-    except DataError as error:
-        require(False, str(error))
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,8 @@ class Wish(NamedTuple):
     last: int
     rival: Slot | None = None
     """Another column that it may as well be meant for."""
+    loose: bool = False
+    """Whether the words are only a part of some cells, and may have matched by chance."""
 
 
 def joined(wishes: list[Wish], message: Message) -> dict[str, Value]:

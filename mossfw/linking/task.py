@@ -37,7 +37,7 @@ class Task:
             own = {column.slot.name for column in columns}
             parts = [w for w in wishes if message.says("partitive", w.first - 1, w.first)]
             wishes = [w for w in wishes if not (w.slot.name in own and w in parts)]
-        changes = self._changes(wishes if "count" in intents else findable(wishes, message))
+        changes = self._changes(findable(wishes, message))
         # The state will not show that the same search was asked for anew.
         act += [{"intent": "search"}] * (not rows and self._repeats(changes)) + changes
         if "values" in intents and wishes and "ask" not in message.roles and not message.nouns:
@@ -177,7 +177,7 @@ class Task:
 
     def _changes(self, wishes: list[Wish]) -> Act:
         act: Act = []
-        for slot, value, role, _, _, rival in wishes:
+        for slot, value, role, _, _, rival, _ in wishes:
             if role == "drop":
                 act.append(
                     {"intent": "drop", "slot": slot.name} | ({"value": value} if value else {})

@@ -76,12 +76,16 @@ class ValueReader:
         leads = map(self._profile.before.get, reversed(message.words[max(0, first - 3) : first]))
         announced = next(filter(None, leads), set())
         scores = {}
+        choices = sum(
+            self._columns[m.slot].slot.kind == "choice" and m.kind == WHOLE for m in span.matches
+        )
         for match in span.matches:
             slot = (column := self._columns[match.slot]).slot
             fits_role = message.roles[first] == "name" if slot.kind == "name" else slot.searchable
             score = 4 * match.kind - 12 * (1 - match.trust) + 0.2 * math.log1p(match.rows)
             score += 0.8 * hints.get(slot.name, 0) + 1.5 * (slot.name in announced)
             score += 0.5 * (slot.name in setting.asked) + (slot.table == setting.table)
+            score -= 1.2 * (choices > 1 and column.rank < 2 and self._is_free_list(slot.name))
             scores[slot.name] = score + column.prior / 2 + 0.5 * fits_role
         return scores
 
@@ -168,7 +172,16 @@ class ValueReader:
         if rival and slot.name in self._taken:
             slot, rival = rival, None
         self._taken.add(slot.name)
-        return Wish(slot, value, role, first, span.places[-1], rival)
+        slight = len(span.places) < len(match.cells[0].phrase) - 1 or self._is_free_list(match.slot)
+        loose = match.kind < WHOLE and (slot.kind != "choice" or slight)
+        return Wish(slot, value, role, first, span.places[-1], rival, loose)
+
+    def _is_free_list(self, name: str) -> bool:
+        """Whether a column's lists have so many items that almost any word is in one."""
+        knowledge = self._profile.knowledge
+        table = knowledge.tables.get(self._columns[name].slot.table or "")
+        many = len(knowledge.values.get(name, ())) >= _FREE_LIST
+        return many and table is not None and table.cells.has_lists(name)
 
     def _value(self, span: Span, match: Match, role: str) -> tuple[Slot, Value]:
         """Whole values where the words leave no doubt, else words of the cell, else of the row."""
@@ -209,6 +222,8 @@ class ValueReader:
         if self._columns[match.slot].attribute.name == "tags":
             return in_names > match.rows
         rare = len(self._profile.knowledge.values[match.slot]) > _FREE_LIST / 2
+        if self._is_free_list(match.slot) and not self._columns[match.slot].attribute.name:
+            return self._message.matcher.rows_with(match.phrase) > 3 * match.rows > 0
         return rare and in_names > 3 * match.rows > 0
 
     def _is_one_of_many(self, match: Match) -> bool:

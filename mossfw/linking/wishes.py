@@ -97,23 +97,20 @@ class WishReader:
         return wishes
 
 
-def _is_plainly_wished(wish: Wish, message: Message) -> bool:
-    """Whether a keyword is so surely meant that no row is the right answer."""
-    places = range(wish.first, wish.last + 1)
-    named = all(message.links[p] > IN_PROSE for p in places if p in message.content)
-    return named and message.wished[wish.first] > 0.97 and not is_common(message.words[wish.last])
+def _may_be_left_out(wish: Wish, wishes: list[Wish], message: Message) -> bool:
+    """Whether a wish is a loose match, and not so surely meant that no row is the right answer."""
+    worded = clauses(wish.value) & {"about", "has"}
+    doubled = sum(other.slot == wish.slot for other in wishes) > 1
+    loose = wish.loose or (worded and (wish.slot.kind != "choice" or doubled))
+    places = (p for p in range(wish.first, wish.last + 1) if p in message.content)
+    named = wish.slot.kind == "name" and all(message.links[p] > IN_PROSE for p in places)
+    sure = named and message.wished[wish.first] > 0.97 and not is_common(message.words[wish.last])
+    return wish.role in ("w", "name") and bool(loose) and not sure
 
 
 def findable(wishes: list[Wish], message: Message) -> list[Wish]:
     """Without the keywords that leave no row. The reply names those, and offers the rest."""
-    keywords = [
-        wish
-        for wish in wishes
-        if wish.role in ("w", "name")
-        and (wish.slot.kind != "choice" or sum(w.slot == wish.slot for w in wishes) > 1)
-        and clauses(wish.value) & {"about", "has"}
-        and not _is_plainly_wished(wish, message)
-    ]
+    keywords = [wish for wish in wishes if _may_be_left_out(wish, wishes, message)]
     if not keywords or len(wishes) == 1:
         return wishes
     table = message.profile.knowledge.tables[keywords[0].slot.table or ""]

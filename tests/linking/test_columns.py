@@ -86,3 +86,8 @@ def test_a_model_that_was_stored_with_fewer_word_lists_opens(folder_of):
     with writing(run, evolve(stored, language=stored.language | {"linking": {"words": {}}})):
         pass
     assert mossfw.load(run).conversation().say("anything but Toyota under 5 lakh").matches == 1
+
+
+def test_a_loose_word_that_leaves_no_row_is_named_and_the_rest_is_counted(say):
+    turn = say("products", "how many skis have a bobble")
+    assert (turn.matches, turn.ignored) == (2, ["bobble"])
