@@ -18,7 +18,7 @@ from mossfw.serving.conversations import Record
 from mossfw.serving.corrections import Saved, wording, wordings
 from mossfw.serving.histories import thread_of
 from mossfw.serving.labels import learns, options
-from mossfw.serving.listings import Item, Listings
+from mossfw.serving.listings import Item, Listings, ignored_words
 from mossfw.serving.reruns import Rerun, rerun, run_again
 from mossfw.serving.routes import served, stored_turns
 from mossfw.serving.stores.base import Topic
@@ -139,7 +139,7 @@ async def list_ignored_words(request: Request, start: Start = 0, limit: Limit = 
     """The words most often ignored, each with the latest turn in which it was."""
 
     def show(topic: Topic, record: Record) -> Item | None:
-        words = (word for word in record["turn"]["ignored"] if wording(word) == topic.name)
+        words = (word for word in ignored_words(record) if wording(word) == topic.name)
         return {"word": next(words, ""), "repeats": topic.turns, **_brief(record)}
 
     return await _listed(request, "words", "words", start, limit, show)

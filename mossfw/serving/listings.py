@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from mossfw.linking.tagger import is_common
 from mossfw.schema.values import is_value, strings
 from mossfw.serving.conversations import Record
 from mossfw.serving.corrections import wording
@@ -28,6 +29,7 @@ _BATCH = 16
 # In a score, a step of rank outweighs any number of repeats, and a repeat any difference in time.
 _RANK, _SECOND = 1e6, 1e-10
 _SHARED_WORDS = 0.6
+_MOST_UNUSUAL = 3
 _REPAIR = re.compile(r"\b(i (said|meant|mean|asked)|not what i|did(n't| not) (say|ask))\b")
 # Saying one of these twice is how a conversation goes on.
 _REPEATABLE = frozenset(["alternative", "more", "back", "nth", "affirm", "deny", "thanks", "bye"])
@@ -79,12 +81,21 @@ class Listings:
 def _marks_of(record: Record, rephrased: bool) -> list[Mark]:
     turn, recency = record["turn"], _SECOND * record["time"]
     marks = [Mark("conversations", thread_of(record["conversation"]), -_RANK * record["time"])]
-    marks += [Mark("words", word, -recency) for word in set(map(wording, turn.get("ignored", ())))]
+    marks += [Mark("words", word, -recency) for word in set(map(wording, ignored_words(record)))]
     if trouble := _trouble(turn, rephrased):
         rank = TROUBLES.index(trouble) + (trouble == "unsure") * int(100 * turn["confidence"])
         topic = f"{trouble}:{wording(record['user'])}"
         marks.append(Mark("trouble", topic, _RANK * rank - recency))
     return marks
+
+
+def ignored_words(record: Record) -> list[str]:
+    """What a turn left out. If it understood nothing and names no word, its unusual ones."""
+    turn = record["turn"]
+    if turn.get("ignored") or "unclear" not in _intents(turn, "user_act"):
+        return turn.get("ignored", [])
+    unusual = (word for word in _words(record["user"]) if word.isalpha() and not is_common(word))
+    return list(dict.fromkeys(unusual))[:_MOST_UNUSUAL]
 
 
 def _trouble(turn: dict[str, Any], rephrased: bool) -> str | None:

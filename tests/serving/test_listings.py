@@ -22,3 +22,9 @@ def test_a_rephrasing_says_nothing_new(server, name, first, second, is_rephrasin
     turns = server.listed("trouble", "turns", limit=200)
     listed = [turn["user"] for turn in turns if turn["trouble"] == "rephrased"]
     assert (first in listed) == is_rephrasing
+
+
+def test_the_unusual_words_of_a_miss_are_listed_though_the_reply_names_none(server, name):
+    server.say(name, "a creeper for my fence")
+    words = [each["word"] for each in server.listed("ignored-words", "words", limit=200)]
+    assert any("creeper" in word for word in words)
