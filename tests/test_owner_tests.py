@@ -217,6 +217,7 @@ def test_a_user_reaches_their_own_records_and_no_url_is_called(cli, tmp_path):
         ("[[test]\n", "t.toml is not valid TOML.*line 1"),
         ("[[tests]]", "unknown key 'tests'. Did you mean 'test'"),
         ('[test]\nname = "a"', "double brackets"),
+        ("today = “soon”", "straight quotes"),
         ("today = 'soon'", "today: give a date"),
         (script("hi"), "line 2: mine: it expects nothing"),
         (script("hi", then='reply_hs = "x"'), "line 4: mine, turn 1: .*Did you mean 'reply_has'"),
@@ -262,6 +263,22 @@ def test_dialogs_are_held_to_their_labels_by_either_kind_of_bot(run, either):
         "state: expected food = Greek, got food = Thai"
     ]
     assert run(script("i want thai food", then='state.food = "thai"'), bot=bot) == []
+
+
+def test_a_carried_mistake_is_printed_once(run):
+    wrong = {"state": {"food": "Greek"}}
+    turns = [{"user": "thai food"} | wrong, {"user": "phone?"}, {"user": "thanks"} | wrong]
+    assert run(turns) == ["state: expected food = Greek, got food = Thai"]
+
+
+def test_a_number_may_be_written_as_the_table_writes_it(run, cli, tmp_path):
+    (tmp_path / "plants.csv").write_text("Name,Price\nBasil,£43.50\nSage,£7.25\n", "utf-8")
+    cli("init", "shop", "--table", "plants.csv", cwd=tmp_path)
+    cli("train", "--domain", "shop", "--out", "run", cwd=tmp_path)
+    bot = mossfw.load(tmp_path / "run")
+    for price, is_right in (("£43.50", True), ("£7.25", False), ("$43.50", False)):
+        test = script("tell me about Basil", then=f'rows_have.Price = "{price}"')
+        assert (not run(test, bot=bot)) == is_right
 
 
 def test_numbers_and_buttons_in_a_dialog_are_read_as_in_a_chat(run):

@@ -254,7 +254,7 @@ def test_one_mistake_is_one_row_that_leads_to_its_turn(bot):
     (first,) = page.get_element_by_id(link[1:]).find_class("first")
     cells = [cell.text_content().strip() for cell in first]
     assert cells == ["nlu user_act", "inform(food = greek)", "inform(food = thai)"]
-    assert shown.find("summary").text_content() == "nlu bad turn 1 泰国菜"
+    assert shown.find("summary").text_content() == "nlu bad turn 2 泰国菜"
 
 
 def test_markup_stays_text_and_nothing_is_loaded(bot):
@@ -306,7 +306,7 @@ def test_five_hundred_long_dialogs_can_be_filtered_and_reached(bot, tmp_path, pa
     assert page.locator(".dialog:visible b").all_inner_texts() == ["d499"]
     # A link opens its dialog, even one that the filter hides.
     page.click(".kind summary:has-text('nlu')")
-    page.click("a:text-is('d250, turn 10')")
+    page.click("a:text-is('d250, turn 11')")
     top = page.locator("li:target").bounding_box()["y"]
     assert page.locator("li:target .first").is_visible()
     assert -1 <= top < page.viewport_size["height"]

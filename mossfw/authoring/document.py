@@ -31,7 +31,8 @@ class Document:
         try:
             self.data = tomllib.loads(self.text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise DataError(f"{path} is not valid TOML: {error}.") from error
+            hint = ' Text needs straight quotes, "like this".' * ("Invalid value" in str(error))
+            raise DataError(f"{path} is not valid TOML: {error}.{hint}") from error
 
     def error(self, keys: Keys, message: str) -> DataError:
         return DataError(f"{self.path}, line {self._line(keys)}: {message}")

@@ -13,9 +13,9 @@ from mossfw.evaluation.comparisons import call_text, shown
 from mossfw.evaluation.scripts import Script, ScriptedTurn, row_slots
 from mossfw.pipeline.replayed import ReplayedTurn
 from mossfw.runtime.bot import Bot
-from mossfw.schema.domain import Row
+from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import normal
-from mossfw.text.tokens import fold
+from mossfw.text.tokens import fold, tokenize
 
 _QUOTES = str.maketrans("‘“”", '\'""')
 _NOT_UNDERSTOOD = ("clarify", "unheard")
@@ -110,10 +110,21 @@ class _Checks:
             for row in self.turn["entities"]:
                 cell = row.get(slot.column)
                 table = Table("", [slot], [{slot.column: cell}], self.knowledge.language)
-                if not table.filter({name: value}):
+                if not table.filter({name: self._as_stored(value, slot)}):
                     yield wanted, f"{shown(cell)} in {_quoted([self._name(row)])}"
             if not self.turn["entities"]:
                 yield wanted, "no row"
+
+    def _as_stored(self, value: Any, slot: Slot) -> Any:
+        """A number that is written as replies write it, such as "£43.50", without its unit."""
+        if slot.kind != "number" or not isinstance(value, str | dict):
+            return value
+        if isinstance(value, dict):
+            return {clause: self._as_stored(part, slot) for clause, part in value.items()}
+        before, after = slot.display.partition("{")[0], slot.display.rpartition("}")[2]
+        digits = value.removeprefix(before.strip()).removesuffix(after.strip())
+        number = self.knowledge.phrases.number(tokenize(digits))
+        return value if number is None else number
 
     def matches(self, count: int) -> Pairs:
         return _unless_equal(count, self.turn["matches"])

@@ -11,6 +11,23 @@ from mossfw.evaluation.scores import Evaluation
 from mossfw.runtime.bot import Bot
 
 _SLOTS_SHOWN = 4
+_MEANINGS = {
+    "joint_goal_accuracy": "Turns whose whole state is right",
+    "joint_goal_accuracy_ignoring_dontcare": "The same, leaving out “no preference”",
+    "grounded_success": "Dialogs whose every question is truly answered",
+    "match": "Dialogs that end on the right search",
+    "success_f1": "Overlap with the columns that the recorded replies tell",
+    "bleu": "Overlap with the recorded replies' wording",
+    "nlu_accuracy": "Turns whose user's act is wholly right",
+    "dst_accuracy": "Turns whose state and requests are wholly right",
+    "dpl_accuracy": "Turns whose bot's act is wholly right",
+    "user_act_f1": "Parts of the user's acts that are right",
+    "system_act_f1": "Parts of the bot's acts that are right",
+    "success_accuracy": "Dialogs that reach the right solution",
+    "task_success": "Dialogs with true answers, the right search and no unwanted action",
+    "replies_replaced": "Turns whose generated reply was refused",
+    "calibration_error": "The gap between confidence and accuracy",
+}
 
 
 class _Case(NamedTuple):
@@ -41,6 +58,7 @@ def render_report(result: Evaluation, bot: Bot, sources: Mapping[str, str] = {})
     page = environment.get_template("report.html.jinja").render(
         domain=bot.domain,
         sources=sources,
+        meanings=_MEANINGS,
         result=result,
         simulated=result.failed_at is not None,
         turns=sum(len(dialog.turns) for dialog in dialogs),

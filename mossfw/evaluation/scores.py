@@ -62,13 +62,14 @@ def evaluate(bot: Bot, dialogs: Sequence[Dialog], protocol: str = "published") -
         raise DataError(f"Unknown protocol {protocol!r}. Choose: {choices(PROTOCOLS)}.")
     dialogs = [dialog for dialog in dialogs if dialog.turns]
     stated = {slot for d in dialogs for turn in d.turns for slot in turn.labels.get("state", ())}
-    if stated and stated.isdisjoint(bot.domain.slot):
+    is_foreign = bool(stated) and stated.isdisjoint(bot.domain.slot)
+    if is_foreign and len(stated) > 1:
         raise DataError(
             f"These dialogs are of another domain. Their slots are {choices(stated)}, and the "
             f"model's are {choices(bot.domain.slot)}."
         )
     # A published corpus may hold out slots that training lacks, and its scores count them.
-    for dialog in () if bot.domain.public else dialogs:
+    for dialog in () if bot.domain.public and not is_foreign else dialogs:
         check_slots(dialog, bot.domain, f"Dialog {dialog.id}")
     replays, refused, confidences, fields = [], [], [], bot.pipeline.understanding
     for replay, frames in replay_recorded(bot, dialogs, protocol == "live"):

@@ -7,8 +7,8 @@ from pathlib import Path
 from attrs import frozen
 
 from mossfw.errors import DataError
-from mossfw.evaluation.comparisons import compare_turn
 from mossfw.evaluation.expectations import Failure, difference, play
+from mossfw.evaluation.faults import ComparedTurn, compare_dialog
 from mossfw.evaluation.recorded import check_slots, labelled_fields, replay_recorded, vouched
 from mossfw.evaluation.scripts import Script, read_scripts, unknown
 from mossfw.pipeline.declarations import LABELS
@@ -84,9 +84,17 @@ def _is_judged(dialog: Dialog, bot: Bot) -> bool:
 def _replayed(file: Path, dialogs: Sequence[Dialog], bot: Bot) -> Iterator[Result]:
     for dialog, (replay, _) in zip(dialogs, replay_recorded(bot, dialogs), strict=True):
         failures = []
-        for number, turn in enumerate(replay.turns, 1):
-            wrong = (c for c in compare_turn(turn, replay, bot.plan) if c.wrong)
-            if lines := [difference(c.field, *reversed(c.sides(c.slots))) for c in wrong]:
+        for number, compared in enumerate(compare_dialog(replay, bot.plan).turns, 1):
+            turn = compared.turn
+            if lines := list(_new_differences(compared)):
                 place = f"{file}: dialog {dialog.id}, turn {number}"
                 failures.append(Failure(place, turn.user, turn.predicted["text"], lines))
         yield Result(file, dialog.id, failures, not _is_judged(dialog, bot))
+
+
+def _new_differences(compared: ComparedTurn) -> Iterator[str]:
+    """A turn's differences, less those of its state that an earlier turn has shown."""
+    old, new = ({s for m in ms for s in m.slots} for ms in (compared.carried, compared.made))
+    for each in compared.comparisons:
+        if slots := [s for s in each.slots if each.field != "state" or s not in old - new]:
+            yield difference(each.field, *reversed(each.sides(slots)))
