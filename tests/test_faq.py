@@ -251,7 +251,8 @@ def test_it_works_beside_records(encoder, faq, tmp_path):
     orders, access = str(EXAMPLES / "orders.csv"), Access("order_number")
     create_folder(tmp_path / "shop", orders, None, access=access, faq=faq)
     bot = mossfw.load(build(tmp_path / "shop"))
-    assert say(bot, "where is my order?", "are pets allowed").text == DOGS
+    asked_again = f"{DOGS} What is the order number?"
+    assert say(bot, "where is my order?", "are pets allowed").text == asked_again
     assert "Shipped" in say(bot, "where is my order?", "are pets allowed", "10442").text
     assert say(bot, "cancel my order").text == CANCEL
 

@@ -24,6 +24,13 @@ words = ["order number"]
 [slots.note]
 kind = "text"
 
+[slots.quantity]
+kind = "count"
+
+[actions.reserve]
+slots = ["Name", "quantity"]
+url = "${SHOP_URL}/reserve"
+
 [actions.cancel_order]
 slots = ["order_id"]
 url = "${SHOP_URL}/cancel"
@@ -80,7 +87,7 @@ def service(monkeypatch):
 @pytest.fixture(scope="module")
 def unconnected(bundle):
     stubs = {"cancel_order": lambda order_id: None, "leave_message": lambda note: None}
-    return mossfw.load(bundle, actions=stubs)
+    return mossfw.load(bundle, actions=stubs | {"reserve": lambda **_: None})
 
 
 def talk(chat, messages):
@@ -111,13 +118,23 @@ def test_users_text_stays_in_the_body(bundle, service):
     ("status", "answer", "intent", "error"),
     [
         (204, b"", "done", None),
-        (200, b"<html>OK", "done", None),
-        (200, {"text": "x" * 70_000}, "done", None),
+        (200, b"OK\n", "done", None),
+        (200, b"<html>Please log in", "unconfirmed", "no clear answer"),
+        (200, {"text": "x" * 70_000}, "unconfirmed", "no clear answer"),
+        (200, {"status": "error", "message": "out of stock"}, "failed", "out of stock"),
+        (200, {"Status": "REJECTED"}, "failed", "the request was refused"),
+        (200, {"statusCode": 404}, "failed", "the request was refused"),
+        (200, False, "failed", "the request was refused"),
+        (200, {"errors": [{"message": "not allowed"}]}, "failed", "not allowed"),
+        (200, {"data": {"cancel": {"userErrors": [{"message": "late"}]}}}, "failed", "late"),
+        (200, {"result": {"success": "false", "reason": "late"}}, "failed", "late"),
         (200, {"ok": False}, "failed", "the request was refused"),
         (409, {"error": "it has shipped"}, "failed", "it has shipped"),
         (422, {"error": {"message": "no such order"}}, "failed", "no such order"),
         (401, {"error": "bad token s3cret"}, "failed", "the service is not available"),
-        (500, {"error": "db at 10.0.0.7"}, "failed", "the service is not available"),
+        (500, {"error": "db at 10.0.0.7"}, "unconfirmed", "no clear answer"),
+        (502, b"", "unconfirmed", "no clear answer"),
+        (503, b"", "failed", "the service is not available"),
         (307, {}, "failed", "the service is not available"),
         (504, b"", "uncertain", "timed out"),
         ("hang", b"", "uncertain", "timed out"),
@@ -129,6 +146,21 @@ def test_each_outcome_is_told_as_it_is(bundle, service, status, answer, intent, 
     turn = talk(mossfw.load(bundle).conversation(), "cancel order 10442 | yes")
     assert (turn.system_act, turn.action["error"]) == ([{"intent": intent}], error)
     assert len(service.calls) == 1
+
+
+def test_a_success_may_have_a_status_and_no_errors(bundle, service):
+    service.answer = (200, {"status": "cancelled", "errors": [], "payment": {"status": "failed"}})
+    turn = talk(mossfw.load(bundle).conversation(), "cancel order 10442 | yes")
+    assert turn.action["error"] is None
+
+
+@pytest.mark.parametrize(("status", "keys"), [(500, 1), (504, 1), (503, 2)])
+def test_try_again_reads_the_request_back(bundle, service, status, keys):
+    service.answer, chat = (status, b""), mossfw.load(bundle).conversation()
+    turn = talk(chat, "cancel order 10442 | yes | ok, please try again")
+    assert (turn.system_act[0]["intent"], len(service.calls)) == ("confirm", 1)
+    assert chat.say("yes").action["arguments"] == {"order_id": "10442"}
+    assert len({headers["Idempotency-Key"] for _, headers, _ in service.calls}) == keys
 
 
 def test_a_refused_connection_is_a_failure(bundle, service, monkeypatch):
@@ -185,6 +217,17 @@ def test_check_refuses_a_slot_or_a_secret_in_the_call(bundle, tmp_path, old, new
         ("I want my order cancelled", True),
         ("I don't need it so please cancel the purchase", True),
         ("can I cancle my order?", True),
+        ("how do I cancel my order?", True),
+        ("cancel all of my order", True),
+        ("I need to cancel because of a mistake in my order", True),
+        ("cancel my order from last week and keep me posted", True),
+        ("cancel my order, I don't want to keep it", True),
+        ("my wife told me to cancel the order but I want to keep it", False),
+        ("I was going to cancel my order but I changed my mind", False),
+        ("cancel just the mouse from my order", False),
+        ("cancel part of my order", False),
+        ("cancel my order except the bag", False),
+        ("how do I cancel an order?", False),
         ("was my order cancelled?", False),
         ("what happens if I cancel my order?", False),
         ("I do not want to cancel my order", False),
@@ -217,3 +260,18 @@ def test_cancel_order_starts_when_asked_for_and_only_then(unconnected, message, 
 def test_it_runs_on_the_order_that_was_read_back(unconnected, messages, order):
     action = talk(unconnected.conversation(), messages).action
     assert (action and action["arguments"]["order_id"]) == order
+
+
+@pytest.mark.parametrize("count", ["2", "two", "2 of the", "2 x"])
+def test_a_number_before_the_goods_is_their_quantity(unconnected, count):
+    name = unconnected.conversation().say("the cheapest laptop").entity["Name"]
+    action = talk(unconnected.conversation(), f"reserve {count} {name} | yes").action
+    assert action["arguments"] == {"Name": name, "quantity": 2}
+
+
+def test_the_user_chooses_the_goods(unconnected):
+    chat = unconnected.conversation()
+    offered = chat.say("reserve 3 gaming laptops")
+    assert {item["intent"] for item in offered.system_act}.isdisjoint(("confirm", "request"))
+    action = talk(chat, "yes | yes").action
+    assert action["arguments"] == {"Name": offered.entity["Name"], "quantity": 3}

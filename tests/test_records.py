@@ -139,6 +139,63 @@ def test_no_personal_column_without_verify_or_owner(plain):
         assert not any(text in json.dumps(turn.to_dict()) for text in PRIVATE[:4])
 
 
+EXPORT = """\
+Name,Email,Financial Status,Fulfillment Status,Currency,Shipping,Created at,Cancelled at,\
+Refunded Amount,ship_to,xtra,Tags,Notes,staff_comment,verdict
+#1001,a@b.co,paid,unfulfilled,GBP,3.95,2026-12-10 10:22:00 +0000,,0,2 Elm Close,Zelda,\
+haggler,gnome,grumpy,ok
+#1002,c@d.co,refunded,unfulfilled,GBP,4.95,2026-12-11 10:22:00 +0000,2026-12-14,0,9 Ash Road,Toby,\
+haggler,gnome,grumpy,suspected fraud
+"""
+
+
+@pytest.mark.parametrize("access", [{}, {"verify": "Email"}])
+def test_a_shops_export_is_told_truly_and_keeps_the_staffs_words(tmp_path, access):
+    (tmp_path / "orders.csv").write_text(EXPORT)
+    bot = mossfw.load(build(tmp_path, [tmp_path / "orders.csv"], **access))
+    whole = talk(bot, "order 1002 c@d.co | tell me everything about it")
+    assert "Shipping: 4.95 GBP. Date created: 11 December" in whole.text
+    said = json.dumps(whole.to_dict())
+    assert not any(word in said for word in ("haggler", "gnome", "grumpy", "fraud"))
+    assert ("Toby" in said, "Ash Road" in said) == (bool(access), bool(access))
+    for question in ("status?", "was it cancelled?", "have I been refunded?", "has it shipped?"):
+        text = talk(bot, f"order 1002 c@d.co | {question}").text
+        assert "status: refunded. Date cancelled: 14 December 2026." in text
+        assert "amount: no" not in text
+    for question in ("is it shipped?", "when will it ship?"):
+        turn = talk(bot, f"order 1001 a@b.co | {question}")
+        assert turn.text.startswith("Order #1001. Fulfillment status: unfulfilled.")
+        assert "record_withheld" not in intents(turn)
+
+
+def test_cells_and_the_databases_own_name_explain_vague_headers(tmp_path):
+    with sqlite3.connect(tmp_path / "shop.db") as db:
+        db.execute("CREATE TABLE purchases (ref, buyer, dest, state, amount_pence)")
+        for n, state in enumerate(["shipped", "pending"]):
+            row = (f"KT-7{n}", f"Ann {n}", f"1{n} Elm Lane, YO1 7HH", state, 4599 + n)
+            db.execute("INSERT INTO purchases VALUES (?, ?, ?, ?, ?)", row)
+    db.close()
+    bot = mossfw.load(build(tmp_path, [tmp_path / "shop.db"]))
+    told = talk(bot, "where is my order? | KT-70").text
+    assert told == "Purchase KT-70. Status: shipped. Amount: £45.99."
+    assert intents(talk(bot, "KT-70 | what's the address?")) == ["record_withheld"]
+
+
+def test_further_keys_are_named_and_cost_no_try(plain, shop):
+    assert "ask me about 10443 next. Order 10442." in talk(plain, "10442 and 10443").text
+    assert intents(talk(shop, "order 10442 and 10443")) == ["record_one", "record_verify"]
+
+
+@pytest.mark.parametrize("message", ["can I order 2 of them", "I'll order 3", "please order 12"])
+def test_to_order_some_looks_nothing_up(shop, message):
+    assert "record_verify" not in intents(talk(shop, f"a gaming laptop | {message}"))
+
+
+def test_a_part_of_an_order_is_not_cancelled(shop):
+    turn = talk(shop, "order 10442 BS1 4DB | cancel only the mug in my order")
+    assert intents(turn) == ["only_whole"]
+
+
 def test_no_cell_is_written_or_printed(shop_bundle, cli, tmp_path):
     done = cli("init", tmp_path / "orders", "--table", ORDERS, "--owner", "Customer ID")
     assert "owner       customer_id" in done.stdout
@@ -232,7 +289,7 @@ def test_an_owner_holds_rows_to_the_user(tmp_path):
         ("Guest Surname", ["ZZ9PLQ under muller"], "ZZ9PLQ | Miller"),
         (
             "Phone",
-            ["XKQWPL | 07700 900123", "AB12CD, phone +1 555.010.1234"],
+            ["XKQWPL | 07700 900123", "XKQWPL, 07700 900123", "AB12CD, phone +1 555.010.1234"],
             "ZZ9PLQ | 000 000 000",
         ),
         ("ZIP", ["XKQWPL | 02134", "my zip is 90210, booking ab12cd"], "ZZ9PLQ | 00000"),

@@ -1,5 +1,6 @@
 """Words what a granted record says."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -10,12 +11,13 @@ from mossfw.dialog.filling import show
 from mossfw.dialog.records import Claim, reach, saying
 from mossfw.pipeline.frame import Frame, Proposal
 from mossfw.schema.domain import RecordSpec, Row, Slot
-from mossfw.sheets.headers import listed
+from mossfw.sheets.headers import header_words, listed
 from mossfw.sheets.moments import read_date
 
 SUMMARY = "whereabouts"
 """The kind of question that a key alone is taken to ask."""
 _MOST_TOLD, _MOST_LINES = 4, 20
+_NUMBER = re.compile(r"-?\d[\d,.]*")
 
 
 def unanswerable(spec: RecordSpec, claim: Claim, frame: Frame) -> Proposal:
@@ -50,6 +52,10 @@ def tell(records: Records, claim: Claim, frame: Frame) -> Proposal:
             label = columns[0].label if len(columns) == 1 else asking.label(str(name))
             (withheld if hidden else blank).append(label)
         slots += given + [slot for slot in asking.added(str(name)) if slot in filled]
+    if any(slot in slots for slot in asking.columns("status")):
+        slots += [slot for slot in filled if _shows_undoing(slot, rows, asking)]
+    if any(_currency(slot, rows, asking) for slot in slots):
+        slots = [slot for slot in slots if slot not in asking.columns("currency")]
     shown = {slot.column: slot for slot in slots}.values()
     pair, stop = phrase(knowledge, "pair"), knowledge.language.get("spelling", {}).get("stop", ".")
     facts = (
@@ -65,6 +71,25 @@ def tell(records: Records, claim: Claim, frame: Frame) -> Proposal:
     act = [{"intent": intent} for intent, part in parts.items() if part] or proposal.act
     record = {slot.column: _entity(slot, rows) for slot in (spec.column(spec.key), *told)}
     return proposal._replace(act=act, fillers={**proposal.fillers, **fillers}, record=record)
+
+
+def _shows_undoing(slot: Slot, rows: list[Row], asking: Questions) -> bool:
+    """Whether the column says that the record was cancelled or refunded, as its status may not."""
+    cells, words = [as_text(cell).lower() for cell in _cells(slot, rows)], header_words(slot.label)
+    if "status" in words:
+        return asking.says("undone", cells)
+    is_set = any(cell.strip("0.,£$€ ") not in ("", "no", "n", "false") for cell in cells)
+    return is_set and asking.says("undone", words)
+
+
+def _currency(slot: Slot, rows: list[Row], asking: Questions) -> str:
+    """The record's currency, if the column holds sums that name none."""
+    if slot.display != "{value}" or slot not in asking.columns("money"):
+        return ""
+    if not all(_NUMBER.fullmatch(as_text(cell)) for cell in _cells(slot, rows)):
+        return ""
+    codes = {as_text(cell) for s in asking.columns("currency") for cell in _cells(s, rows)}
+    return codes.pop() if len(codes) == 1 else ""
 
 
 def _is_empty(cell: Any) -> bool:
@@ -90,7 +115,8 @@ def _value(slot: Slot, rows: list[Row], asking: Questions, frame: Frame) -> str:
     """A column's value for the record: once if its lines agree, else for each line's item."""
     knowledge, told = frame.knowledge, rows[0].keys()
     lines = [row for row in rows if not _is_empty(row[slot.column])]
-    texts = [_shown(row[slot.column], slot, frame) for row in lines]
+    currency = _currency(slot, rows, asking)
+    texts = [f"{_shown(row[slot.column], slot, frame)} {currency}".strip() for row in lines]
     items = [s for s in asking.columns("items") if s.column in told][:1]
     # Two lines of one each are two, though their quantities agree.
     counted = slot.kind == "number" and slot in (
@@ -118,5 +144,7 @@ def _shown(cell: Any, slot: Slot, frame: Frame) -> str:
     text = str(cell.replace(microsecond=0)) if isinstance(cell, datetime) else as_text(cell)
     if text[:4].isdigit() and "-" in text and (day := read_date(text, "")):
         return show(day, Slot(slot.name, "date", slot.table), frame.knowledge)
+    if slot.display == "{value} pence" and text.isdecimal():
+        return f"£{int(text) / 100:,.2f}"
     is_typed = isinstance(cell, float) or (isinstance(cell, bool) and slot.kind == "flag")
     return show(cell if is_typed else " ".join(text.split()), slot, frame.knowledge)

@@ -40,7 +40,7 @@ class Questions:
             n: re.compile(q["says"].replace("\n", "")) for n, q in self._kinds.items()
         }
         self._headers = {
-            slot.column: " ".join(header_words(slot.column))
+            slot.column: {" ".join(header_words(text)) for text in (slot.column, slot.label)}
             for slot in spec.columns
             if slot.column != spec.key
         }
@@ -56,6 +56,10 @@ class Questions:
             for text in (slot.label, slot.column)
             if slot.column != spec.key and (terms := self._telling(header_words(text)))
         ]
+        # `ship_to` is an address, so it is no answer to "when did it ship?".
+        kinds = self._kinds.keys() - {"everything", "when"}
+        claimed = {slot.column for name in kinds for slot in self.columns(name)}
+        self._unclaimed = [c for c in self._called if len(c[0]) == 1 and c[1] not in claimed]
 
     def _telling(self, words: list[str]) -> frozenset[str]:
         return frozenset(self._term(word) for word in words if word not in self._slight)
@@ -81,7 +85,7 @@ class Questions:
         if not names and not lacking:
             left_over = self._take(parts, left_over, names)
         elif not names:  # The table may call it otherwise than the kind of question expects.
-            self._take([c for c in self._called if len(c[0]) == 1], words, names)
+            self._take(self._unclaimed, words, names)
         if len(names) == before or before:
             names += lacking
         if "whereabouts" in names and not {"where", "where's", "wheres"}.intersection(words):
@@ -107,7 +111,8 @@ class Questions:
         if name == "whereabouts":
             return self.added(name)
         for pattern in self._kinds.get(name, {}).get("columns", ()):
-            if found := [h for h, words in self._headers.items() if re.search(pattern, words)]:
+            fits = re.compile(pattern).search
+            if found := [header for header, ways in self._headers.items() if any(map(fits, ways))]:
                 return list(map(self._spec.column, found))
         return []
 

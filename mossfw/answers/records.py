@@ -3,11 +3,11 @@
 from mossfw.answers.record_facts import SUMMARY, tell, unanswerable
 from mossfw.answers.record_questions import Asked, questions
 from mossfw.db.records import Records
-from mossfw.dialog.compose import compose, phrase
+from mossfw.dialog.compose import compose, listing, phrase
 from mossfw.dialog.credentials import Heard, credentials
 from mossfw.dialog.policy import MISSES_BEFORE_HANDOFF
 from mossfw.dialog.records import Claim, claim_of, is_in_view, reach, saying
-from mossfw.dialog.requests import is_delicate, requested_action
+from mossfw.dialog.requests import declined, is_delicate, requested_action
 from mossfw.linking.tagger import is_known
 from mossfw.pipeline.frame import Frame, Proposal
 from mossfw.schema.domain import RecordSpec
@@ -111,7 +111,7 @@ def _answer(records: Records, frame: Frame, last_resort: bool) -> Proposal | Non
     if heard.key or (heard.factor and answers):
         claim = _with(heard, claim, records, [] if action else asked.names)
         if action or _is_acting(frame) or not asking.says("change", heard.rest):
-            return tell(records, claim, frame)
+            return _with_further(tell(records, claim, frame), heard, frame)
         return None if _is_taught(frame) else _no_change(spec, claim, frame, True)
     others = (a.name for a in domain.actions if not is_delicate(a, knowledge))
     if action or (not own and not frame.intents.isdisjoint(others)):
@@ -119,6 +119,14 @@ def _answer(records: Records, frame: Frame, last_resort: bool) -> Proposal | Non
     if gives_up and not own and not (_is_acting(frame) and not frame.words[2:]):
         return saying("record_dropped", spec, {"wrong": claim.get("wrong")}, frame)
     return _without_key(records, claim, asked, frame, in_view, last_resort)
+
+
+def _with_further(proposal: Proposal, heard: Heard, frame: Frame) -> Proposal:
+    """The reply, after word that the message's other keys were not looked up."""
+    if not heard.further:
+        return proposal
+    fillers = {**proposal.fillers, "<further>": listing(frame.knowledge, list(heard.further[:5]))}
+    return proposal._replace(act=[{"intent": "record_one"}, *(proposal.act or ())], fillers=fillers)
 
 
 def _is_acting(frame: Frame) -> bool:
@@ -218,6 +226,8 @@ def _no_change(spec: RecordSpec, claim: Claim, frame: Frame, own: bool) -> Propo
     knowledge, words = frame.knowledge, frame.words
     if "task" in frame.memory and (not own or _is_acting(frame)):
         return None
+    if reply := declined(frame):
+        return reply._replace(memory=saying("noted", spec, claim, frame).memory)
     if knowledge.has_cue("forbid", words[:4]):
         return saying("noted", spec, claim, frame)
     # "What if I cancel?" is no reason to deny that the bot can.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from mossfw.answers.lists import unordered
+from mossfw.dialog.records import with_open_question
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Output
 from mossfw.schema.values import clauses
@@ -12,7 +13,7 @@ def answer_aside(frame: Frame) -> Output:
     """The name of the first aside that takes the message, with its proposal."""
     for kind in frame.answers if not frame.given and not frame.payload else ():
         if kind.aside and (proposal := kind.propose(frame)):
-            return Output(kind.name, proposal=proposal)
+            return Output(kind.name, proposal=with_open_question(kind.name, proposal, frame))
     return Output(None)
 
 

@@ -114,7 +114,8 @@ def _read_tables(
     for title, source in opened.items():
         with decoding(encoding) as read_as[title]:
             seen[title] = rows_as_written(source) if title in raw else source.read()
-    keyed = record_tables(seen, access)
+    called = {title: getattr(source, "table_name", "") for title, source in opened.items()}
+    keyed = record_tables(seen, access, called)
     tables, records, orders = {}, [], set[str]()
     for title, source in opened.items():
         with decoding(encoding):
@@ -122,7 +123,8 @@ def _read_tables(
                 tables[title] = source.read() if title in raw else seen[title]
                 continue
             rows = seen[title] if title in raw else rows_as_written(source)
-        spec, typed = infer_records(title, rows, keyed[title], f"{title}." * (len(sources) > 1))
+        prefix = f"{title}." * (len(sources) > 1)
+        spec, typed = infer_records(title, rows, keyed[title], prefix, called)
         records.append(evolve(spec, encoding=read_as.pop(title).encoding))
         orders.update(filter(None, typed.date_orders.values()))
     return tables, read_as, tuple(records), orders.pop() if len(orders) == 1 else None

@@ -122,7 +122,7 @@ class Folder:
         return TableSpec(name, url=source if is_url(source) else "", **given)
 
     def _records(self, spec: RecordSpec, slots: dict[str, Slot]) -> RecordSpec:
-        """The table with its columns. Unless it says which are personal, their headers do."""
+        """The table with its columns. By default, all but the harmless ones are personal."""
         from mossfw.authoring.records import is_personal
 
         columns = tuple(slot for slot in slots.values() if slot.table == spec.name)
@@ -137,7 +137,9 @@ class Folder:
             raise self.document.error((*keys, "verify"), "verify must not be the key.")
         personal = tuple(map(header, spec.personal))
         if "personal" not in self.document.section(keys, _TABLE):
-            personal = tuple(h for h in headers if h != key and is_personal(h, spec.noun))
+            personal = tuple(
+                s.column for s in columns if s.column != key and is_personal(s, spec.noun)
+            )
         return evolve(spec, key=key, verify=verify, owner=owner, personal=personal, columns=columns)
 
     def _slots(self) -> dict[str, Slot]:

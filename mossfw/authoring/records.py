@@ -1,7 +1,7 @@
 """Recognises a table of people's records, its key, and the columns that are personal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from attrs import evolve, frozen
@@ -21,6 +21,14 @@ from mossfw.text.thesaurus import items
 NO_KEY = "none"
 _CODE = re.compile(r"[#\w][\w./-]{0,39}")
 _CONTACT = re.compile(r"\S+@\S+\.\w+|\+\d[\d ().-]{7,}|\(?\d{3,5}\)?[ .-]\d{3,4}[ .-]?\d{3,4}")
+_EMAIL = re.compile(r".*\S@\S+\.\w.*", re.DOTALL)
+# A house number and a street, a British or Canadian postcode, or a state and its ZIP code.
+_ADDRESS = re.compile(
+    r".*(?:\b\d+\w?,? (?:[\w'.-]+ ){1,3}(?i:st|street|rd|road|lane|ln|ave|avenue|close|drive|way"
+    r"|court|place|row|terrace|crescent|blvd|boulevard)\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d]\b"
+    r"|, [A-Z]{2} \d{5}\b).*",
+    re.DOTALL,
+)
 
 
 @frozen
@@ -125,11 +133,14 @@ def holds_records(table: str, rows: Sequence[Row]) -> bool:
     return is_called and has("person") and has("contact") and has("dealt") and not has("venue")
 
 
-def is_personal(header: str, noun: str) -> bool:
-    """Where the record is a person, or of their health or money, nearly every column is."""
-    if _is("impersonal", header):
+def is_personal(slot: Slot, noun: str) -> bool:
+    """Whether a stranger may not hear the column: true unless it is known to be harmless."""
+    header = slot.column
+    if _is("impersonal", header) or (_is("status", slot.label) and _is("impersonal", slot.label)):
         return False
-    return bool(_is("personal", header) or (_is("intimate", noun) and not _is("routine", header)))
+    if _is("personal", header) or (_is("intimate", noun) and not _is("routine", header)):
+        return True
+    return not (slot.kind == "date" or _is("harmless", header))
 
 
 def is_secret(header: str) -> bool:
@@ -146,13 +157,18 @@ def given_column(given: str, table: str, rows: Sequence[Row]) -> str | None:
     return None
 
 
-def record_tables(samples: dict[str, list[Row]], access: Access) -> dict[str, Access]:
-    """The tables that hold records, each with its own headers for the options."""
+def record_tables(
+    samples: dict[str, list[Row]], access: Access, called: Mapping[str, str]
+) -> dict[str, Access]:
+    """The tables that hold records, each with its own headers for the options.
+
+    `called` has the names by which their databases know them.
+    """
     if access.key == NO_KEY and not any(given_column(NO_KEY, *s) for s in samples.items()):
         if access.verify or access.owner:
             raise DataError("--verify and --owner need a key, so they cannot go with --key none.")
         return {}
-    chosen = [table for table, rows in samples.items() if holds_records(table, rows)]
+    chosen = [table for table, rows in samples.items() if holds_records(_name(table, called), rows)]
     options = {"key": access.key, "verify": access.verify, "owner": access.owner}
     for option, given in options.items():
         having = [table for table, rows in samples.items() if given_column(given, table, rows)]
@@ -166,7 +182,7 @@ def record_tables(samples: dict[str, list[Row]], access: Access) -> dict[str, Ac
     found = {}
     for table in chosen:
         key, verify, owner = (given_column(o, table, samples[table]) for o in options.values())
-        if not (key := key or likely_key(table, samples[table])):
+        if not (key := key or likely_key(_name(table, called), samples[table])):
             raise DataError(
                 f"Table {table!r} seems to hold people's records, which a bot may only look up by "
                 "key. Name that column with --key COLUMN or, if anyone may search it, --key none."
@@ -177,8 +193,13 @@ def record_tables(samples: dict[str, list[Row]], access: Access) -> dict[str, Ac
     return found
 
 
+def _name(table: str, called: Mapping[str, str]) -> str:
+    """The name that says most about the rows: `shop.db` may hold `purchases`."""
+    return table if _subject(table) else called.get(table) or table
+
+
 def infer_records(
-    table: str, rows: list[Row], access: Access, prefix: str
+    table: str, rows: list[Row], access: Access, prefix: str, called: Mapping[str, str]
 ) -> tuple[RecordSpec, Rows]:
     """The table's description, and a sample of its rows with their types."""
     if not rows:
@@ -189,37 +210,67 @@ def infer_records(
     typed = typed_rows(Sheet(f"Table {table!r}", headers, lines))
     columns = [Column(header, typed) for header in headers]
     of_key = _subject(access.key) if not _is("party_key", access.key) else ""
-    noun = of_key or _subject(table) or _subject(access.key) or noun_of(table, columns)
+    name = _name(table, called)
+    noun = of_key or _subject(name) or _subject(access.key) or noun_of(name, columns)
     noun = "record" if noun == "option" else noun
     slots, personal = [], []
     for column in columns:
-        header = column.header
-        if header != access.key and (header == access.owner or _is_unwanted(column, noun)):
+        header, cells = column.header, _cells(column.header, sample)
+        unwanted = header == access.owner or _is_unwanted(column, cells, noun)
+        if unwanted and header != access.key:
             continue
         kind = column.kind if column.items and column.kind in ("number", "date", "flag") else "text"
+        if kind == "flag" and _is("money", header) and not any(map(str.isalpha, "".join(cells))):
+            kind = "number"  # No refund so far is no "no".
         kind = "text" if header in (access.key, access.verify) else kind
         label, display = wording_of(column, kind, "", headers)
+        label = _label(label, kind, cells) if header != access.key else label
         if header == access.key and not _is("spoken_key", label):
             label = f"{noun} number"
         slot = Slot(prefix + header, kind, table, header)
         slot = evolve(slot, words=(label,) * (label != slot.label))
         slots.append(evolve(slot, display=display) if kind == "number" else slot)
-        cells = _cells(header, sample)
-        telltale = kind == "text" and (_mostly(_CONTACT, cells) or any("@" in c for c in cells))
-        prose = sum(cell.count(" ") for cell in cells) > 7 * len(cells)
-        guarded = is_personal(header, noun) or header == access.verify
-        if header != access.key and (
-            guarded or ((telltale or prose) and not _is("impersonal", header))
-        ):
+        guarded = is_personal(slot, noun) or header == access.verify
+        if header != access.key and (guarded or (kind == "text" and _are_personal(header, cells))):
             personal.append(header)
     spec = RecordSpec(table, access.key, noun, plural(noun), columns=tuple(slots))
     return evolve(spec, verify=access.verify, owner=access.owner, personal=tuple(personal)), typed
 
 
-def _is_unwanted(column: Column, noun: str) -> bool:
+def _label(label: str, kind: str, cells: Sequence[str]) -> str:
+    """A column's label, by its cells where the header is vague: a `state` may be a status."""
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(_is(pattern, cell)) for cell in cells[:100]) > len(cells[:100])
+
+    if kind == "date" and (event := re.fullmatch(r"(\w+ed|paid|sent) (?:at|on)", label)):
+        return f"date {event[1]}"
+    if label.endswith("state") and mostly("progress"):
+        return label.removesuffix("state") + "status"
+    if kind == "text" and not _is("status", label) and mostly("shipping"):
+        return "status"
+    if not (_is("place", label) or _is("harmless", label)) and _mostly(_ADDRESS, cells):
+        return "address"
+    return re.sub(r"(?<=[a-z]{3})(?=\d$)", " ", re.sub(r"\beta\b", "ETA", label))
+
+
+def _are_personal(header: str, cells: Sequence[str]) -> bool:
+    """Whether cells belie a harmless header. A tracking number may look like a phone's."""
+    # One "2 TB Hard Drive" among the items is no street.
+    addresses = sum(_ADDRESS.fullmatch(cell) is not None for cell in cells)
+    if 5 * addresses > len(cells) or any(map(_EMAIL.fullmatch, cells)):
+        return True
+    prose = sum(cell.count(" ") for cell in cells) > 7 * len(cells)
+    return (prose or _mostly(_CONTACT, cells)) and not _is("impersonal", header)
+
+
+def _is_unwanted(column: Column, cells: Sequence[str], noun: str) -> bool:
     """A status that is the same in every row, or a date that is still empty, will change."""
     if is_secret(column.header) or _is("internal", column.header):
         return True
     if _is("impersonal", column.header) or _is("routine", column.header):
         return False
+    is_known = any(_is(name, column.header) for name in ("harmless", "personal", "status"))
+    if not is_known and any(_is("disparaging", cell) for cell in set(cells)):
+        return True
     return column.why_left_out(noun) in ("an id", "back office", "pictures", "coordinates")

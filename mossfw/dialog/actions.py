@@ -20,6 +20,7 @@ from mossfw.dialog.arguments import (
     hear,
     hear_texts,
     is_called,
+    is_quantity,
     is_read,
     refuses_a_value,
     show_argument,
@@ -32,13 +33,22 @@ from mossfw.dialog.filling import show
 from mossfw.dialog.policy import answers, offer
 from mossfw.dialog.records import KIND, claim_of, reach
 from mossfw.dialog.remarks import is_aside, is_plain, reads_clauses, row_kept, speaks_of_table
-from mossfw.dialog.requests import is_delicate, mentions_verb, requested_action, undoes
+from mossfw.dialog.requests import (
+    declined,
+    is_delicate,
+    mentions_verb,
+    requested_action,
+    retried_action,
+    undoes,
+)
 from mossfw.pipeline.frame import Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import ActionSpec, Slot
 from mossfw.text.tokens import join, tokenize
 
-TIMED_OUT = "timed out"
+TIMED_OUT, UNCONFIRMED = "timed out", "no clear answer"
+_IN_DOUBT = {TIMED_OUT: "uncertain", UNCONFIRMED: "unconfirmed"}
+"""The errors after which the action may have been done, and the intent that tells each."""
 _BUILT_IN = frozenset(["affirm", "deny", "thanks", "bye", "greet", "inform", "request"])
 _CANNOT_CHANGE: Act = [{"intent": "cannot_change"}]
 
@@ -58,6 +68,7 @@ def advance_action(frame: Frame) -> Output:
     """The action's record on the turn that runs it, and on any turn of it the act to say.
 
     `memory["task"]` is the action under way, and `memory["done"]` the last one that ran.
+    `memory["failed"]` names the last one that was tried, if it ended in an error.
     """
     knowledge, task = frame.knowledge, frame.memory.get("task")
     pending = next((a for a in knowledge.domain.actions if task and a.name == task["name"]), None)
@@ -70,15 +81,17 @@ def advance_action(frame: Frame) -> Output:
     task = task if spec is pending else None
     memory: dict[str, Any] = {"task": None}
     found = None
-    if spec and task and (kept := row_kept(frame, agreed)):
+    retries = retried_action(frame) is not None
+    if spec and (task or retries) and (kept := row_kept(frame, agreed or retries)):
         found, memory["focus"] = kept
         frame = frame.after(memory, found)
     heard, entries = _listen(frame, spec, task)
     memory |= entries
-    step = _next_step(frame.after(memory), spec, task, pending is not None, agreed, heard)
+    step = _next_step(frame.after(memory), spec, task, bool(pending or retries), agreed, heard)
     # The linker does not know all the words in which such an action is asked for or told its value.
     proposal = step.proposal
-    if proposal and spec and is_delicate(spec, knowledge) and (heard or requested_action(frame)):
+    delicate = spec and is_delicate(spec, knowledge)
+    if proposal and (retries or (delicate and (heard or requested_action(frame)))):
         proposal = proposal._replace(used=frame.words)
     return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=proposal)
 
@@ -156,6 +169,9 @@ def _next_step(
             return _step(spec, [{"intent": "request", "slot": name.name}] if name else None, {})
         if not found.told:
             lead = offer(frame, found)
+            is_chosen = found.count == 1 or (found.specific and "alternative" not in frame.intents)
+            if not is_chosen and any(map(is_quantity, slots)):
+                return _step(spec, lead, {})  # Which goods to order is the user's choice.
     cells, fillers, barred = _of_record(frame, spec)
     if barred:
         return barred
@@ -170,7 +186,7 @@ def _next_step(
     if again and delicate and done["report"][0]["intent"] == "done":
         stands = [*_about("stands", spec), *done["report"][1:]]
         return _step(spec, stands, None, done["fillers"])
-    retried = again and done["report"][0]["intent"] == "uncertain" and done.get("key")
+    retried = again and done["report"][0]["intent"] in _IN_DOUBT.values() and done.get("key")
     if spec.confirm and not (agreed and task and task["read_back"] == shown):
         lead += [{"intent": "record_found"}] * bool(spec.record and not frame.proposal.record)
         adds = repeats and not delicate and not retried
@@ -184,6 +200,8 @@ def _next_step(
 def _not_asked(frame: Frame) -> Proposal | None:
     """The reply to words of cancelling, or of a delicate action, that ask for no action."""
     knowledge = frame.knowledge
+    if reply := declined(frame):
+        return reply
     if frame.requests:
         return None
     delicate = [spec for spec in knowledge.domain.actions if is_delicate(spec, knowledge)]
@@ -355,8 +373,8 @@ def _run(
     outcome = (frame.perform or skip_action)(spec.name, arguments)
     report, texts = _report(outcome, frame)
     call, fillers = {"name": spec.name, "arguments": _as_json(arguments)}, fillers | texts
-    memory: dict[str, Any] = {"part_of_day": None}
-    if spec.confirm and outcome["error"] in (None, TIMED_OUT):
+    memory: dict[str, Any] = {"part_of_day": None, "failed": outcome["error"] and spec.name}
+    if spec.confirm and outcome["error"] in (None, *_IN_DOUBT):
         memory["done"] = call | {"report": report, "fillers": fillers}
         memory["done"] |= {"key": arguments.key} if arguments.key else {}
     record = call | outcome if frame.perform else None
@@ -444,7 +462,7 @@ def _asks_of_row(frame: Frame) -> bool:
 def _report(outcome: dict[str, Any], frame: Frame) -> tuple[Act, dict[str, str]]:
     """The act that tells an outcome, and the texts of its placeholders."""
     if (error := outcome["error"]) is not None:
-        return [{"intent": "uncertain" if error == TIMED_OUT else "failed"}], {"<error>": error}
+        return [{"intent": _IN_DOUBT.get(error, "failed")}], {"<error>": error}
     result, knowledge = outcome["result"], frame.knowledge
     if result is None or result == {}:
         return [{"intent": "done"}], {}

@@ -24,6 +24,7 @@ _FROM_TEXT: dict[str, Any] = {
     "date": datetime.date.fromisoformat,
     "time": datetime.time.fromisoformat,
 }
+_QUANTITIES = frozenset(["quantity", "qty", "units", "copies", "pieces", "items"])
 _NIGHT_ENDS = datetime.time(5)
 
 
@@ -38,6 +39,11 @@ def time_now() -> datetime.datetime:
 def is_read(slot: Slot) -> bool:
     """Whether the slot's value reaches an action parsed."""
     return slot.table is None and slot.kind in _READ_KINDS
+
+
+def is_quantity(slot: Slot) -> bool:
+    """Whether the slot counts the goods that an action is about."""
+    return is_read(slot) and not _QUANTITIES.isdisjoint(header_words(f"{slot.column} {slot.label}"))
 
 
 def parse_argument(
@@ -265,6 +271,8 @@ def _assign(
     for slot in slots:
         if slot.kind == "count" and slot not in party and (named := _counted(slot, words, frame)):
             said[slot.name] = named
+        elif is_quantity(slot) and (own := [p for p in found if _counts_goods(p, words, frame)]):
+            said[slot.name] = own
     spans = [range(p.start, p.end) for phrases in said.values() for p in phrases]
     free = [phrase for phrase in found if not _covers(phrase, spans)]
     bare = [place for place, word in enumerate(words) if word[0].isalnum()]
@@ -293,6 +301,25 @@ def _assign(
             said[slot.name] = own
             free = [phrase for phrase in free if phrase not in own]
     return said
+
+
+def _counts_goods(phrase: Phrase, words: list[str], frame: Frame) -> bool:
+    """Whether a number stands as in "2 Aero XL", "two of them" and "3 red kettles"."""
+    knowledge, place = frame.knowledge, phrase.end
+    if phrase.kind not in ("number", "count"):
+        return False
+    while words[place : place + 1] in (["of"], ["the"], ["your"], ["x"], ["×"], ["more"]):
+        place += 1
+    goods = {"name", "them", "those", "these", *(table.plural for table in knowledge.domain.tables)}
+    if words[place : place + 1] and words[place] in goods:
+        return True
+    # A number that bounds the search, as in "under 40 red ones", follows no verb of the action.
+    verbs = {word for a in knowledge.domain.actions for word in tokenize(a.label)[:1]}
+    leads = {*verbs, "order", "buy", "want", "need", "like", "take", "have", "get", "me", "us"}
+    slots = knowledge.domain.slot
+    return not leads.isdisjoint(words[: phrase.start][-1:]) and any(
+        m.start == place and m.value and slots[m.slots[0]].kind == "choice" for m in frame.mentions
+    )
 
 
 def _counted(slot: Slot, words: list[str], frame: Frame) -> list[Phrase]:

@@ -61,6 +61,8 @@ class Heard(NamedTuple):
     """The digest of the second factor."""
     rest: list[str] = []  # noqa: RUF012
     """The other words, folded."""
+    further: tuple[str, ...] = ()
+    """Keys that were listed after it."""
 
 
 class Credentials:
@@ -100,21 +102,43 @@ class Credentials:
         typed = _typed_words(text)
         words = [fold(word) for word in typed]
         factor = self._named_factor(words) if self._kind else _NOWHERE
-        keys = self._keys(typed, words, factor, awaited)
+        keys = list(self._keys(typed, words, factor, awaited))
         is_marked, span = max(keys, key=lambda found: found[0], default=(False, _NOWHERE))
         answers = awaited in ("factor", "either")
         if self._kind and not factor and (span or answers or self._kind == "email"):
-            factor = self._beside(span, words)
+            others = {  # Further keys, which would cost a try if they were taken for the factor.
+                other.start
+                for _, other in keys
+                if self.records.shapes.fits(words[other.start])
+                and self._length(words[other.start : other.start + 8]) < 2
+                and not self.records.may_be_factor(words[other.start])
+            }
+            others = {place for place in others if span and place > span.stop}
+            factor = self._beside(span, ["," if p in others else w for p, w in enumerate(words)])
         if answers and span and not is_marked and (alone := self._factor(words, 0)):
             # A phone number in groups is no key with a shorter number after it.
             is_whole = self._kind == "phone" and span.start in alone
             given = " ".join(words[alone.start : alone.stop])
             if is_whole or not (factor or self._corrects(given, held, awaited == "either")):
                 span, factor = _NOWHERE, alone
-        rest = [word for place, word in enumerate(words) if not (place in span or place in factor)]
+        listed = [
+            other
+            for _, other in keys
+            if span and other.start > span.stop and other.start not in factor
+            if self._is_listed(words, other)
+        ]
+        taken = {place for part in (span, factor, *listed) for place in part}
+        rest = [word for place, word in enumerate(words) if place not in taken]
         rest = [word for word in rest if not (factor and word in self._factor_names)]
         digest = self.digest(" ".join(words[factor.start : factor.stop]).replace(" ,", ","))
-        return Heard(" ".join(typed[span.start : span.stop]).lstrip("#"), is_marked, digest, rest)
+        key, *further = (" ".join(typed[s.start : s.stop]).lstrip("#") for s in (span, *listed))
+        return Heard(key, is_marked, digest, rest, tuple(k for k in further if k != key))
+
+    def _is_listed(self, words: list[str], span: range) -> bool:
+        """Whether a key follows another, as in "10441 and order 10442"."""
+        before = [word for word in words[: span.start] if word not in self._key_names]
+        is_joined = not {"and", "or", "&", ",", "also", "plus"}.isdisjoint(before[-1:])
+        return is_joined and self.records.shapes.fits("".join(words[span.start : span.stop]))
 
     def _corrects(self, given: str, held: str, has_failed: bool) -> bool:
         """Whether a lone value is another key, though the second factor was asked for."""
@@ -151,7 +175,9 @@ class Credentials:
                 continue
             here, is_alone = range(place, place + 1), telling == [word]
             numbered = before in lists["numbered"] or word[0] == "#"
-            is_verb = words[max(0, place - 2) : place - 1] == ["to"]  # "I want to order 200."
+            # "I want to order 200", "can I order 2 of them?"
+            is_verb = place > 1 and words[place - 2] in lists["ordering"]
+            is_verb |= word.isdigit() and words[place + 1 : place + 2] in (["of"], ["more"], ["x"])
             named = numbered or (before in self._key_names and not is_verb)
             if not (shapes.are_addresses or any(map(str.isdigit, word))):
                 if shapes.may_be_words and shapes.fits(word) and word not in lists["idle"]:

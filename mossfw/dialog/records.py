@@ -5,15 +5,18 @@ judges it anew. So a saved conversation grants nothing that its user could not g
 """
 
 import json
+from copy import copy
 from hmac import compare_digest
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from mossfw.db.records import Records, as_text
+from mossfw.dialog.compose import compose
 from mossfw.dialog.credentials import credentials
 from mossfw.pipeline.frame import Frame, Proposal
 from mossfw.schema.domain import RecordSpec, Row
 from mossfw.sheets.headers import listed
+from mossfw.text.tokens import join
 
 KIND = "record"
 """The name of the kind of answer."""
@@ -67,6 +70,29 @@ def saying(intent: str, spec: RecordSpec, claim: Claim, frame: Frame, header: st
     kept = {name: part for name, part in claim.items() if part}
     memory = {"record": kept | {"table": spec.name, "topic": _topic(frame)}}
     return Proposal([{"intent": intent}], fillers, memory=memory)
+
+
+def with_open_question(kind: str, aside: Proposal, frame: Frame) -> Proposal:
+    """Another kind of aside's reply, and then the question for a key or a factor that it broke
+    into. It is repeated once. An action repeats its own."""
+    claim, said = claim_of(frame), frame.previous.values.get("system_act") or ()
+    just_asked = bool(said) and all(item["intent"].startswith(KIND) for item in said)
+    if (
+        kind == KIND
+        or "task" in frame.memory
+        or not (just_asked and claim.get("awaits") and aside.act)
+    ):
+        return aside
+    spec = frame.knowledge.records[claim["table"]].spec
+    if claim["awaits"] == "key":
+        asking = saying("record_key", spec, claim, frame)
+    else:
+        asking = saying("record_verify", spec, claim, frame, spec.verify)
+    act, fillers = [*(aside.act or ()), *(asking.act or ())], {**asking.fillers, **aside.fillers}
+    own = copy(frame)
+    own.proposal = aside._replace(fillers=fillers)
+    template = join([aside.template or compose(act[:-1], own), compose(act[-1:], own)])
+    return own.proposal._replace(act=act, template=template)
 
 
 def reach(records: Records, claim: Claim, frame: Frame) -> Reached:

@@ -11,7 +11,7 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.credentials import record_rules
 from mossfw.dialog.records import is_in_view
 from mossfw.dialog.remarks import reads_clauses, speaks_of_table
-from mossfw.pipeline.frame import Frame
+from mossfw.pipeline.frame import Frame, Proposal
 from mossfw.schema.domain import ActionSpec
 from mossfw.text.thesaurus import items
 from mossfw.text.tokens import tokenize
@@ -44,8 +44,11 @@ def mentions_verb(spec: ActionSpec, frame: Frame) -> bool:
 
 
 def requested_action(frame: Frame) -> ActionSpec | None:
-    """The delicate action that the message asks for: of several, the one that it names best."""
+    """The delicate action that the message asks for: of several, the one that it names best.
+    Or any action that it asks to have tried again."""
     knowledge = frame.knowledge
+    if again := retried_action(frame):
+        return again
     delicate = [spec for spec in knowledge.domain.actions if is_delicate(spec, knowledge)]
     heard = next((spec for spec in delicate if spec.name in frame.intents), None)
     if not delicate or not reads_clauses(frame):
@@ -53,10 +56,47 @@ def requested_action(frame: Frame) -> ActionSpec | None:
     fits = [(max(_fits(spec, frame), default=0), spec) for spec in delicate]
     fit, best = max(fits, key=lambda pair: pair[0])
     if fit:
-        return best
+        return None if _reservation(best, frame) else best
     # A network may have learned other words for it from real dialogs.
     doubtful = knowledge.cues_in(("wondering", "forbid", "inquiry"), frame.words)
     return heard if heard and not doubtful and not undoes(heard, knowledge) else None
+
+
+def retried_action(frame: Frame) -> ActionSpec | None:
+    """The action that has just ended in an error, if the message is only "try again"."""
+    if not (name := frame.previous.memory.get("failed")) or not reads_clauses(frame):
+        return None
+    said = {item["intent"] for item in frame.previous.values.get("system_act") or ()}
+    if said.isdisjoint(("failed", "uncertain", "unconfirmed")) or not _says("retry", frame):
+        return None
+    return next((spec for spec in frame.knowledge.domain.actions if spec.name == name), None)
+
+
+def declined(frame: Frame) -> Proposal | None:
+    """The reply to a message that has an action's words, but does not want just that done."""
+    for spec in frame.knowledge.domain.actions if reads_clauses(frame) else ():
+        if (intent := _reservation(spec, frame)) and any(_fits(spec, frame)):
+            return Proposal([{"intent": intent}], {"task": spec.name}, used=frame.words)
+    return None
+
+
+def _reservation(spec: ActionSpec, frame: Frame) -> str | None:
+    """The intent of the reply, if the rest of the message takes back or narrows a cancelling."""
+    if not undoes(spec, frame.knowledge):
+        return None
+    ways = _phrasings(spec, frame.knowledge)
+    nouns = {alike for way in ways for n in way[1:] for alike in (n, *_alike(n, frame.knowledge))}
+    marks = {"verb": {way[0] for way in ways}, "noun": nouns - {"item"} or nouns or {"(?!)"}}
+    intents = ("only_whole", "cancelled", "on_request")
+    return next((intent for intent in intents if _says(intent, frame, **marks)), None)
+
+
+def _says(name: str, frame: Frame, **marks: set[str]) -> bool:
+    """Whether the message fits a pattern of the language's `[records.requests]`."""
+    pattern = record_rules(frame.knowledge).get("requests", {}).get(name, "(?!)").replace("\n", "")
+    for mark, words in marks.items():
+        pattern = pattern.replace(f"{{{mark}}}", f"(?:{'|'.join(sorted(words))})")
+    return re.search(pattern, " ".join(w for w in frame.words if w[0].isalnum())) is not None
 
 
 def _fits(spec: ActionSpec, frame: Frame) -> Iterator[float]:

@@ -55,6 +55,11 @@ class SqlTable:
         self._known: Any = None
         """The table's columns as they were last read, so that a lookup is one query."""
 
+    @property
+    def table_name(self) -> str:
+        """The name of the table that was read. A database's only table need not be named."""
+        return str(getattr(self._known, "name", ""))
+
     def stamp(self) -> Hashable:
         return None
 
