@@ -227,6 +227,66 @@ def test_a_turn_about_the_table_does_not_pay_for_the_encoder(beside, embedded):
     assert embedded == []
 
 
+@pytest.mark.parametrize(
+    ("message", "rest"),
+    [
+        ("do you have cheap thai food and are pets allowed?", "do you have cheap thai food"),
+        ("Can I bring my dog? Show me italian restaurants", "Show me italian restaurants"),
+        ("thai food in the north, dogs allowed?", "thai food in the north"),
+        ("list thai places can I bring my dog", "list thai places"),
+        (
+            "I want thai food. Are pets allowed? What's the phone?",
+            "I want thai food. What's the phone?",
+        ),
+    ],
+)
+def test_a_message_for_the_faq_and_a_table_gets_both_replies(beside, message, rest):
+    both, plain = say(beside, message), say(beside, rest)
+    assert plain.state and (both.state, both.entities) == (plain.state, plain.entities)
+    assert both.text == f"{DOGS} {plain.text}" and intents(both) == ["faq", *intents(plain)]
+
+
+def test_a_part_that_nothing_answers_is_named(beside):
+    turn = say(beside, "I want thai food and are you hiring?")
+    assert turn.state == {"food": "Thai"} and "hiring" in turn.text
+    turn = say(beside, "are pets allowed and who won the cup?")
+    assert turn.ignored == ["who won the cup?"] and DOGS in turn.text
+    assert say(beside, "are pets allowed and can you deliver abroad?").text == f"{DOGS} {ABROAD}"
+    turn = say(beside, "I ordered thai food. Can you deliver abroad?")
+    assert (turn.text, turn.state) == (ABROAD, {})
+
+
+def test_a_booking_takes_its_part_of_a_message_but_not_a_yes(beside):
+    chat = beside.conversation()
+    chat.say("thai food in the north")
+    chat.say("book a table for two tomorrow")
+    read_back = chat.preview("7 pm").text
+    assert chat.say("7 pm, and are pets allowed?").text == f"{DOGS} {read_back}"
+    turn = chat.say("yes, but are pets allowed?")
+    assert (turn.text, turn.action) == (f"{DOGS} {read_back}", None)
+    assert chat.say("yes").action
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "take me off your mailing list",
+        "I want a refund for the thai food",
+        "has there been a restaurant recall",
+        "whats your vat number",
+    ],
+)
+def test_a_question_about_the_business_is_no_search(beside, message):
+    turn = say(beside, message)
+    assert not turn.state and not turn.entities
+    assert "don't have an answer" in turn.text and "restaurants" not in turn.text
+    assert say(beside, message, message, message).handoff
+
+
+def test_a_wish_for_a_service_is_still_a_search(beside):
+    assert say(beside, "thai food with gift wrapping").state["food"] == "Thai"
+
+
 def test_a_rows_column_is_told_from_the_owners(beside_bundle, tmp_path):
     rows = [("What is your phone number?", "Ours is 0113 496 0000."), *FAQ]
     bot = mossfw.load(beside_bundle, {"faq": write(tmp_path / "own.csv", rows)})
@@ -245,6 +305,8 @@ def test_it_works_beside_decoders(encoder, faq, tmp_path):
     for message, answer in (("cancel my order", CANCEL), ("who pays the return postage", LABEL)):
         turn = chat.say(message)
         assert turn.text.startswith(answer) and turn.state == state
+    turn = chat.say("show me italian food and can I bring my dog?")
+    assert DOGS in turn.text and turn.ignored == ["show me italian food"] and turn.state == state
 
 
 def test_it_works_beside_records(encoder, faq, tmp_path):
@@ -255,6 +317,13 @@ def test_it_works_beside_records(encoder, faq, tmp_path):
     assert say(bot, "where is my order?", "are pets allowed").text == asked_again
     assert "Shipped" in say(bot, "where is my order?", "are pets allowed", "10442").text
     assert say(bot, "cancel my order").text == CANCEL
+    both, plain = say(bot, "where is order 10442 and are pets allowed?"), say(bot, "order 10442")
+    assert both.text == f"{DOGS} {plain.text}" and both.entity == plain.entity is not None
+    own = write(tmp_path / "own.csv", [*FAQ, ("When will my order arrive?", "In three days.")])
+    bot = mossfw.load(tmp_path / "run", {"faq": own})
+    asking = say(bot, "when will my order arrive")
+    assert asking.text.startswith("In three days.") and intents(asking) == ["faq", "record_key"]
+    assert intents(say(bot, "order 10442", "when will my order arrive")) == ["record"]
 
 
 def test_an_edit_is_picked_up_and_a_broken_one_is_not(bundle, tmp_path, embedded, caplog):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from mossfw.answers import checks, comparisons, doubts, lists, offers, records
 from mossfw.faq.answer import answer_from_faq
+from mossfw.faq.service import refusal
 from mossfw.faq.small_talk import greeting
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Proposal
@@ -34,4 +35,5 @@ def mossfw_answers() -> list[Answer]:
         _of_search("offer", offers.offer),
         Answer("faq-greeting", greeting, added_when=lambda domain: domain.is_only_a_faq),
         Answer("record-help", records.explain, added_when=lambda domain: bool(domain.records)),
+        Answer("faq-refusal", refusal, added_when=lambda d: bool(d.faq and d.tables)),
     ]

@@ -3,18 +3,54 @@
 from collections.abc import Iterable
 
 from mossfw.answers.lists import unordered
-from mossfw.dialog.records import with_open_question
+from mossfw.dialog.records import KIND, with_open_question
+from mossfw.faq.answer import together, word_for_word
+from mossfw.faq.parts import Division, divide, is_linked
+from mossfw.faq.service import is_misread
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Output
 from mossfw.schema.values import clauses
 
 
 def answer_aside(frame: Frame) -> Output:
-    """The name of the first aside that takes the message, with its proposal."""
-    for kind in frame.answers if not frame.given and not frame.payload else ():
-        if kind.aside and (proposal := kind.propose(frame)):
+    """The name of the first aside that takes the message, with its proposal.
+
+    A FAQ first takes its part of a message that has several, and the turn goes on with the rest.
+    """
+    asides = [kind for kind in frame.answers if kind.aside]
+    if frame.given or frame.payload:
+        return Output(None)
+    if faq := next((kind for kind in asides if kind.name == "faq"), None):
+        others = [kind for kind in asides if kind is not faq]
+        if division := divide(frame, faq.propose, lambda part: _aside(part, others).proposal):
+            return _in_parts(frame, division, others)
+    taken = _aside(frame, asides)
+    if faq and not taken.proposal and is_misread(frame):
+        frame.set_aside("unclear", frame.scores.get("user_act", 1))
+    elif taken.value == KIND and taken.proposal and taken.proposal.record is None:
+        own = word_for_word(frame)  # The owner's answer stands while no record gives a better one.
+        frame.lead = own and together([own])
+    return taken
+
+
+def _aside(frame: Frame, kinds: Iterable[Answer]) -> Output:
+    for kind in kinds:
+        if proposal := kind.propose(frame):
             return Output(kind.name, proposal=with_open_question(kind.name, proposal, frame))
     return Output(None)
+
+
+def _in_parts(frame: Frame, division: Division, others: list[Answer]) -> Output:
+    entries, rest, left_out = division
+    taken = _aside(rest, others) if rest else Output(None)
+    if rest and (taken.proposal or is_linked(frame)):
+        frame.narrow(rest)
+    elif entries:  # A decoder has read the whole message, and cannot read a part of it now.
+        left_out = [*left_out, rest.text] if rest else left_out
+        *entries, last = entries
+        taken = Output("faq", proposal=with_open_question("faq", last, frame))
+    frame.lead, frame.left_out = together(entries) if entries else None, left_out
+    return taken
 
 
 def answer(frame: Frame) -> Output:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from mossfw.dialog.compose import compose
 from mossfw.dialog.consent import gives_up, says_yes
 from mossfw.dialog.filling import VERBATIM
-from mossfw.faq.rivalry import handicap, idle_words
-from mossfw.pipeline.frame import Frame, Proposal
+from mossfw.faq.rivalry import READ, handicap, idle_words
+from mossfw.faq.service import is_misread
+from mossfw.pipeline.frame import Frame, Proposal, Reply
 from mossfw.schema.dialog import Act
 from mossfw.text.tokens import join
 
@@ -22,11 +23,17 @@ def answer_from_faq(frame: Frame) -> Proposal | None:
     matcher = faq.current()
     if own := matcher.phrased(frame.text):
         return None if own[1:] and spec.threshold else _proposal(own[0], 1 / len(own), frame)
-    if (rival := handicap(frame, matcher.has_word)) is None:
+    if (rival := READ if is_misread(frame) else handicap(frame, matcher.has_word)) is None:
         return None
     entry, log_odds = matcher.match(frame.text)
     probability = (1 + math.tanh((log_odds - rival) / 2)) / 2
     return _proposal(entry, probability, frame) if probability >= spec.threshold else None
+
+
+def word_for_word(frame: Frame) -> Proposal | None:
+    """The answer to a message that is one of the FAQ's questions. The encoder does not run."""
+    faq = frame.knowledge.faq
+    return answer_from_faq(frame) if faq and faq.current().phrased(frame.text) else None
 
 
 def _proposal(entry: "Entry", probability: float, frame: Frame) -> Proposal:
@@ -34,6 +41,12 @@ def _proposal(entry: "Entry", probability: float, frame: Frame) -> Proposal:
     act = [{"intent": "faq", "value": entry.questions[0]}, *asked]
     template = join([VERBATIM, compose(asked, frame)])
     return Proposal(act, {VERBATIM: entry.answer}, template=template, score=probability)
+
+
+def together(entries: list[Proposal]) -> Reply:
+    """The entries' answers, to be said before the reply to the rest of their message."""
+    text = " ".join(entry.fillers[VERBATIM] for entry in entries)
+    return Reply(text, text, [], [entry.act[0] for entry in entries if entry.act])
 
 
 def _open_question(frame: Frame) -> Act:

@@ -13,7 +13,7 @@ _IDLE_LISTS = ("grammar", "asking", "soft", "least", "most", "smallest", "negati
 _IDLE_CUES = ("plain", "courtesy", "yes", "no", "min", "max", "dontcare", "alternative")
 _CUE_OF = {"greet": "greet", "thanks": "thanks", "bye": "bye", "deny": "give_up"}
 # In log-odds: what any other reading of a message is worth, and what a complete one adds.
-_READ, _EXPLAINED = 0.75, 2.5
+READ, _EXPLAINED = 0.75, 2.5
 _SURE, _BRIEF = 0.8, 2
 # "Their phone number" is a row's, and "your phone number" the shop's.
 _OF_THE_OWNER = frozenset(["your", "ur"])
@@ -27,15 +27,15 @@ def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
     if frame.is_unclear:
         return 0
     if frame.knowledge.domain.is_only_a_faq:  # The rival is a courtesy, and those are short.
-        return _READ + _EXPLAINED * (sum(word[0].isalnum() for word in frame.words) <= _BRIEF)
-    credits, act = _credits(frame), frame.values.get("user_act", ())
-    share = sum(credits.values()) / len(credits) if credits else 1
+        return READ + _EXPLAINED * (sum(word[0].isalnum() for word in frame.words) <= _BRIEF)
+    credits, act = explained(frame), frame.values.get("user_act", ())
+    share = share_of(credits)
     if any("slot" in item and "value" in item and not _is_keyword(item) for item in act):
         share = max(share, 0.5)  # A value may have been found in a slip, or in "Chilean".
     if frame.requests:
         has_row = frame.state or frame.memory.get("focus") or "inform" in frame.intents
         if not has_row or not _OF_THE_OWNER.isdisjoint(frame.words):
-            return _READ
+            return READ
         if share == 1 and not frame.ignored:
             return None
     shared = [word for word in credits if in_faq(word)]
@@ -43,10 +43,14 @@ def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
     is_sure = frame.scores.get("user_act", 1) >= _SURE and not frame.ignored and share >= 0.5
     if is_sure and not is_contested:
         return None
-    return _READ + _EXPLAINED * share
+    return READ + _EXPLAINED * share
 
 
-def _credits(frame: Frame) -> dict[str, float]:
+def share_of(credits: dict[str, float]) -> float:
+    return sum(credits.values()) / len(credits) if credits else 1
+
+
+def explained(frame: Frame) -> dict[str, float]:
     """How far the act accounts for each of the message's telling words, from 0 to 1."""
     knowledge, words = frame.knowledge, frame.words
     idle, (firm, loose) = idle_words(knowledge), _used(frame)

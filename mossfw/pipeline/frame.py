@@ -146,6 +146,10 @@ class Frame:
     """The Plan's kinds of answer."""
     user: str | None = None
     """Who is speaking, as the caller vouches."""
+    lead: Reply | None = None
+    """The answer to a part of the message, which is said before the reply to the rest."""
+    left_out: Sequence[str] = ()
+    """The parts of the message that nothing answers."""
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
     previous_state: State = field(init=False)
@@ -161,6 +165,10 @@ class Frame:
         if not isinstance(output, Output):
             self.values.setdefault(name, output)
             return
+        if (lead := self.lead) and (own := output.reply) and name == "text":
+            text, template = f"{lead.text} {output.value}", f"{lead.template} {own.template}"
+            both = own._replace(text=text, template=template, act=[*lead.act, *own.act])
+            output = output._replace(value=text, reply=both)
         self.values.setdefault(name, output.value)
         self.values.update(output.companions)
         if output.score is not None:
@@ -172,10 +180,17 @@ class Frame:
             self.proposal = kept._replace(fillers={**self.proposal.fillers, **new.fillers})
         self.found, self.reply = output.found or self.found, output.reply or self.reply
         if name == "aside" and output.proposal:
-            self._set_aside(output.value, output.proposal.score)
+            self.set_aside(output.value, output.proposal.score)
 
-    def _set_aside(self, kind: str, score: float) -> None:
-        """Take back what the message was read as, now that it has turned out to be an aside."""
+    def narrow(self, part: "Frame") -> None:
+        """Go on as if the message had been only this part of it, which has been read."""
+        self.text, self.words = part.text, part.words
+        self.__dict__.pop("_matched", None)
+        self.values.update({name: part.values[name] for name in part.values.keys() & self.values})
+        self.scores.update(part.scores)
+
+    def set_aside(self, kind: str, score: float) -> None:
+        """Take back what the message was read as, now that it has turned out to be of that kind."""
         read = {"user_act": [{"intent": kind}], "state": self.previous_state, "requests": []}
         self.values.update({name: value for name, value in read.items() if name in self.values})
         self.scores = dict.fromkeys(self.scores, 1.0) | {"user_act": score}
@@ -192,15 +207,16 @@ class Frame:
         """What the finished turn hands to the next: its fields, with the reply's act and row."""
         reply = self.reply
         assert reply is not None
+        act = [item for item in reply.act if item["intent"] not in ("faq", "ignored")]
         values = self.values | {
             "template": reply.template,
             "system_act": reply.act,
             "entity": reply.entity,
             "entities": list(reply.rows),
             "ignored": self.ignored,
-            "handoff": reply.act == [{"intent": "handoff"}],
+            "handoff": act == [{"intent": "handoff"}],
         }
-        if (record := self.proposal.record) is not None and reply.act == self.proposal.act:
+        if (record := self.proposal.record) is not None and act == self.proposal.act:
             values |= {"entity": record, "entities": [record]}
         return Context(values, reply.input_tokens, reply.text, updated(self.memory, reply.memory))
 
@@ -238,7 +254,8 @@ class Frame:
         """The user's words that were not used."""
         items = self.values.get("user_act", ())
         left = [str(i["value"]) for i in items if i["intent"] == "ignore" and "value" in i]
-        return [text for text in left if not {*tokenize(text)}.issubset(self.proposal.used)]
+        unused = [text for text in left if not {*tokenize(text)}.issubset(self.proposal.used)]
+        return [*unused, *self.left_out]
 
     @property
     def has_unknown_word(self) -> bool:
