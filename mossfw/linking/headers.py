@@ -1,19 +1,20 @@
 """Finds where a message spells out a column's whole header, in any order and with short forms."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from mossfw.linking.profile import Profile
 from mossfw.sheets.headers import header_words
 from mossfw.text.tokens import tokenize
 
-_LONGEST = 4
+_LONGEST, _START = 4, 3
 
 
 class Headers:
     """ "5 year return" is `returns_5yr`, though each of its words suits another column."""
 
     def __init__(self, profile: Profile) -> None:
-        self._profile = profile
+        self._profile, self._key = profile, lru_cache(20_000)(self._key_of)
         found: dict[frozenset[str], set[str]] = {}
         for name, column in profile.columns.items():
             for text in (" ".join(header_words(column.slot.column)), *column.slot.words):
@@ -24,33 +25,45 @@ class Headers:
         self._slots = {
             keys: min(slots) for keys, slots in found.items() if keys and len(slots) == 1
         }
+        self._known = frozenset().union(*self._slots)
+        self._starts = {key[:_START] for key in self._known}
 
-    def _key(self, word: str) -> str:
+    def _key_of(self, word: str) -> str:
         units = self._profile.units.named(word) if word[1:] else []
         return str(units[0]) if units else self._profile.terms.term(word)
 
     def spans(self, words: Sequence[str], content: list[int]) -> Iterator[tuple[list[int], str]]:
-        """The places of each header of several words, with its slot.
-
-        A header of one word counts if a word such as "score" follows, as in "staff score".
-        """
-        keys, start = [self._key(words[place]) for place in content], 0
-        while start < len(keys) - 1:
-            size = 1
-            for end in range(min(start + _LONGEST, len(keys)), start + 1, -1):
-                said = frozenset(keys[start:end])
-                slot = self._slots.get(said) if len(said) == end - start else None
-                slot = slot or self._slots.get(self._joined([words[p] for p in content[start:end]]))
-                if not slot and end - start == 2 and self._is_a_gauge(words[content[end - 1]]):
-                    slot = self._called(keys[start])
-                if slot and content[end - 1] - content[start] <= end - start:
+        """The places of each header of several words, with its slot."""
+        said, free = [words[place] for place in content], 0
+        for start, word in enumerate(said[:-1]):
+            if start < free or not (
+                self._key(word) in self._known or word[:_START] in self._starts
+            ):
+                continue
+            for end in range(min(start + _LONGEST, len(said)), start + 1, -1):
+                if content[end - 1] - content[start] <= end - start and (
+                    slot := self._slot(said[start:end])
+                ):
                     yield content[start:end], slot
-                    size = end - start
+                    free = end
                     break
-            start += size
 
-    def _joined(self, words: list[str]) -> frozenset[str]:
-        return frozenset([self._key("".join(words))] if all(map(str.isalpha, words)) else ())
+    def _slot(self, words: list[str]) -> str | None:
+        """A header of one word counts if it is said in parts, or before a word such as "score"."""
+        keys = frozenset(map(self._key, words))
+        if len(keys) == len(words) and keys in self._slots:
+            return self._slots[keys]
+        if (
+            len(words) == 2
+            and self._is_a_gauge(words[1])
+            and (slot := self._called(self._key(words[0])))
+        ):
+            return slot
+        joined = "".join(words)
+        plausible = joined.isalpha() and any(
+            joined.startswith(key) for key in self._known if key[len(words[0]) :]
+        )
+        return self._slots.get(frozenset([self._key(joined)])) if plausible else None
 
     def _is_a_gauge(self, word: str) -> bool:
         return word.removesuffix("s") in self._profile.lists["gauges"]

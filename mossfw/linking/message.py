@@ -7,12 +7,14 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from mossfw.db.words import Cell
 from mossfw.linking import tagger
 from mossfw.linking.amounts import Amount, AmountReader, mark_amounts
 from mossfw.linking.matcher import Match, Matcher
 from mossfw.linking.profile import Column, Profile, Sense
 from mossfw.linking.tagger import ROLES
 from mossfw.schema.values import State
+from mossfw.text.terms import Phrase
 from mossfw.text.tokens import split, tokenize
 
 CLEAR = 0.7
@@ -101,20 +103,25 @@ class Message:
 
     def _link_phrases(self) -> None:
         profile, terms = self.profile, tuple(self.terms[place] for place in self.content)
-        for start in range(len(terms)):
+        alike = profile.thesaurus.alike
+        for start, first in enumerate(terms):
             for end in range(start + 1, min(start + _LONGEST_PHRASE, len(terms)) + 1):
                 phrase, places = terms[start:end], self.content[start:end]
-                if (senses := profile.senses.get(phrase)) and not (
-                    len(phrase[0]) == 1 == len(phrase)
-                ):
+                if (senses := profile.senses.get(phrase)) and (first[1:] or phrase[1:]):
                     for place in places:
                         self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
                 if phrase in profile.nouns:
                     self.nouns |= dict.fromkeys(places, profile.nouns[phrase])
-                ways = (phrase, *profile.thesaurus.alike.get(phrase, ())) if phrase[1:] else ()
-                if cells := next(filter(None, map(self.matcher.whole, ways)), None):
+                if phrase[1:] and (
+                    cells := self.matcher.whole(phrase)
+                    or (phrase in alike and self._rephrased(phrase))
+                ):
                     for place in places:
                         self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
+
+    def _rephrased(self, phrase: Phrase) -> list[Cell]:
+        ways = self.profile.thesaurus.alike[phrase]
+        return next(filter(None, map(self.matcher.whole, ways)), [])
 
     def _link_headers(self) -> set[int]:
         """The places of whole headers, whose words then mean no other column and no amount."""
@@ -218,9 +225,11 @@ class Message:
     def _forms(self) -> dict[str, list[tuple[int, int]]]:
         """Where each list's phrases, of up to three words, start and end."""
         found: dict[str, list[tuple[int, int]]] = {}
-        for start in range(len(self.words)):
-            for end in range(start + 1, min(start + 3, len(self.words)) + 1):
-                for name in self.profile.lists_with(" ".join(self.words[start:end])):
+        words, profile = self.words, self.profile
+        for start, word in enumerate(words):
+            longest = 3 if word in profile.openers else 1
+            for end in range(start + 1, min(start + longest, len(words)) + 1):
+                for name in profile.lists_with(" ".join(words[start:end])):
                     found.setdefault(name, []).append((start, end))
         return found
 

@@ -88,6 +88,8 @@ class Profile:
         for name, phrases in self.lists.items():
             for phrase in phrases:
                 self._listing.setdefault(phrase, set()).add(name)
+        self.openers = {phrase.partition(" ")[0] for phrase in self._listing if " " in phrase}
+        """The first words of the lists' longer phrases."""
         self.ordinals = items(lists["ordinals"])
         self.soft = frozenset(map(self.terms.term, self.lists["soft"]))
         self.senses: dict[Phrase, dict[str, Sense]] = {}

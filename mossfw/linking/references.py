@@ -9,6 +9,8 @@ _ENDS = ("most", "least", "smallest")
 
 def settle_order(message: Message) -> None:
     """Mark the word that orders "high to low" and "sorted by price", which ask for a list."""
+    if not (message.says("range") or message.holds("sorting")):
+        return
     marked = []
 
     def is_an_end(place: int) -> bool:

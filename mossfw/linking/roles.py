@@ -42,6 +42,8 @@ def settle_roles(message: Message) -> None:
     counted = {place for amount in message.amounts for place in range(amount.start, amount.end)}
     for place in message.content:
         role = message.roles[place]
+        if role == "other" and _is_idle(message, place):
+            continue
         idle = role in ("other", "it", "col") and place not in counted
         if idle and message.wished[place] > _enough(message, place):
             role = message.roles[place] = message.role_of([place], WISHES)[0]
@@ -85,6 +87,12 @@ def settle_roles(message: Message) -> None:
             message.give(place, "top")
         elif role == "top" and _counts_a_column(message, place):
             message.give(place, "eq")
+
+
+def _is_idle(message: Message, place: int) -> bool:
+    """Whether a word is plain grammar, which no rule gives a role."""
+    unlinked = message.links[place] < IS_VALUE and not message.senses[place]
+    return unlinked and message.wished[place] < 0.01 and message.listed(place, "grammar")
 
 
 def _is_in_a_name(message: Message, place: int) -> bool:
