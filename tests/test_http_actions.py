@@ -275,3 +275,10 @@ def test_the_user_chooses_the_goods(unconnected):
     assert {item["intent"] for item in offered.system_act}.isdisjoint(("confirm", "request"))
     action = talk(chat, "yes | yes").action
     assert action["arguments"] == {"Name": offered.entity["Name"], "quantity": 3}
+
+
+@pytest.mark.parametrize("messages", ["reserve 4 of them", "reserve it | 3 | make it 4"])
+def test_a_quantity_keeps_the_row_in_view(unconnected, messages):
+    chat = unconnected.conversation()
+    name = chat.say("the cheapest laptop").entity["Name"]
+    assert talk(chat, f"{messages} | yes").action["arguments"] == {"Name": name, "quantity": 4}

@@ -15,6 +15,7 @@ from mossfw.db.records import as_text
 from mossfw.dialog.arguments import (
     after_midnight,
     argument,
+    counts_row_in_view,
     day_and_time,
     forget,
     hear,
@@ -82,7 +83,8 @@ def advance_action(frame: Frame) -> Output:
     memory: dict[str, Any] = {"task": None}
     found = None
     retries = retried_action(frame) is not None
-    if spec and (task or retries) and (kept := row_kept(frame, agreed or retries)):
+    holds = retries or bool(spec and counts_row_in_view(_slots(spec, frame), frame))
+    if spec and (task or holds) and (kept := row_kept(frame, agreed or holds)):
         found, memory["focus"] = kept
         frame = frame.after(memory, found)
     heard, entries = _listen(frame, spec, task)

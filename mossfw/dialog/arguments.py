@@ -221,7 +221,8 @@ def _drop_remarks(
         phrases = said.pop(slot.name, [])
         stage: Stage = "asked" if asked else "settled" if known else "open"
         verdicts = [weigh(phrase, slot, words, frame, stage, party) for phrase in phrases]
-        if meant := [p for p, v in zip(phrases, verdicts, strict=True) if v == "meant"]:
+        counts = [p for p in phrases if is_quantity(slot) and _counts_row(p, words)]
+        if meant := counts or [p for p, v in zip(phrases, verdicts, strict=True) if v == "meant"]:
             said[slot.name] = meant
         elif "doubtful" in verdicts or (party and known and regroups):
             doubtful.append(slot)
@@ -303,14 +304,31 @@ def _assign(
     return said
 
 
+def counts_row_in_view(slots: Sequence[Slot], frame: Frame) -> bool:
+    """Whether the message gives a quantity of the row that was spoken of, and so no search."""
+    phrases = frame.knowledge.phrases.find(frame.words) if any(map(is_quantity, slots)) else ()
+    return any(_counts_row(phrase, frame.words) for phrase in phrases)
+
+
+def _counts_row(phrase: Phrase, words: list[str]) -> bool:
+    """Whether a number stands as in "2 of them" and "make it 4"."""
+    before, after = " ".join(words[: phrase.start][-2:]), words[phrase.end :]
+    of_them = after[:1] == ["of"] and not {"them", "those", "these", "it"}.isdisjoint(after[1:2])
+    is_last = not any(word.isalnum() and word not in ("please", "instead") for word in after)
+    amends = is_last and before in ("make it", "make that", "it to")
+    return phrase.kind in ("number", "count") and (of_them or amends)
+
+
 def _counts_goods(phrase: Phrase, words: list[str], frame: Frame) -> bool:
     """Whether a number stands as in "2 Aero XL", "two of them" and "3 red kettles"."""
     knowledge, place = frame.knowledge, phrase.end
     if phrase.kind not in ("number", "count"):
         return False
+    if _counts_row(phrase, words):
+        return True
     while words[place : place + 1] in (["of"], ["the"], ["your"], ["x"], ["×"], ["more"]):
         place += 1
-    goods = {"name", "them", "those", "these", *(table.plural for table in knowledge.domain.tables)}
+    goods = {"name", *(table.plural for table in knowledge.domain.tables)}
     if words[place : place + 1] and words[place] in goods:
         return True
     # A number that bounds the search, as in "under 40 red ones", follows no verb of the action.
