@@ -248,6 +248,7 @@ def test_a_phrase_for_a_time_is_read_in_other_bookings(narrow, messages, time):
         "book Lucky Carp for 4 tomorrow at 9am | Friday works better",
         "book Lucky Carp for 4 tomorrow | before work",
         "book Lucky Carp for 4 tomorrow | not at elevenses",
+        "book Lucky Carp for 4 tomorrow | do you serve elevenses",
         *("somewhere near work", "are you open after work", "thai food | after work"),
         *("it is time for elevenses", "is your phone thrifty", "somewhere to devour everything"),
         *("a pleaser in my pocket", "I have empty pockets from the laundry"),

@@ -218,6 +218,9 @@ class Said:
             and digest(self.terms[place]) not in phrase["beside"]
         ]
         led = self.lead(first)[1] == phrase["lead"]
+        if phrase["actions"] and not (led or self._is_alone(span)):
+            # A wrong time or party size would be booked, so it must stand where a value does.
+            return not strangers and self.has(self.lead(first)[0], "filling")
         if not led and self.has(self._before(first), "past"):
             return False
         topical = any(self.is_of_the_domain(p) or p in taught for p in others)

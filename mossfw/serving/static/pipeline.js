@@ -103,7 +103,8 @@ export function showPipeline(model, conversation, number, record) {
         const result = await send("preview");
         if (asked !== edits) return;
         rerun = result;
-        outcome.append(el("p", {}, quiet("The reply becomes: "), rerun.turn.text));
+        const lead = rerun.problem && "response" in fields ? "The bot would still say: " : "The reply becomes: ";
+        outcome.append(el("p", {}, quiet(lead), rerun.turn.text));
         problem.textContent = rerun.problem ?? "";
         draw();
         if (rerun.problem) return;
