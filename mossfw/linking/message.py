@@ -71,6 +71,9 @@ class Message:
         """The words that are neither fillers nor punctuation."""
         self.amounts: list[Amount] = reader.find(self.words)
         self.links = [matcher.link(term) if term else tagger.UNLINKED for term in self.terms]
+        for amount in self.amounts:  # The "th" of "40th" is not Thailand.
+            if self.says("ordinal_endings", amount.end, amount.end + 1):
+                self.links[amount.end] = tagger.UNLINKED
         self.senses: list[dict[str, Sense]] = [{} for _ in self.words]
         """The columns that each word may mean."""
         self.nouns: dict[int, str] = {}

@@ -31,6 +31,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None
     if message.says("ordinal_endings", amount.end, amount.end + 1) and amount.kind == "number":
         return None  # "For a 21st birthday"
+    if message.precedes("of_them", amount.end - 1) and not amount.people:
+        return None  # "Two of them" says how many, and of no column.
     if amount.period is not None:
         return Bound(amount, "eq")
     role = message.role_of(places, (*BOUNDS, *WISHES, "other", "top", "nth", "it"))[0]

@@ -146,7 +146,11 @@ def _says_in_sentence(message: Message, place: int, *lists: str) -> bool:
 
 def _enough(message: Message, place: int) -> float:
     """The tagger has seen little of a rare word, so there the table counts for more."""
-    rare = message.is_telling(place) and not is_common(message.words[place])
+    rare = (
+        message.is_telling(place)
+        and not is_common(message.words[place])
+        and len(message.words[place]) > 2
+    )
     rare = (
         rare and not message.listed(place, "grammar") and not message.words[place].endswith("ing")
     )

@@ -169,9 +169,10 @@ def read_stored(path: Path) -> Stored:
         for prefix in (_FEATURIZER, _FAQ)
     )
     domain = converter.structure(domain, Domain)
-    if "linking" in language and domain.language in built_in_languages():
-        # The linker's rules ask for these lists by name, so they must be this release's.
-        language |= built_in_file(domain.language, "linking")
+    # Rules ask for these word lists by name, so they must be this release's.
+    for name in ("linking", "records") if domain.language in built_in_languages() else ():
+        if name in language:
+            language |= built_in_file(domain.language, name)
     return Stored(manifest, domain, language, Vocabulary(**vocabulary), rows, *files)
 
 
