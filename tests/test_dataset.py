@@ -57,7 +57,7 @@ def before_and_after(*more, **settings):
     data, _ = prepared(*more, **settings)
     loader = Loader(data.of("real"), data, Featurizer(data.pipeline.plan, data.vocabulary, {}))
     before, after = (loader.batch(np.arange(loader.count)) for _ in range(2))
-    augment = Augmenter(data.recipe, data.knowledge, data.vocabulary, data.pipeline.plan)
+    augment = Augmenter(data.recipe, data.knowledge, data.vocabulary)
     augment(after, np.random.default_rng(0))
     return data.vocabulary.index, before, after
 

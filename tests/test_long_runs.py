@@ -2,15 +2,20 @@
 
 import csv
 import os
+from collections import Counter
 from itertools import product
 
 import pytest
 from attrs import evolve
 
 import mossfw
+from mossfw.data.targets import turns_of
 from mossfw.evaluation.scores import evaluate
+from mossfw.pipeline.registry import installed
+from mossfw.pipeline.resolver import resolve
+from mossfw.training.dataset import prepare
 from mossfw.training.recipe import Recipe, usual_preset
-from mossfw.training.train import train
+from mossfw.training.train import dataset, train
 
 PLACES = list(product(["thai", "greek", "cuban", "irish"], ["north", "south"]))
 SMALL = Recipe(16, 16, 16, epochs=4, batch_size=16, self_play=False, recombine=False)
@@ -98,6 +103,14 @@ def test_a_tracker_alone_is_kept_at_its_best_real_dev_score(corpus, tmp_path, mo
     assert scores[0] < max(scores)
     assert evaluate(bot, dev).to_dict()["joint_goal_accuracy"] == pytest.approx(max(scores), 1e-4)
     assert bot.conversation().say("i want cuban food").text.startswith("How about Cuban")
+
+
+def test_dialogs_past_reply_turns_teach_only_the_understanding(corpus):
+    plan = resolve(["nlu", "dst", "dpl", "nlg"], corpus.domain, installed())
+    data = dataset(corpus, plan, evolve(SMALL, reply_turns=30), 0)
+    prepare(data)
+    taught = Counter(name for item in turns_of(data.of("real")) for name in item.targets)
+    assert taught == {"user_act": 72, "state": 72, "system_act": 30, "response": 30}
 
 
 def test_a_corpus_gets_the_large_preset_by_its_labelled_training_turns(corpus):

@@ -212,7 +212,7 @@ class Consensus:
         fitting = (
             t for t in self._ranked[situation] if not violation(t, frame) and _serves(t, frame)
         )
-        return next(fitting, None)
+        return next((t for t in fitting if act is not None or _says_whose(t, frame)), None)
 
 
 def is_action_turn(item: Labelled) -> bool:
@@ -231,6 +231,14 @@ def _keeps_to_the_search(template: Template, table: str, knowledge: Knowledge) -
     verbs = tuple(words[0] for words in labels if words)
     claims = verbs and knowledge.has_cue("status", template.tokens)
     return not (claims or any(token.startswith(verbs) for token in template.tokens))
+
+
+def _says_whose(template: Template, frame: Frame) -> bool:
+    """Among several tables, "its phone number" may be any one's, so an answer names its row."""
+    answers = frame.requests and frame.found and frame.found.count
+    if not (answers and len(frame.knowledge.tables) > 1):
+        return True
+    return any(slot.kind == "name" for slot in template.told)
 
 
 def _closes(template: Template, knowledge: Knowledge) -> bool:

@@ -2,7 +2,8 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from mossfw.pipeline.frame import Context, Frame
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.schema.dialog import Dialog, DialogTurn
 from mossfw.schema.domain import Slot
-from mossfw.schema.values import State
+from mossfw.schema.values import DONTCARE, State, Value, clauses
+from mossfw.text.tokens import tokenize
 
 _TELLING_STATES = 1000
 # Read-backs spell dates out. With the real day, a seed would give other dialogs tomorrow.
@@ -30,12 +32,17 @@ class Conventions(NamedTuple):
     """Whether acts tell a changed value from a new one, as derived acts do."""
     alternatives: bool = True
     """Whether "Thai or Greek" is a list. A corpus that never has one labels one of the two."""
+    edges: Mapping[str, str] = {}
+    """For a slot that is mostly given one bound, which: a time to arrive by is a `max`."""
 
     @classmethod
     def of(cls, dialogs: Sequence[Dialog]) -> "Conventions":
         states = [t.labels["state"] for d in dialogs for t in d.turns if "state" in t.labels]
         lists = any(isinstance(value, list) for state in states for value in state.values())
-        return cls("user_act" not in own_labels(dialogs), lists or len(states) < _TELLING_STATES)
+        bounds = Counter((s, e) for state in states for s, v in state.items() for e in clauses(v))
+        edges = {s: edge for (s, edge), _ in bounds.most_common()[::-1] if edge in ("min", "max")}
+        changes = "user_act" not in own_labels(dialogs)
+        return cls(changes, lists or len(states) < _TELLING_STATES, edges)
 
 
 def self_play(
@@ -53,6 +60,8 @@ def self_play(
             listed = any(isinstance(i.get("value"), list) for i in turn.labels["user_act"])
             if listed and not conventions.alternatives:
                 break
+            if not (turn := _with_times_as_bounds(turn, knowledge, conventions.edges)):
+                break
             turn = _adopting(turn, adopted, context, knowledge, names, rng)
             frame = Frame(knowledge, turn.user, context, today=_TODAY, rng=rng)
             act = turn.labels["user_act"]
@@ -67,6 +76,27 @@ def self_play(
             dialogs.append(Dialog(f"self-play-{len(dialogs)}", tuple(played), "train"))
         turns -= max(1, len(played))
     return dialogs
+
+
+def _with_times_as_bounds(
+    turn: DialogTurn, knowledge: Knowledge, edges: Mapping[str, str]
+) -> DialogTurn | None:
+    """The turn with each time that searches a table as a bound, or None if one cannot be read."""
+
+    def bound(name: str, value: Value) -> Value | None:
+        slot = knowledge.domain.slot[name]
+        if not (slot.table and slot.kind == "time" and isinstance(value, str)) or value == DONTCARE:
+            return value
+        time = knowledge.phrases.time(tokenize(value))
+        return {edges.get(name, "min"): f"{time:%H:%M}"} if time else None
+
+    state = {name: bound(name, value) for name, value in turn.labels["state"].items()}
+    act = [
+        item | {"value": bound(item["slot"], item["value"])} if "value" in item else item
+        for item in turn.labels["user_act"]
+    ]
+    labels = turn.labels | {"state": state, "user_act": act}
+    return None if None in state.values() else evolve(turn, labels=labels)
 
 
 def _tracked_names(knowledge: Knowledge) -> list[Slot]:

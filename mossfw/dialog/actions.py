@@ -279,7 +279,10 @@ def _current(frame: Frame, pending: ActionSpec | None) -> ActionSpec | None:
         given = any(n in state and state[n] != old.get(n) for n in own)
         if spec.name in intents or (given and (spec is pending or not searches)):
             return spec
-    return None if "restart" in intents else pending
+    tables = {domain.slot[name].table for name in pending.slots} - {None} if pending else ()
+    # A search for a train leaves the hotel's booking behind.
+    left = tables and frame.found and frame.found.changed and frame.found.table.name not in tables
+    return None if left or "restart" in intents else pending
 
 
 def _listen(

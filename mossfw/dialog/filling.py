@@ -66,7 +66,8 @@ def fill(
         if slot and _ZERO.fullmatch(filler):
             text[index - 1], filler = _as_free(text[index - 1], filler, knowledge)
         before = text[index - 1].rstrip()
-        opens = before[-1:] in ("", ".", "!", "?") and holder != VERBATIM
+        follows = index > 1 and not before and text[index - 2][-1:].isalnum()  # "Two cheap".
+        opens = before[-1:] in ("", ".", "!", "?") and not follows and holder != VERBATIM
         if opens and (slot is None or slot.kind == "choice"):
             filler = filler[:1].upper() + filler[1:]
         text[index - 1] = _agree(text[index - 1], filler, knowledge)

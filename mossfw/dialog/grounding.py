@@ -9,7 +9,8 @@ from mossfw.dialog.compose import compose, listing, phrase, put
 from mossfw.dialog.filling import fill, options
 from mossfw.dialog.policy import answers, decide
 from mossfw.dialog.query import focused, relaxable
-from mossfw.dialog.templates import COUNT, Template, statements, templates
+from mossfw.dialog.remarks import reads_clauses
+from mossfw.dialog.templates import COUNT, Template, counted_by, statements, templates
 from mossfw.pipeline.frame import Found, Frame, Output, Reply
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Row
@@ -99,7 +100,9 @@ def _checked(frame: Frame) -> tuple[Act, Template, str | None]:
         elif not (frame.payload and frame.found):  # There the network had no words to answer.
             template = parser.of_tokens(tuple(response))
             refused = None if parser.is_fluent(tuple(response)) else "it is garbled"
-    if template and not fixed and not (refused := refused or violation(template, frame)):
+    if template and not fixed:
+        refused = refused or violation(template, frame) or _mixed_up(template, frame)
+    if template and not fixed and not refused:
         template, added = completed(template, frame)
         return [*act, *added], template, None
     act = fixed or values.get("fixed_act") or decide(frame, frame.rng)
@@ -175,6 +178,29 @@ def violation(template: Template, frame: Frame) -> str | None:
         return "it speaks of another table"
     reasons = _with_rows if found.count else _without_rows
     return next(reasons(template, frame, found, busy), None)
+
+
+def _mixed_up(template: Template, frame: Frame) -> str | None:
+    """Why true values stand in a false sentence, going by English word order.
+
+    A decoder that has learned several tables' replies can splice two of them.
+    """
+    if (
+        (found := frame.found) is None
+        or len(frame.knowledge.tables) < 2
+        or not reads_clauses(frame)
+    ):
+        return None
+    slots = frame.knowledge.domain.slot_by_token
+    counted = (slots[token] for token in counted_by(template) if token in slots)
+    if any(slot.kind == "choice" and slot.name not in found.constraints for slot in counted):
+        return "it counts by a value that only one row has"
+    details = [s for s in template.spoken if s.kind == "text" and s.table == found.table.name]
+    if any(s.kind == "text" for s in template.told) and any(
+        s not in template.told for s in details
+    ):
+        return "it gives one detail for another"
+    return None
 
 
 def _names_another_table(template: Template, frame: Frame, found: Found) -> bool:

@@ -165,10 +165,12 @@ def _active_table(frame: Frame) -> Table:
         act = frame.values.get("user_act", ())
         sought = [item.get("slot") for item in act if item["intent"] == "find"]
         # To book a room, or to give its number of nights, is to speak of the hotels.
+        searched = any(name in slots and _narrows(slots[name]) for name in touched)
+        given = set() if searched else set(touched)
         acted_on = [
             name
             for action in frame.knowledge.domain.actions
-            if action.name in frame.intents or not set(touched).isdisjoint(_own(action, slots))
+            if action.name in frame.intents or not given.isdisjoint(_own(action, slots))
             for name in action.slots
         ]
         spoken = [item.get("slot") for item in act]
@@ -176,6 +178,10 @@ def _active_table(frame: Frame) -> Table:
             if name in slots and (table := slots[name].table):
                 return tables[table]
     return tables.get(frame.memory.get("table", "")) or next(iter(tables.values()))
+
+
+def _narrows(slot: Slot) -> bool:
+    return slot.table is not None and slot.kind != "name"
 
 
 def _own(action: ActionSpec, slots: Mapping[str, Slot]) -> list[str]:

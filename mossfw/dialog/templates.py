@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from attrs import frozen
@@ -184,6 +184,12 @@ def statements(template: Template) -> tuple[str, ...]:
     while sentences and sentences[-1][-1] == "?" and names.isdisjoint(sentences[-1]):
         sentences.pop()
     return tuple(token for sentence in sentences for token in sentence)
+
+
+def counted_by(template: Template) -> tuple[str, ...]:
+    """The tokens that say what `<count>` counts: those after it, up to a comma or a stop."""
+    after = template.tokens[template.tokens.index(COUNT) :] if COUNT in template.tokens else ()
+    return tuple(takewhile(lambda token: token not in (",", ":", *SENTENCE_ENDS), after))
 
 
 def _distinct(slots: list[Slot]) -> tuple[Slot, ...]:

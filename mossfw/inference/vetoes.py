@@ -15,17 +15,17 @@ def vetted(frame: Frame, tokens: list[str]) -> dict[str, State | list[str]]:
         dropped = (slot for slot in old if state.get(slot) == DONTCARE != old[slot])
         state = state | {slot: old[slot] for slot in dropped if _is_shrug(slot, frame)}
     if frame.requests and len(frame.knowledge.tables) > 1 and frame.knowledge.features.constrain:
-        return {"state": state, "requests": _of_the_row_meant(frame)}
+        return {"state": state, "requests": _of_the_table_meant(frame)}
     return {"state": state}
 
 
-def _of_the_row_meant(frame: Frame) -> list[str]:
-    """The requests, moved to the one earlier row that the message points to: "the hotel's phone".
+def _of_the_table_meant(frame: Frame) -> list[str]:
+    """The requests, moved to the one table that the message points to: "the hotel's phone".
 
     A decoder leans to the table in hand, and another row's answer would look just as right.
     """
     knowledge, old = frame.knowledge, frame.previous_state
-    pointed = [table for table in frame.memory.get("focus", {}) if _points_to(table, frame)]
+    pointed = [table for table in knowledge.tables if _points_to(table, frame)]
     slots = knowledge.domain.slot
     changed = (slots[name] for name, value in frame.state.items() if old.get(name) != value)
     searched = {slot.table for slot in changed if slot.kind != "name"}
@@ -41,10 +41,8 @@ def _points_to(name: str, frame: Frame) -> bool:
     table has: "the college"."""
     knowledge, words = frame.knowledge, frame.words
     articles = knowledge.language.get("spelling", {}).get("articles", ())
-    table = knowledge.tables.get(name)
-    if table is None or not articles:
-        return False
-    row = table.get(frame.memory["focus"][name]["key"]) or {}
+    table, focus = knowledge.tables[name], frame.memory.get("focus", {}).get(name)
+    row = (focus and table.get(focus["key"])) or {}
     noun = next(spec.noun for spec in knowledge.domain.tables if spec.name == name)
     for place in (place for place, word in enumerate(words) if word in articles):
         for size in (1, 2):

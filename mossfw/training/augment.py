@@ -5,10 +5,8 @@ import numpy as np
 from mossfw.db.knowledge import Knowledge
 from mossfw.inference.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
 from mossfw.model.network import Batch
-from mossfw.pipeline.codecs.values import VALUE_MARKERS
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.pipeline.frame import value_mark
-from mossfw.pipeline.plan import Plan
 from mossfw.training.recipe import Recipe
 
 _WORD, _MARK, _SECOND, _SEGMENT = range(4)
@@ -19,14 +17,9 @@ _FEW_VALUES = 8
 
 
 class Augmenter:
-    def __init__(
-        self, recipe: Recipe, knowledge: Knowledge, vocabulary: Vocabulary, plan: Plan
-    ) -> None:
-        is_read = any("user_act" in step.attends for step in plan.decoders)
-        self._nlu = next((s.name for s in plan.decoders if is_read and s.writes == "user_act"), "")
-        chain_noise = recipe.chain_noise if self._nlu else 0
-        rates = (recipe.value_swap, recipe.word_dropout, recipe.act_noise, chain_noise)
-        steps = (self._swap_values, self._drop_words, self._garble_summary, self._garble_act)
+    def __init__(self, recipe: Recipe, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
+        rates = (recipe.value_swap, recipe.word_dropout, recipe.act_noise)
+        steps = (self._swap_values, self._drop_words, self._garble_summary)
         self._steps = [(step, rate) for step, rate in zip(steps, rates, strict=True) if rate]
         index = vocabulary.index
         self._acts = index.get(segment("system_act"), -1)
@@ -35,8 +28,6 @@ class Augmenter:
         self._places = index.get(segment("state"), -1) if tracks_place else -1
         self._is_word = np.zeros(len(index), dtype=bool)
         self._is_word[[index[word] for word in vocabulary.words]] = True
-        self._is_slot = np.array([t in knowledge.domain.slot_by_token for t in vocabulary.tokens])
-        self._is_intent = np.array([t[0] == "<" and t not in VALUE_MARKERS for t in index])
         self._values: dict[int, tuple[list[int], bool, bool]] = {}
         """By a slot's mark: its values' ids, and whether it meets new and unlisted values."""
         for slot in knowledge.domain.slots:
@@ -107,23 +98,6 @@ class Augmenter:
             chosen = rewrites & (rng.random(len(held)) < rate)
             for slot in slots:
                 _resample(batch, held & (marks == slot), chosen, rng)
-
-    def _garble_act(self, batch: Batch[np.ndarray], rate: float, rng: np.random.Generator) -> None:
-        """Give later decoders an act that lacks an item, or another turn's, so that they check it.
-
-        Such an act is not taught to its own decoder.
-        """
-        acts, draws = batch.targets[self._nlu], rng.random(len(batch.targets[self._nlu])) / rate
-        known = acts.clip(min=0)
-        opens = self._is_slot[known] | (self._is_intent[known] & (acts > 0))
-        items = opens.cumsum(1)
-        slots = np.where(self._is_slot[known], rng.random(acts.shape), -1.0)
-        lost = np.take_along_axis(items, slots.argmax(1)[:, None], 1) if acts.size else items
-        gone = (items == lost) & (draws < 0.5)[:, None]
-        acts[:] = np.take_along_axis(np.where(gone, PAD_ID, acts), gone.argsort(1, stable=True), 1)
-        swapped = (draws >= 0.5) & (draws < 1)
-        acts[swapped] = acts[rng.integers(len(acts), size=swapped.sum())]
-        batch.loss_mask[self._nlu][draws < 1] = False
 
 
 def _resample(

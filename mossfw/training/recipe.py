@@ -37,8 +37,6 @@ class Recipe:
     value_swap: float = 0.5
     word_dropout: float = 0.03
     act_noise: float = 0.5
-    chain_noise: float = 0.0
-    """The share of turns in which the decoders after the first read a wrong act."""
     recombine: bool = True
     consensus: bool = True
     self_play: bool = True
@@ -57,9 +55,9 @@ class Recipe:
 PRESETS = {
     "default": "",
     "large": """
-        embedding=64 encoder=64 hidden=128 dropout=0.2 value_swap=0.1 act_noise=0.9
+        embedding=64 encoder=96 hidden=128 dropout=0.2 value_swap=0.1 act_noise=0.9
         epochs=8 batch_size=128 halves=true
-        self_play_turns=9000 recombine=false reply_turns=10000 dev_dialogs=400
+        self_play_turns=15000 recombine=false reply_turns=10000 dev_dialogs=1000
     """,
     "paper": """
         embedding=50 encoder=50 hidden=50 heads=1 vocabulary=800 dropout=0.5
@@ -70,7 +68,7 @@ PRESETS = {
 }
 _LARGE_CORPUS = 20_000
 """In labelled training turns."""
-_SHARES = ("dropout", "value_swap", "word_dropout", "act_noise", "chain_noise")
+_SHARES = ("dropout", "value_swap", "word_dropout", "act_noise")
 _POSITIVE = ("embedding", "encoder", "heads", "vocabulary", "learning_rate", "batch_size")
 
 

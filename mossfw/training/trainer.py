@@ -44,13 +44,14 @@ class Trainer:
         self._network, self._recipe = network, (recipe := data.recipe)
         self._rng = np.random.default_rng(data.seed)
         self._device = next(network.parameters()).device
-        self._augment = Augmenter(recipe, data.knowledge, data.vocabulary, network.plan)
+        self._augment = Augmenter(recipe, data.knowledge, data.vocabulary)
         featurizer = Featurizer(network.plan, data.vocabulary, data.featurizer_files)
         real, patch, played, self._dev = (
             Loader(data.of(*groups), data, featurizer)
             for groups in (["real"], ["patch"], ["played"], ["dev", "played_dev"])
         )
         self._played, decoders = played, network.plan.decoders
+        self._is_mostly_real = real.count > played.count
         replying = [step.name for step in decoders if step.writes in REPLY_FIELDS]
         self._replying = replying if len(replying) < len(decoders) else []
         # Self-play gets at least half of an epoch, and a patch's dialogs at least a tenth.
@@ -170,8 +171,9 @@ class Trainer:
         loader, number, rows = group
         batch, played = loader.batch(rows), loader is self._played
         # Dropout is for the few real dialogs. Self-play is plentiful, and only slowed by it.
-        if network.training == played:
-            network.train(not played)
+        # But beside many real ones, its absence would become the sign of a simulated user.
+        if network.training != (drops := not played or self._is_mostly_real):
+            network.train(drops)
         # The rule policy is soon learned, so most played batches teach understanding alone.
         for name in self._replying if played and number % _FULL_EVERY else ():
             batch.loss_mask[name][:] = False

@@ -86,8 +86,8 @@ def build_topic(
         for voice in voices
         if voice.slot.searchable
         and voice.slot.kind != "name"
-        # A column's times are searched by bounds, for which the bank has no words.
-        and not (spec and voice.slot.kind == "time")
+        # A column's times are searched by bounds, for which only the domain has words.
+        and not (spec and voice.slot.kind == "time" and not voice.slot.phrasings)
         and (spec or voice.slot.name not in for_actions)
     ]
     # What cannot be searched for is what people most often have to ask.

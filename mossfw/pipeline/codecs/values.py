@@ -33,7 +33,7 @@ def write_value(value: Value, frame: Frame) -> list[str]:
             tokens += [*_write_string(item, frame), f"<{name}>"]
     for name in ("min", "max"):
         if name in value:
-            tokens += [_typed_bound(value[name], frame), f"<{name}>"]
+            tokens += [*_typed_bound(value[name], frame), f"<{name}>"]
     return tokens
 
 
@@ -113,12 +113,19 @@ def _clock(said: str, frame: Frame) -> str | None:
     return f"{time:%H:%M}" if time else None
 
 
-def _typed_bound(bound: float | str, frame: Frame) -> str:
-    """The user's token for a bound, which can be copied, or else the bound's own."""
-    if isinstance(bound, str):
-        times = (m.value for m in frame.mentions if any(map(str.isdigit, m.value)))
-        return next((said for said in times if _clock(said, frame) == bound), bound)
-    return next((word for word in frame.words if frame.knowledge.number(word) == bound), str(bound))
+def _typed_bound(bound: float | str, frame: Frame) -> list[str]:
+    """The user's tokens for a bound, which can be copied, or else the bound's own."""
+    number = frame.knowledge.number
+    if not isinstance(bound, str):
+        return [next((word for word in frame.words if number(word) == bound), str(bound))]
+    tokens = [token for token, *_ in frame.input_tokens]
+    starts = [
+        place
+        for place, token in enumerate(tokens if bound not in tokens else ())
+        if any(word[0].isdigit() or number(word) for word in token.split())
+    ]
+    spans = (tokens[place : place + size] for place in starts for size in (2, 1))
+    return next((span for span in spans if _clock(" ".join(span), frame) == bound), [bound])
 
 
 def _in_own_unit(

@@ -17,6 +17,10 @@ _LODGINGS = ("guest house", "guesthouse", "bed and breakfast", "b and b", "b & b
 _EVERYDAY = frozenset(
     ["ask", "place", "good luck", "j", "a and b", "bridge", "city stop", "city centre north"]
 )
+_BOUND_WORDS = {
+    "leaveat": ("after", "leaving after", "leaving at", "that leaves after", "no earlier than"),
+    "arriveby": ("by", "arriving by", "arriving before", "that gets in by", "to be there by"),
+}
 _STATIONS: dict[str, tuple[str, ...]] = {
     "birmingham new street": ("birmingham",),
     "bishops stortford": ("bishop's stortford", "bishop stortford"),
@@ -115,8 +119,8 @@ def domain(tables: dict[str, list[Row]], cuisines: tuple[str, ...]) -> Domain:
         *_booking("train", "people"),
         _taxi_stop("departure", "from {value}"),
         _taxi_stop("destination", "to {value}"),
-        Slot("taxi.leaveat", "time", column="leaveat", words=("departure time",)),
-        Slot("taxi.arriveby", "time", column="arriveby", words=("arrival time",)),
+        _taxi_time("leaveat", "departure time", "at {value}", "leaving at {value}"),
+        _taxi_time("arriveby", "arrival time", "arriving by {value}", "to get there by {value}"),
     )
     specs = tuple(TableSpec(name, name) for name in TABLES)
     return Domain(NAME, slots, specs, ACTIONS, replies=_REPLIES, public=True)
@@ -135,7 +139,16 @@ def _station(column: str, preposition: str, *words: str) -> Slot:
 
 
 def _timing(column: str, kind: Any, word: str, *questions: str) -> Slot:
-    return Slot(f"train.{column}", kind, "train", words=(word,), questions=questions)
+    phrasings = tuple(f"{lead} {{value}}" for lead in _BOUND_WORDS.get(column, ()))
+    return Slot(
+        f"train.{column}", kind, "train", words=(word,), questions=questions, phrasings=phrasings
+    )
+
+
+def _taxi_time(column: str, word: str, *phrasings: str) -> Slot:
+    """Not of the kind `time`, which would ask again after "any time after 18:30"."""
+    times = tuple(f"{quarter // 4:02}:{quarter % 4 * 15:02}" for quarter in range(96))
+    return Slot(f"taxi.{column}", column=column, values=times, words=(word,), phrasings=phrasings)
 
 
 def _taxi_stop(column: str, phrasing: str) -> Slot:

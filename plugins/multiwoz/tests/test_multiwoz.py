@@ -7,9 +7,11 @@ from mossfw_multiwoz import corpus, metrics, spelling
 
 import mossfw
 from mossfw.data.derive import label_dialog
+from mossfw.data.selfplay import Conventions, self_play
 from mossfw.dialog.grounding import violation
 from mossfw.dialog.templates import templates
 from mossfw.evaluation.scores import score
+from mossfw.inference.vetoes import vetted
 from mossfw.training.recipe import preset, with_settings
 from mossfw.training.train import train
 
@@ -97,6 +99,48 @@ def test_a_booking_or_a_bare_search_turns_to_its_table(bot):
     assert [frame.found.table.name for frame in turns] == ["hotel", "restaurant", "hotel"]
 
 
+def test_a_search_of_another_table_leaves_a_booking_behind(bot):
+    turns = frames(
+        bot,
+        ("book the nirala", [{"intent": "book_restaurant"}], {"restaurant.name": "the nirala"}),
+        ("first a train at 17:00", [], ROUTE | {"train.leaveat": {"min": "17:00"}}),
+    )
+    assert [frame.proposal.act is None for frame in turns] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("the hotel's phone number?", "hotel"),
+        ("what was the phone number of the museum?", "attraction"),
+        ("what is their phone number?", "restaurant"),
+        ("the phone number of the one in the centre", "restaurant"),
+    ],
+)
+def test_a_question_goes_to_the_table_that_it_points_to(bot, text, meant):
+    name = {"attraction.name": "kettle's yard"}
+    *_, frame = frames(
+        bot,
+        ("kettle's yard", [], name),
+        ("thai food", [], {"restaurant.food": "thai"}),
+        (text, [{"intent": "request", "slot": "restaurant.phone"}], {}),
+    )
+    assert vetted(frame, [])["requests"] == [f"{meant}.phone"]
+
+
+def test_simulated_users_give_times_as_the_corpus_bounds_them(bot, some):
+    knowledge, conventions = bot.knowledge.latest, Conventions.of(some.dialogs)
+    dialogs = self_play(knowledge, bot.pipeline, 400, 0, conventions)
+    states = [turn.labels["state"] for dialog in dialogs for turn in dialog.turns]
+    edges = {
+        (slot, *v)
+        for s in states
+        for slot, v in s.items()
+        if slot in spelling.BOUNDS and v != "dontcare"
+    }
+    assert edges == set(spelling.BOUNDS.items())
+
+
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
@@ -108,6 +152,23 @@ def test_a_booking_or_a_bare_search_turns_to_its_table(bot):
 def test_grounding_knows_a_time_from_a_fare_and_one_table_from_another(bot, reply, reason):
     (frame,) = frames(bot, ("", [], ROUTE))
     assert violation(templates(frame.knowledge).of_text(reply), frame) == reason
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests", "reason"),
+    [
+        ("There are <count> [restaurant.area] places. Try [restaurant.name].", [], None),
+        ("There are <count> [restaurant.food] places. Try [restaurant.name].", [], "it counts by"),
+        ("[restaurant.name]: the phone number is [restaurant.phone].", ["restaurant.phone"], None),
+        ("[restaurant.name]: the address is [restaurant.phone].", ["restaurant.phone"], "it gives"),
+    ],
+)
+def test_true_values_in_a_false_sentence_are_refused(bot, reply, requests, reason):
+    act = [{"intent": "request", "slot": slot} for slot in requests]
+    (frame,) = frames(bot, ("", act, {"restaurant.area": "north"}))
+    frame.values |= {"response": reply, "system_act": []}
+    refused = mossfw.ground(frame).reply.refused
+    assert refused.startswith(reason) if reason else refused is None
 
 
 def test_inform_needs_a_fitting_row_and_success_the_answers_too(bot):
