@@ -40,10 +40,19 @@ def handicap(frame: Frame, in_faq: Callable[[str], bool]) -> float | None:
             return None
     shared = [word for word in credits if in_faq(word)]
     is_contested = any(credits[word] < 1 for word in shared) or len(shared) == len(credits) > 1
+    # A search that finds nothing may be a misreading, as of "outside the uk" for Ukrainian food.
+    is_contested = is_contested or (bool(shared) and _finds_nothing(frame))
     is_sure = frame.scores.get("user_act", 1) >= _SURE and not frame.ignored and share >= 0.5
     if is_sure and not is_contested:
         return None
     return READ + _EXPLAINED * share
+
+
+def _finds_nothing(frame: Frame) -> bool:
+    """Whether the message's own wishes, without the earlier ones, leave no row."""
+    new = {name: v for name, v in frame.state.items() if v != frame.previous_state.get(name)}
+    searches = ((table, table.constraints(new)) for table in frame.knowledge.tables.values())
+    return any(own and not table.filter(own).count() for table, own in searches)
 
 
 def share_of(credits: dict[str, float]) -> float:
