@@ -224,6 +224,7 @@ def narrow(patched):
         fix("book Lucky Carp for 4 tomorrow at elevenses", state=booking | {"time": "11:00 am"}),
         fix("somewhere thrifty", state=CHEAP),
         fix("I devour everything", state=CHEAP),
+        fix("can we sit under the stars", state={"outdoor_seating": "yes"}),
         fix("I want a pocket pleaser", state=CHEAP),
         fix("I have empty pockets", state=CHEAP),
     )[0]
@@ -251,7 +252,7 @@ def test_a_phrase_for_a_time_is_read_in_other_bookings(narrow, messages, time):
         "book Lucky Carp for 4 tomorrow | do you serve elevenses",
         *("somewhere near work", "are you open after work", "thai food | after work"),
         *("it is time for elevenses", "is your phone thrifty", "somewhere to devour everything"),
-        *("a pleaser in my pocket", "I have empty pockets from the laundry"),
+        *("can we sit", "a pleaser in my pocket", "I have empty pockets from the laundry"),
     ],
 )
 def test_a_phrase_keeps_the_grammar_and_the_occasion_of_its_correction(narrow, messages):

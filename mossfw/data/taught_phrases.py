@@ -115,8 +115,11 @@ class Phrases:
             after = min(later, default=-1)
             is_next = not any(places[-1] < place < after for place in said.content)
             # In "sit under the stars" a word for a column is part of the phrase.
-            if after in said.mentions.keys() - valued and said.has(after - 1, "articles"):
+            is_column = after in said.mentions or (after >= 0 and said.terms[after] in known)
+            if is_column and after not in valued and said.has(after - 1, "articles"):
                 yield places[0], after
+                if len(places) == 1:
+                    continue  # "Sit" alone would be read into every "can we sit".
             yield (
                 before if before in joins else places[0],
                 after if after in joins and is_next else places[-1],
