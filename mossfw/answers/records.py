@@ -21,10 +21,7 @@ _SOCIAL = frozenset(
 
 def answer(frame: Frame) -> Proposal | None:
     """The reply to a message that gives a key or a second factor, or asks about a record."""
-    tables = _by_fit(frame)
-    if found := next(filter(None, (_answer(records, frame, False) for records in tables)), None):
-        return found
-    return None if _has_rivals(frame) else _unasked(tables, frame)
+    return next(filter(None, (_answer(records, frame, False) for records in _by_fit(frame))), None)
 
 
 def explain(frame: Frame) -> Proposal | None:
@@ -33,10 +30,12 @@ def explain(frame: Frame) -> Proposal | None:
     if "restart" in frame.intents and claim:  # The next person at this screen gets no record.
         forgotten = {"record": {"wrong": claim.get("wrong", 0)}}
         return Proposal([{"intent": "restart"}], memory=forgotten)
-    if frame.payload or frame.given or not _has_rivals(frame) or _is_taken(frame):
+    if frame.payload or frame.given or _is_taken(frame):
         return None
-    found = next(filter(None, (_answer(records, frame, True) for records in tables)), None)
-    found = found or (None if frame.is_unclear else _unasked(tables, frame))
+    found = None
+    if rivals := _has_rivals(frame):
+        found = next(filter(None, (_answer(records, frame, True) for records in tables)), None)
+    found = found or (None if rivals and frame.is_unclear else _unasked(tables, frame))
     return found and found._replace(used=frame.words)
 
 
