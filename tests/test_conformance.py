@@ -96,16 +96,28 @@ def test_built_in_answers(name):
     testing.check_answer(BUILT_IN.get("answer", name), ASKED[name], corpus)
 
 
-@pytest.mark.parametrize(
-    ("name", "messages"),
-    [("record", ["where is my order?", "10442", "AB1 2CD"]), ("record-help", ["help"])],
-)
-def test_built_in_answers_about_records(name, messages, tmp_path):
+@pytest.fixture
+def orders(tmp_path):
     rows = "order,postcode,status\n10441,ZZ9 9ZZ,packed\n10442,AB1 2CD,shipped\n"
     (tmp_path / "orders.csv").write_text(rows)
     settings = 'source = "orders.csv"\nnoun = "order"\nkey = "order"\nverify = "postcode"\n'
     (tmp_path / "domain.toml").write_text(f"[tables.orders]\n{settings}[columns.status]\n")
-    testing.check_answer(BUILT_IN.get("answer", name), messages, load_folder(tmp_path))
+    return load_folder(tmp_path)
+
+
+LOOK_UP = ["where is my order?", "10442", "AB1 2CD"]
+
+
+def test_the_built_in_answer_about_a_record(orders):
+    testing.check_answer(BUILT_IN.get("answer", "record"), LOOK_UP, orders)
+
+
+def test_the_built_in_help_with_records(orders):
+    """With no table to search it is the bot's last resort, and replies to stray messages too."""
+    domain = evolve(PENS, records=orders.domain.records)
+    pens = {"pens": [dict(zip(PENS.slot, row, strict=True)) for row in PEN_ROWS]}
+    corpus = evolve(orders, domain=domain, tables=pens)
+    testing.check_answer(BUILT_IN.get("answer", "record-help"), [*LOOK_UP, "start over"], corpus)
 
 
 def test_every_built_in_answer_about_a_search_is_checked():

@@ -156,7 +156,10 @@ def _despite_doubt(message: Message) -> set[str]:
     if "find" in runners_up and any(place in message.nouns for place in message.having("it")):
         return {"find"}
     likely = (p for p in message.content if message.wished[p] > 0.3 or message.roles[p] == "eq")
-    return {"find"} if any(message.links[place] == IS_VALUE for place in likely) else set()
+    # A synonym is too little: "outside the UK" is no wish for British food.
+    stated = (p for p in likely if message.links[p] == IS_VALUE)
+    spelled = any(message.matcher.is_indexed(message.terms[place]) for place in stated)
+    return {"find"} if spelled else set()
 
 
 def _counts_within_a_row(message: Message) -> bool:
