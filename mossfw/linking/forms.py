@@ -177,7 +177,7 @@ def _is_a_feature(message: Message, place: int) -> bool:
 
 
 def _is_a_yardstick(message: Message, place: int) -> bool:
-    """As in "the best, going by user rating"."""
+    """As in "the best, judging by the reviews"."""
     start = place - (message.roles[place - 1] == "col")
     return message.follows("judging", start)
 
