@@ -77,7 +77,11 @@ def test_a_cell_is_run_again_after_its_language_changes(corpus, tmp_path):
     assert [line[0] for line in lines if "to do" in line] == ["1", "0", "1"]
 
 
-def test_a_run_that_ctrl_c_cut_short_is_not_kept(corpus, tmp_path):
+def test_a_run_that_ctrl_c_cut_short_is_not_kept(corpus, tmp_path, request):
+    # A shell starts a background job with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def press_ctrl_c(*arguments):
         signal.raise_signal(signal.SIGINT)
 
