@@ -12,7 +12,8 @@ from mossfw.authoring.compounds import taken_apart
 from mossfw.authoring.nouns import is_noun, noun_of, plural
 from mossfw.schema.domain import Kind, Row
 from mossfw.schema.values import cell_items
-from mossfw.sheets.columns import FULL_NAME, are_zip_codes
+from mossfw.sheets.columns import are_zip_codes
+from mossfw.sheets.derived import FULL_NAME
 from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
 from mossfw.sheets.moments import is_date, is_time
 

@@ -10,7 +10,7 @@ from attrs import evolve
 from mossfw.data.simulation.columns import has_phrases
 from mossfw.data.simulation.user import Simulator
 from mossfw.db.knowledge import Knowledge
-from mossfw.dialog.actions import skip_action
+from mossfw.dialog.calls import skip_action
 from mossfw.dialog.scoring import grounded, state_is_right
 from mossfw.errors import DataError
 from mossfw.evaluation.labels import acted_on_refusal, comparable

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mossfw.authoring.sources import find_dialogs
-from mossfw.dialog.actions import skip_action
+from mossfw.dialog.calls import skip_action
 from mossfw.errors import DataError
 from mossfw.evaluation.simulated import simulate_users
 from mossfw.runtime.bot import Bot

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mossfw.dialog.actions import call_action, idempotency_key
+from mossfw.dialog.calls import call_action, idempotency_key
 from mossfw.errors import PluginError, choices
 from mossfw.inference.backend import Backend
 from mossfw.inference.drafts import DRAFTS, Drafts

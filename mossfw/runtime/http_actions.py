@@ -7,7 +7,7 @@ from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from mossfw.dialog.actions import TIMED_OUT, UNCONFIRMED
+from mossfw.dialog.calls import TIMED_OUT, UNCONFIRMED
 from mossfw.errors import DataError
 from mossfw.schema.domain import ActionSpec
 from mossfw.sheets.sources import from_environment

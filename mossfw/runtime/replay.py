@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.dialog.actions import skip_action
+from mossfw.dialog.calls import skip_action
 from mossfw.dialog.delexicalize import Recorded, delexicalize
 from mossfw.inference.executor import Executor
 from mossfw.pipeline.frame import Context, Frame

@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 
 from pydantic_core import from_json
 
-from mossfw.dialog.actions import TIMED_OUT
+from mossfw.dialog.calls import TIMED_OUT
 from mossfw.errors import InputError, UnavailableError
 from mossfw.pipeline.frame import Perform
 from mossfw.runtime.bot import Bot

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from mossfw.dialog.actions import skip_action
+from mossfw.dialog.calls import skip_action
 from mossfw.runtime.conversation import MAX_CHARACTERS
 from mossfw.serving.conversations import Branch, Conversations, Message, Record
 from mossfw.serving.wire import encode

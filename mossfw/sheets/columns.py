@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -11,11 +11,11 @@ from attrs import evolve
 
 from mossfw.errors import DataError
 from mossfw.schema.domain import Domain, Kind, Row, Slot
-from mossfw.schema.values import cell_items
 from mossfw.sheets import moments
+from mossfw.sheets.derived import add_full_name, join_numbered
 from mossfw.sheets.documents import is_as_written
 from mossfw.sheets.grid import Sheet, cell_text
-from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed, squash
+from mossfw.sheets.headers import attribute_of, header_words, is_verbatim, listed
 from mossfw.sheets.lists import bracketed, joins_its_own_cells, splitter
 from mossfw.sheets.markup import without_markup
 from mossfw.sheets.numbers import (
@@ -44,7 +44,6 @@ _GUARDED = re.compile(r'="(.+)"|\'([+\d][\d ()-]*)|(\d{3,})\.0')
 
 
 _SAMPLE = 1000
-FULL_NAME = "Full name"
 _NO_UNIT = "(unit not given)"
 
 
@@ -79,7 +78,7 @@ def typed_rows(sheet: Sheet) -> Rows:
     except RecursionError:
         raise DataError(f"{sheet.origin} has a cell that is nested too deeply.") from None
     _blank_na(columns)
-    _add_full_name(columns)
+    add_full_name(columns)
     _read_moments(columns, rows)
     numeric = {
         name: amounts
@@ -101,7 +100,7 @@ def typed_rows(sheet: Sheet) -> Rows:
             if split := splitter(name, _sample(columns[name])):
                 rows.as_written[name] = ("choice", texts)
                 columns[name] = _each(lambda c: split(c) or None if type(c) is str else c, texts)
-    rows.joined = _join_numbered(columns, sheet.hidden)
+    rows.joined = join_numbered(columns, sheet.hidden)
     rows.hidden = {name: columns.pop(name) for name in sheet.header if name in sheet.hidden}
     rows.extend(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     rows.notes, rows.labels = sheet.notes, sheet.labels
@@ -164,53 +163,6 @@ def _blank_na(columns: dict[str, list[Any]]) -> None:
     holders = [name for name, cells in columns.items() if "NA" in cells]
     for name in holders if holders[1:] else ():
         columns[name] = [None if cell == "NA" else cell for cell in columns[name]]
-
-
-def _add_full_name(columns: dict[str, list[Any]]) -> None:
-    """A person's first and last names together are what names the row."""
-    first, last = (
-        [name for name in columns if squash(name).endswith((*listed(part),))]
-        for part in ("first_names", "last_names")
-    )
-    parts = first + last
-    if len(first) != 1 or len(last) != 1:
-        return
-    # "Author first name" does not name a row that has a title.
-    others = [squash(name) for name in columns if name not in parts]
-    if squash(first[0]) in listed("first_names"):
-        named = {"name", squash(FULL_NAME)}.intersection(others)
-    else:
-        named = {
-            name for name in others if name.endswith((*listed("names"),)) and "middle" not in name
-        }
-    if not named:
-        names = zip(*(columns[part] for part in parts), strict=True)
-        columns[FULL_NAME] = [" ".join(map(str, filter(None, name))) or None for name in names]
-
-
-def _join_numbered(columns: dict[str, list[Any]], hidden: Collection[str]) -> dict[str, str]:
-    """Add a column of lists for those that differ only in a number and share their values."""
-    groups: dict[str, list[str]] = defaultdict(list)
-    for name in columns:
-        if (found := re.fullmatch(r"(\D+?)[ _.]*\d", name)) and name not in hidden:
-            groups[found[1]].append(name)
-    joined: dict[str, str] = {}
-    for stem, names in groups.items():
-        if len(names) < 2 or is_verbatim(stem) or key(stem) in map(key, columns):
-            continue
-        first, *rest = ({i for cell in columns[n] for i in cell_items(cell)} for n in names)
-        later = set().union(*rest)
-        worded = all(isinstance(item, str) for item in first | later) and len(first) > 2
-        if worded and (
-            attribute_of(stem).name in listed("people", "several")
-            or 5 * len(first & later) > len(later)
-        ):
-            cells = zip(*(columns[name] for name in names), strict=True)
-            columns[stem] = [
-                [*dict.fromkeys(i for c in own for i in cell_items(c))] or None for own in cells
-            ]
-            joined |= dict.fromkeys(names, stem)
-    return joined
 
 
 def _read_moments(columns: dict[str, list[Any]], rows: Rows) -> None:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from attrs import evolve
 
-from mossfw.dialog.actions import skip_action
+from mossfw.dialog.calls import skip_action
 from mossfw.dialog.templates import COUNT
 from mossfw.errors import PluginError
 from mossfw.pipeline.declarations import Answer
