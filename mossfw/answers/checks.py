@@ -1,14 +1,12 @@
 """The answer to a yes/no question about one row, or all in view: Yes or No, and then the fact."""
 
-from mossfw.answers.wording import cell_text, row_text
+from mossfw.answers.wording import MOST_COMPARED, cell_text, side_by_side
 from mossfw.dialog.compose import listing
 from mossfw.dialog.policy import answers
 from mossfw.linking.linker import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import State, cell_items, clauses, strings
-
-_MOST_ROWS = 5
 
 
 def check(frame: Frame, found: Found) -> Proposal | None:
@@ -60,8 +58,9 @@ def _check_all(tests: State, frame: Frame, found: Found) -> Proposal:
     table, listed = found.table, frame.memory.get("listed")
     rows = table.filter().only(listed["keys"]) if listed else found.rows
     failing = rows.without(rows.filter(tests).keys())
-    shown = list((failing or rows).limit(_MOST_ROWS))
+    shown = list((failing or rows).limit(MOST_COMPARED))
     slots = [table.slots[slot] for slot in tests]
-    texts = ", ".join(row_text(row, slots, found, frame) for row in shown)
     act: Act = [{"intent": "no" if failing else "yes"}, {"intent": "comparison"}]
-    return Proposal(act, {"<rows>": texts}, shown, memory={"listed": listed})
+    return Proposal(
+        act, {"<rows>": side_by_side(shown, slots, found, frame)}, shown, memory={"listed": listed}
+    )

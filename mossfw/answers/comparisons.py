@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from mossfw.answers.wording import main_slots, row_text
+from mossfw.answers.wording import MOST_COMPARED, main_slots, row_text, side_by_side
 from mossfw.dialog.query import best_first, focused, pointed_at
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
 
-_DETAILS, _MOST_ROWS = 4, 5
+_DETAILS = 4
 
 
 def compare(frame: Frame, found: Found) -> Proposal | None:
@@ -35,12 +35,12 @@ def compare(frame: Frame, found: Found) -> Proposal | None:
     ]
     slots = asked or main_slots(next(iter(rows.values())), found, frame, _DETAILS)
     act: Act = [{"intent": "comparison"}]
-    shown, fillers = list(rows.values())[:_MOST_ROWS], {}
+    shown, fillers = list(rows.values())[:MOST_COMPARED], {}
     memory: dict[str, Any] = {}
     if names:
         ranked = list(best_first(table.filter().only(rows), {names[0]: item["value"]}))
         first, second = (row.get(asked[0].column) for row in ranked[:2])
-        shown = ranked[:_MOST_ROWS] if len(rows) > _MOST_ROWS else shown
+        shown = ranked[:MOST_COMPARED] if len(rows) > MOST_COMPARED else shown
         if second is not None:
             pick = (
                 item["value"].get("pick", "highest")
@@ -51,6 +51,6 @@ def compare(frame: Frame, found: Found) -> Proposal | None:
             fillers["<row>"] = row_text(ranked[0], [], found, frame)
             if first != second and (best := table.key_of_row(ranked[0])):
                 memory["focus"] = focused(focus, table, best, pinned=True)
-    fillers["<rows>"] = ", ".join(row_text(row, slots, found, frame) for row in shown)
+    fillers["<rows>"] = side_by_side(shown, slots, found, frame)
     listed = {"search": None, "start": 0, "keys": list(map(table.key_of_row, shown))}
     return Proposal(act, fillers, shown, memory=memory | {"listed": listed})

@@ -11,6 +11,7 @@ from mossfw.pipeline.frame import Found, Frame
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items, clauses
 
+MOST_COMPARED = 5
 _LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 2
 
 
@@ -48,6 +49,10 @@ def row_text(row: Row, slots: Iterable[Slot], found: Found, frame: Frame) -> str
     details = put(phrase(knowledge, "search"), value="; ".join(cells)) if cells else ""
     named = name and cell_items(row.get(name.column))
     return (cell_text(row, name, frame) + details).strip() if name and named else "; ".join(cells)
+
+
+def side_by_side(rows: Iterable[Row], slots: Sequence[Slot], found: Found, frame: Frame) -> str:
+    return ", ".join(row_text(row, slots, found, frame) for row in rows)
 
 
 def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = False) -> list[Slot]:

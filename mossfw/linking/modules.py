@@ -13,30 +13,35 @@ _BY_COUNT, _AFTER_OTHERS = {0: 0.9, 1: 0.92}, 0.6
 
 def link(frame: Frame) -> Output:
     """The user's act, with the probability that it is right."""
-    knowledge, memory = frame.knowledge, frame.memory
     if not any(word[0].isalnum() for word in frame.words):
         return Output([{"intent": "unclear"}], 1.0)
-    last = frame.previous.values.get("system_act", ())
+    readings = frame.memory.get("ambiguous", [])
+    return Output(*linker(frame.knowledge).read(frame.text, _setting(frame), readings))
+
+
+def _setting(frame: Frame) -> Setting:
+    knowledge, memory, previous = frame.knowledge, frame.memory, frame.previous.values
+    last = previous.get("system_act", ())
     asked = [
         i["slot"]
         for i in last
         if i["intent"] in ("request", "relax") and i.get("slot") in knowledge.domain.slot
     ]
     held = [focus["key"] for focus in memory.get("focus", {}).values()]
-    keys, start = (memory.get("listed", {}).get(k, v) for k, v in (("keys", []), ("start", 0)))
-    setting = Setting(
-        frame.previous_state,
-        asked,
-        memory.get("table") or next(iter(knowledge.tables), None),
-        {*held, *keys},
-        "task" in memory,
-        frame.today or datetime.date.today(),
-        _has_picked_out(frame),
-        any(item["intent"] == "alternative" for item in frame.previous.values.get("user_act", ())),
-        range(start + 1, start + len(keys) + 1) if {"intent": "list"} in last else range(0),
-        2 - keys.index(held[0]) if len(keys) == 2 and held and held[0] in keys else 0,
+    listed = memory.get("listed", {})
+    keys, first = listed.get("keys", []), listed.get("start", 0) + 1
+    return Setting(
+        state=frame.previous_state,
+        asked=asked,
+        table=memory.get("table") or next(iter(knowledge.tables), None),
+        shown={*held, *keys},
+        acting="task" in memory,
+        today=frame.today or datetime.date.today(),
+        compared=_has_picked_out(frame),
+        second=any(item["intent"] == "alternative" for item in previous.get("user_act", ())),
+        listed=range(first, first + len(keys)) if {"intent": "list"} in last else range(0),
+        other=2 - keys.index(held[0]) if len(keys) == 2 and held and held[0] in keys else 0,
     )
-    return Output(*linker(knowledge).read(frame.text, setting, memory.get("ambiguous", [])))
 
 
 def _has_picked_out(frame: Frame) -> bool:
