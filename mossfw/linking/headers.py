@@ -18,9 +18,10 @@ class Headers:
         found: dict[frozenset[str], set[str]] = {}
         for name, column in profile.columns.items():
             for text in (" ".join(header_words(column.slot.column)), *column.slot.words):
-                words = tokenize(text)
+                if not (words := tokenize(text)):
+                    continue
                 unitless = words[:-1] if column.unit in profile.units.named(words[-1]) else words
-                for own in (words, unitless) if words else ():
+                for own in (words, unitless):
                     found.setdefault(frozenset(filter(None, map(self._key, own))), set()).add(name)
         self._slots = {
             keys: min(slots) for keys, slots in found.items() if keys and len(slots) == 1

@@ -242,6 +242,8 @@ class Profile:
         column.unit = next(fitting, stated[0] if stated else None)
 
     def _add_header(self, slot: Slot, words: list[str]) -> None:
+        if not words:  # Such as "%"
+            return
         telling = [word for word in words if word not in self.lists["idle"]] or words
         self._add(slot, [" ".join(telling), "".join(words)], 1.0)
         self._add(slot, telling, 0.5 + 0.4 / max(1, len(telling)))

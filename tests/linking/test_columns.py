@@ -91,3 +91,12 @@ def test_a_model_that_was_stored_with_fewer_word_lists_opens(folder_of):
 def test_a_loose_word_that_leaves_no_row_is_named_and_the_rest_is_counted(say):
     turn = say("products", "how many skis have a bobble")
     assert (turn.matches, turn.ignored) == (2, ["bobble"])
+
+
+def test_a_column_whose_header_has_no_word_can_be_listed(tmp_path):
+    (tmp_path / "woods.csv").write_text("name,%\nOak,4\nAsh,7\n")
+    columns = '[columns.name]\nkind = "name"\n[columns."%"]\nkind = "number"\n'
+    (tmp_path / "domain.toml").write_text(f'[tables.woods]\nsource = "woods.csv"\n{columns}')
+    train(find_corpus(str(tmp_path), None), tmp_path / "run")
+    turn = mossfw.load(tmp_path / "run").conversation().say("tell me about Oak")
+    assert turn.entity == {"name": "Oak", "%": 4}
