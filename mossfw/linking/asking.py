@@ -45,10 +45,19 @@ def _in_a_question(message: Message, intents: set[str]) -> list[int]:
         for p in places
         if message.says("parts", p + 1, p + 2) or message.words[p + 1 : p + 2] == [","]
     }
+    leads |= {  # And in "its kind and rating".
+        p
+        for p in others
+        if p + 2 in places
+        and message.roles[p] == "other"
+        and (message.says("pairs", p + 1, p + 2) or message.words[p + 1] == ",")
+    }
     places.update(p for p in others if p in leads and not message.says("partitive", p, p + 2))
     found = [p for p in sorted(places) if message.senses[p] or p not in message.nouns]
     if not found and intents & _ASKING and "best" not in message.roles:
-        return [p for p in message.having("other", "w", "it") if message.senses[p]]
+        # "Compare them" does not ask for a column called "Compare At Price".
+        rest = (p for p in message.having("other", "w", "it") if message.senses[p])
+        return [p for p in rest if not ("compare" in intents and message.listed(p, "comparers"))]
     return found
 
 

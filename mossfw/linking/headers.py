@@ -42,20 +42,20 @@ class Headers:
             ):
                 continue
             for end in range(min(start + _LONGEST, len(said)), start + 1, -1):
-                if content[end - 1] - content[start] <= end - start and (
-                    slot := self._slot(said[start:end])
-                ):
+                span = words[content[start] : content[end - 1] + 1]
+                if len(span) <= end - start + 1 and (slot := self._slot(said[start:end], span)):
                     yield content[start:end], slot
                     free = end
                     break
 
-    def _slot(self, words: list[str]) -> str | None:
+    def _slot(self, words: list[str], span: Sequence[str]) -> str | None:
         """A header of one word counts if it is said in parts, or before a word such as "score"."""
         keys = frozenset(map(self._key, words))
         if len(keys) == len(words) and keys in self._slots:
             return self._slots[keys]
         if (
             len(words) == 2
+            and span[1] not in (",", *self._profile.lists["pairs"])  # "The brand and rating"
             and self._is_a_gauge(words[1])
             and (slot := self._called(self._key(words[0])))
         ):

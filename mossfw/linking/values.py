@@ -307,6 +307,8 @@ class ValueReader:
                 and column.slot.name in message.senses[amount.stop - 1]
             )
             for amount in message.amounts
+            # Neither number of "is the first one in stock?" says how many.
+            if message.roles[amount.start] not in ("nth", "other")
         )
         may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
         if column.slot.kind == "number" and may_lack and not counted and column.measure != "score":

@@ -117,6 +117,12 @@ Heron Max Travel,Oriel,"KSh 9,000","KSh 5,500",Over Ear,2016,530
 Finch Wired Studio,Oriel,"KSh 1,800","KSh 1,500",On Ear,2022,2410
 Swift Buds,Tamar,"KSh 6,000","KSh 1,200",In Ear,2019,315
 """,
+    "tents": """\
+Title,Price,Compare At Price,Stock
+Lapwing,259,,4
+Homestead,429,499,0
+Bivvy,99,129,7
+""",
     "diamonds": "cut,carat,price\n"
     + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\

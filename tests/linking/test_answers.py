@@ -156,3 +156,26 @@ def test_a_place_that_is_ruled_out_is_not_chosen(say):
 )
 def test_a_question_about_all_the_rows_tests_each(say, messages, start):
     assert say("products", messages).text.startswith(start)
+
+
+def test_to_compare_asks_for_no_column_that_is_called_so(say):
+    turn = say("tents", "list them | compare them")
+    assert turn.requests == []
+    assert "price: 259" in turn.text
+
+
+@pytest.mark.parametrize(("place", "verdict"), [("first", "Yes."), ("second", "No.")])
+def test_a_place_in_a_list_is_no_amount_of_stock(say, place, verdict):
+    assert say("tents", f"list them | is the {place} one in stock?").text.startswith(verdict)
+
+
+@pytest.mark.parametrize(
+    ("question", "requests"),
+    [
+        ("i'm curious about the area and rating", {"area", "rating"}),
+        ("what is the area, rating and phone?", {"area", "rating", "phone"}),
+        ("i'd like to know the kind and address", {"food", "address"}),
+    ],
+)
+def test_each_of_several_columns_is_asked_for(say, question, requests):
+    assert set(say("demo", f"somewhere cheap | {question}").requests) == requests
