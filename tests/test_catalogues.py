@@ -347,3 +347,11 @@ def test_cells_that_list_what_others_hold_alone_are_lists(init):
     domain, rows = init(beside_names("line", lines))
     assert [row["line"] for row in rows][3:6] == [["14"], ["1", "5"], ["5", "8", "14"]]
     assert domain.slot["line"].kind == "choice"
+
+
+def test_init_says_how_to_show_a_missing_currency(cli, tmp_path):
+    (tmp_path / "bare.csv").write_text("name,price,seats\nAlder,12,4\nBirch,15,6\n")
+    (tmp_path / "signed.csv").write_text("name,price\nCedar,$12\nDune,$15\n")
+    done = cli("init", "d", "--table", "bare.csv", "--table", "signed.csv", cwd=tmp_path)
+    assert done.stderr.count("has no currency") == 1
+    assert "bare.price has no currency" in done.stderr

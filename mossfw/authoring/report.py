@@ -8,6 +8,7 @@ from mossfw.faq.entries import Entry
 from mossfw.pipeline.resolver import default_modules
 from mossfw.schema.dialog import SPLITS, Corpus, Dialog, assign_splits
 from mossfw.schema.domain import RecordSpec, Slot
+from mossfw.sheets.headers import attribute_of
 
 _LABELS = ("user_act", "state", "requests", "system_act", "response")
 
@@ -67,12 +68,22 @@ def doubts(corpus: Corpus) -> Iterator[str]:
                     f"no date in {slot.name} tells the day from the month, so they are read as "
                     f"{domain.date_order}. If that is wrong, set date_order in domain.toml."
                 )
+            if _lacks_a_currency(slot):
+                yield (
+                    f"{slot.name} has no currency, so replies give a bare number. To show one, "
+                    'add a line such as display = "${value}" to that column in domain.toml.'
+                )
         if not corpus.dialogs and not is_english([slot.column for slot in columns], rows):
             yield (
                 f"table {table} does not seem to be in English, and dialogs can be generated only "
                 "in English. Give --dialogs in its language, or set language in domain.toml to a "
                 "file with [phrasings]."
             )
+
+
+def _lacks_a_currency(slot: Slot) -> bool:
+    bare = slot.kind == "number" and slot.display == "{value}"
+    return bare and attribute_of(slot.column, numeric=True).name == "price"
 
 
 def _role(slot: Slot) -> str:
