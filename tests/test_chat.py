@@ -215,8 +215,9 @@ def test_the_version(cli):
 
 
 def test_the_docs_python_examples_run(capsys):
-    page = (Path(__file__).parent.parent / "docs" / "chat.md").read_text()
-    for code in re.findall(r"```python\n(.*?)```", page, re.S):
+    docs = Path(__file__).parent.parent / "docs"
+    pages = (docs / "chat.md").read_text() + (docs / "actions.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", pages, re.S):
         exec(code, {})
     assert "Reference: A12." in capsys.readouterr().out
 

@@ -16,7 +16,7 @@ from mossfw.training.patch import patch
 from mossfw.training.recipe import Recipe
 from mossfw.training.train import train
 
-GUIDE = Path(__file__).parent.parent / "docs" / "featurizers.md"
+GUIDE = Path(__file__).parent.parent / "docs" / "networks.md"
 # Each dish is said once, so none enters the vocabulary. Only its vector tells its cuisine.
 DISHES = {
     food: [f"{stem}{a}{b}" for a, b in product("bdklm", "aeiou")]

@@ -1,4 +1,4 @@
-"""Runs the guide's commands as they stand, then talks to the bot that they made."""
+"""Runs the README's and the guide's commands as they stand, then talks to the guide's bot."""
 
 import os
 import re
@@ -14,27 +14,39 @@ import mossfw
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-@pytest.fixture(scope="module")
-def followed(tmp_path_factory, encoder):
-    folder = tmp_path_factory.mktemp("guide")
+def follow(page, folder, typed=""):
+    """What each of the page's blocks of code prints."""
     shutil.copytree(DOCS / "examples", folder / "docs" / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     printed = []
-    for kind, code in re.findall(
-        r"```(sh|python)\n(.*?)```", (DOCS / "guide.md").read_text(), re.S
-    ):
+    for kind, code in re.findall(r"```(sh|python)\n(.*?)```", page, re.S):
         command = ["bash", "-euc", code] if kind == "sh" else [sys.executable, "-c", code]
         done = subprocess.run(
-            command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+            command, cwd=folder, env=env, input=typed, capture_output=True, text=True
         )
         assert done.returncode == 0, code + done.stderr
         printed.append(done.stdout)
-    return folder, printed
+    return printed
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory, encoder):
+    folder = tmp_path_factory.mktemp("guide")
+    return folder, follow((DOCS / "guide.md").read_text(), folder)
 
 
 @pytest.fixture
 def chat(followed):
     return mossfw.load(followed[0] / "exports" / "shop").conversation()
+
+
+def test_the_readmes_commands_give_its_conversation(tmp_path):
+    page = re.sub(r"(?m)^pip install .*", "", (DOCS.parent / "README.md").read_text())
+    messages, replies = (re.findall(rf"(?m)^{who}> (.+)", page) for who in ("you", "bot"))
+    shell, python = follow(page, tmp_path, "\n".join(messages))
+    assert len(replies) > 3
+    assert shell.splitlines()[-len(replies) :] == replies
+    assert "Daybreak 22" in python
 
 
 def test_a_new_row_and_brand_are_understood_without_training(followed):

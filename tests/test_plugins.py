@@ -16,7 +16,7 @@ from mossfw.runtime.bot import DEMO_BUNDLE
 from mossfw.runtime.stored import read_stored, writing
 from mossfw.testing import ConformanceError, chat_without, check_module, check_package
 
-GUIDE = Path(__file__).parent.parent / "docs" / "plugins.md"
+GUIDE = Path(__file__).parent.parent / "docs" / "networks.md"
 HOOK = "from mossfw import *\n@hookimpl\ndef mossfw_modules(): return [Decoder({!r}, Field('x'))]\n"
 
 

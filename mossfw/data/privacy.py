@@ -1,4 +1,4 @@
-"""Which words of private dialogs a model may store or say: see "Privacy" in docs/training.md."""
+"""Which words of private dialogs a model may store or say: see docs/privacy.md."""
 
 import calendar
 from collections import Counter

@@ -2,7 +2,7 @@
 
 Kernel ridge regression onto one-hot entries is solved for each message, over its nearest examples
 alone. So there is nothing to train, and a turn costs much the same in a FAQ of any size.
-`docs/faq.md` says what the constants were chosen on.
+The constants were chosen on the sets of `benchmarks/faq.py dev`, which hold no test messages.
 """
 
 import math

@@ -16,20 +16,28 @@ _LEAST_FIT = 0.5
 
 @frozen
 class Attribute:
-    """A kind of column, such as a weight. `docs/languages.md` describes each key."""
+    """A kind of column, such as a weight, as `thesaurus.toml` declares it."""
 
     name: str
     headers: tuple[str, ...]
+    """The headers that it goes by, the most usual first."""
     words: tuple[str, ...] = ()
+    """How people speak of it, such as "how much"."""
     high: tuple[str, ...] = ()
+    """Adjectives for a high value, as `low` has for a low one. Their comparatives follow."""
     low: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     before: tuple[str, ...] = ()
+    """Words that announce a value, as "from" does an origin."""
     values: tuple[str, ...] = ()
+    """Usual values, which are understood though no row has them."""
     asks: tuple[str, ...] = ()
+    """The question word that asks for it: who, when or where."""
     measure: str = ""
+    """What its units measure, such as money or mass."""
     better: str = "high"
     rank: int = 1
+    """How much customers care, from 0 to 3. It orders an offer, and `init` may leave out a 0."""
 
 
 def items(text: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The phrase bank's pattern language, which `docs/languages.md` describes."""
+"""The phrase bank's pattern language, which `docs/phrase-bank.md` describes."""
 
 import re
 import zlib
@@ -120,7 +120,7 @@ class Grammar:
         except KeyError as error:
             raise DataError(
                 f"The phrase bank cannot say {rule!r}: {error} is not defined there."
-                " See docs/languages.md for the rules and the holes that each is given."
+                " See docs/phrase-bank.md for the rules and the holes that each is given."
             ) from error
         return "".join(parts)
 

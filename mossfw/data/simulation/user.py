@@ -74,7 +74,7 @@ class Simulator:
         if not has_phrases(language):
             raise DataError(
                 f"The language {domain.language!r} has no phrase bank, so users cannot be"
-                " simulated. Add [phrasings] to its file: see docs/languages.md."
+                " simulated. Add [phrasings] to its file: see docs/phrase-bank.md."
             )
         self.domain = domain = enrich(domain, language)
         self.language, self.held_out = language, held_out
