@@ -1,22 +1,26 @@
-"""What a table knows about the inside of its cells: their words, and the quantities in them.
+"""What a table knows about the inside of its cells: their values, words and quantities.
 
-Each index is built when it is first needed. Rows are given by position, as inside `Table`.
+Each index is built, or read from a bundle, when it is first needed. Rows are given by position,
+as inside `Table`.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
+from mossfw.db.packed import Indexes, Parts
+from mossfw.db.postings import bits_of
 from mossfw.db.quantities import Quantities, Range, of_moments, of_texts
-from mossfw.db.words import WordIndex
+from mossfw.db.words import WordIndex, index_words
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import EITHER, cell_items
 from mossfw.text.language import Language
 from mossfw.text.terms import Terms
-from mossfw.text.units import Units
+from mossfw.text.units import Unit, Units
 
 _LINK = re.compile(r"://|@|^/|^www\.|\.(com|org|net|co\.uk)\b")
 
@@ -24,52 +28,77 @@ _LINK = re.compile(r"://|@|^/|^www\.|\.(com|org|net|co\.uk)\b")
 class Cells:
     def __init__(
         self,
+        table: str,
         slots: Mapping[str, Slot],
         rows: Sequence[Row],
         numbers: Mapping[str, np.ndarray],
         language: Language,
-        key_of: Callable[[int], str],
+        indexes: Indexes,
     ) -> None:
         """`numbers` has the columns of numbers, with NaN for an empty cell."""
-        self._slots, self._rows, self._numbers = slots, rows, numbers
-        self._language, self._key_of = language, key_of
+        self._table, self._slots, self._rows, self._numbers = table, slots, rows, numbers
+        self._language, self._indexes = language, indexes
+        self._title = next((s.name for s in slots.values() if s.kind == "name"), "")
+        self.column = cache(self._column)
         self.texts = cache(self._texts)
         self.quantities = cache(self._quantities)
-        self.has_lists = cache(self._has_lists)
+
+    def index(self, name: str, build: Callable[[], Parts]) -> Parts:
+        """One of the table's indexes."""
+        return self._indexes.get(f"tables/{self._table}/{name}", build)
+
+    def _column(self, slot: str) -> list[Any]:
+        header = self._slots[slot].column
+        return [row.get(header) for row in self._rows]
 
     def _texts(self, slot: str) -> dict[str, list[int]]:
         """The rows that hold each text of a column, or each item of its lists."""
         found: dict[str, list[int]] = defaultdict(list)
-        for position, cell in enumerate([row.get(self._slots[slot].column) for row in self._rows]):
-            for item in (cell,) if cell and type(cell) is str else cell_items(cell):
-                found[str(item)].append(position)
+        for position, cell in enumerate(self.column(slot)):
+            if cell and type(cell) is str:
+                found[cell].append(position)
+            else:
+                for item in cell_items(cell):
+                    found[str(item)].append(position)
         return found
 
     @cached_property
     def words(self) -> WordIndex:
         """Links and email addresses are left out: their words say nothing of the row."""
-        worded = (s.name for s in self._slots.values() if s.kind in ("name", "choice", "text"))
-        columns = {
-            slot: {
-                text: rows
-                for text, rows in self.texts(slot).items()
-                if " " in text or not _LINK.search(text)
-            }
-            for slot in worded
-        }
-        return WordIndex(columns, Terms(self._language), self._key_of)
+        terms = Terms(self._language)
 
-    def mentioning(self, words: str, slot: str | None) -> list[int]:
+        @cache
+        def built() -> dict[str, Parts]:
+            worded = (s.name for s in self._slots.values() if s.kind in ("name", "choice", "text"))
+            columns = {
+                slot: {t: r for t, r in self.texts(slot).items() if " " in t or not _LINK.search(t)}
+                for slot in worded
+            }
+            return index_words(columns, terms)
+
+        def index(name: str) -> Parts:
+            return self.index(name, lambda: built()[name])
+
+        return WordIndex({n: index(n) for n in ("words", "cells", "holders", "pairs")}, terms)
+
+    def mentioning(self, words: str, slot: str | None) -> int:
         """The rows with the words, or with one of their alternatives, in a column or in any."""
-        title = next((s.name for s in self._slots.values() if s.kind == "name" and not slot), "")
-        cells = (c for text in words.split(EITHER) for c in self.words.matching(text, slot, title))
-        return [row for cell in cells for row in cell.rows]
+        index, found = self.words, 0
+        for text in words.split(EITHER):
+            for cells in index.matching(text, slot, "" if slot else self._title):
+                found |= bits_of(index.rows.joined(cells), len(self._rows))
+        return found
 
     def _quantities(self, slot: str) -> Quantities:
-        kind = self._slots[slot].kind
-        if kind == "number":
+        if self._slots[slot].kind == "number":
             positions = np.flatnonzero(~np.isnan(self._numbers[slot]))
             return Quantities(positions, self._numbers[slot][positions])
+        parts = self.index(f"quantities/{slot}", lambda: self._in_texts(slot)._asdict())
+        unit = Unit(*parts["unit"]) if parts["unit"] else None
+        return Quantities(parts["positions"], parts["numbers"], unit, parts["opens"])
+
+    def _in_texts(self, slot: str) -> Quantities:
+        kind = self._slots[slot].kind
         if kind in ("date", "time"):
             return of_moments(self.texts(slot))
         return of_texts({} if kind in ("name", "flag") else self.texts(slot), Units(self._language))
@@ -77,9 +106,26 @@ class Cells:
     def range(self, slot: str) -> Range | None:
         return self.quantities(slot).range()
 
-    def mean_words(self, slot: str) -> float:
-        texts = () if slot in self._numbers else self.texts(slot)
-        return sum(text.count(" ") + 1 for text in texts) / max(1, len(texts))
+    @cached_property
+    def _summary(self) -> Parts:
+        def build() -> Parts:
+            texts = {
+                slot: () if slot in self._numbers else self.texts(slot) for slot in self._slots
+            }
+            return {
+                "variety": {slot: len(own) for slot, own in texts.items()},
+                "words": {s: len(own) + "".join(own).count(" ") for s, own in texts.items()},
+                "lists": {slot: list in map(type, self.column(slot)) for slot in self._slots},
+            }
 
-    def _has_lists(self, slot: str) -> bool:
-        return any(type(row.get(self._slots[slot].column)) is list for row in self._rows)
+        return self.index("summary", build)
+
+    def variety(self, slot: str) -> int:
+        """How many different texts a column has."""
+        return self._summary["variety"][slot]
+
+    def mean_words(self, slot: str) -> float:
+        return self._summary["words"][slot] / max(1, self.variety(slot))
+
+    def has_lists(self, slot: str) -> bool:
+        return self._summary["lists"][slot]

@@ -5,7 +5,7 @@ or editing other rows leaves it as it is. Once the row itself is edited, the key
 of that name which it is most like.
 """
 
-from collections import Counter
+import struct
 from collections.abc import Sequence
 from zlib import crc32
 
@@ -21,15 +21,19 @@ class Namesakes:
 
     def __init__(self, rows: dict[int, Row], columns: Sequence[str]) -> None:
         """`rows` are by position."""
-        groups = [columns[start::_PARTS] for start in range(min(_PARTS, len(columns)))]
-        seen: Counter[str] = Counter()
+        groups = [columns[start::_PARTS] for start in range(_PARTS)] if columns[_PARTS:] else []
+        seen: dict[str, int] = {}
         self.prints: dict[int, str] = {}
         for position, row in rows.items():
-            cells = ("\0".join(str(row.get(column)) for column in group) for group in groups)
-            digest = "".join(f"{crc32(c.encode(errors='replace')) & 0xFFFF:04x}" for c in cells)
+            cells = ["\0".join(map(str, map(row.get, group))) for group in groups]
+            sums = [
+                crc32(cell.encode("utf-8", "replace")) & 0xFFFF
+                for cell in cells or map(str, map(row.get, columns))
+            ]
+            digest = struct.pack(f">{len(sums)}H", *sums).hex()
             # Rows that are alike in every cell are told apart by their order.
-            self.prints[position] = f"{digest}.{seen[digest]}" if seen[digest] else digest
-            seen[digest] += 1
+            before = seen[digest] = seen.get(digest, -1) + 1
+            self.prints[position] = f"{digest}.{before}" if before else digest
         self._positions = {digest: position for position, digest in self.prints.items()}
         self._margins: dict[str, int] = {}
 
@@ -44,7 +48,7 @@ class Namesakes:
     def margin(self, digest: str) -> int:
         """In how many cells the nearest other row differs."""
         if digest not in self._margins:
-            distances = (_distance(digest, other) for other in self.prints.values())
+            distances = [_distance(digest, other) for other in self._positions if other != digest]
             self._margins[digest] = min(filter(None, distances), default=ANY_MARGIN)
         return self._margins[digest]
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
+from mossfw.db.packed import Indexes, Parts
 from mossfw.db.table import Table
 from mossfw.schema.domain import Domain, Row, Slot
 from mossfw.text.language import Language, brought_up_to_date
-from mossfw.text.lexicon import Lexicon
+from mossfw.text.lexicon import Lexicon, index_phrases
 from mossfw.text.phrases import PhraseReader
 from mossfw.text.tokens import key, parse_number
 
@@ -33,11 +34,14 @@ class FeatureSettings:
 
 
 def index_tables(
-    domain: Domain, rows: Mapping[str, Sequence[Row]], language: Language | None = None
+    domain: Domain,
+    rows: Mapping[str, Sequence[Row]],
+    language: Language | None = None,
+    indexes: Indexes | None = None,
 ) -> dict[str, Table]:
     return {
         spec.name: Table(
-            spec.name, domain.columns(spec.name), rows[spec.name], language, domain.slot
+            spec.name, domain.columns(spec.name), rows[spec.name], language, domain.slot, indexes
         )
         for spec in domain.tables
     }
@@ -57,7 +61,9 @@ class Knowledge:
         attested: frozenset[int] = frozenset(),
         records: Mapping[str, "Records"] = {},
         faq: "LiveFaq | None" = None,
+        indexes: Indexes | None = None,
     ) -> None:
+        """`indexes` may hold what was built from all of these before."""
         language = brought_up_to_date(language, domain.language)
         self.domain, self.language, self.tables, self.features = domain, language, tables, features
         self.records = records
@@ -68,23 +74,25 @@ class Knowledge:
         """None while a model is trained, as well as in a domain that has none."""
         self.values = {slot.name: self._known(slot) for slot in domain.slots}
         """Each slot's known values: the spelling to show, by key."""
-        self.spelling = {k: text for known in self.values.values() for k, text in known.items()}
         self.number_words: dict[str, int] = language.get("numbers", {})
         self.phrases = PhraseReader(language)
         # Several rules look for cues in the same message.
         self._cues_of = lru_cache(maxsize=256)(self._find_cues)
-        self._learn(common, forms)
+        self._learn(common, forms, indexes or Indexes())
 
     def with_words(self, common: Collection[str], forms: Mapping[str, str] = {}) -> "Knowledge":
         """A copy that takes `common` for the ordinary words, and spells words as in `forms`."""
         other = copy(self)
-        other._learn(common, forms)
+        other._learn(common, forms, Indexes())
         return other
 
-    def _learn(self, common: Collection[str], forms: Mapping[str, str]) -> None:
-        self.common, self.forms = common, forms
+    def _learn(self, common: Collection[str], forms: Mapping[str, str], indexes: Indexes) -> None:
+        self.common, self.forms, self.indexes = common, forms, indexes
+        parts = indexes.get("lexicon", self._index_phrases)
+        self.spelling: Mapping[str, str] = parts["spelling"]
+        """The spelling of every slot's known values, by key."""
         self.lexicon = Lexicon(
-            self._phrases(),
+            parts,
             common,
             self.language.get("spelling", {}).get("suffixes", ()),
             self.phrases,
@@ -97,13 +105,18 @@ class Knowledge:
         self.memo: dict[Any, Any] = {}
         """Indexes that higher layers derive from this knowledge, each under its class."""
 
-    def _known(self, slot: Slot) -> dict[str, str]:
+    def _index_phrases(self) -> Parts:
+        spelling = {k: text for known in self.values.values() for k, text in known.items()}
+        return index_phrases(self._phrases(), self.common) | {"spelling": spelling}
+
+    def _known(self, slot: Slot) -> Mapping[str, str]:
         if slot.kind == "flag":
             return {"yes": "yes", "no": "no"}
         defaults = (a.defaults[slot.name] for a in self.domain.actions if slot.name in a.defaults)
         declared = {key(value): value for value in (*slot.values, *slot.synonyms, *defaults)}
         table = self.tables.get(slot.table or "")
-        return declared | (table.values.get(slot.name, {}) if table else {})
+        held = table.values.get(slot.name, {}) if table else {}
+        return {**declared, **held} if declared else held
 
     def _phrases(self) -> dict[str, tuple[str, tuple[str, ...]]]:
         """A value outranks a synonym of the same spelling, and that outranks a slot's word."""

@@ -5,7 +5,8 @@ Inside, a set of rows is one integer with a bit for each row's position. Callers
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from attrs import define
 
 from mossfw.db.cells import Cells
 from mossfw.db.keys import ANY_MARGIN, Namesakes
+from mossfw.db.packed import Indexes, PackedList, Parts
+from mossfw.db.postings import Groups, Numbers, bits_of, bits_where, grouped, positions_in
 from mossfw.db.quantities import as_quantity
 from mossfw.errors import DataError, PluginError, choices
 from mossfw.schema.domain import Row, Slot
@@ -20,9 +23,9 @@ from mossfw.schema.values import DONTCARE, Value, cell_items, is_value
 from mossfw.text.language import Language
 from mossfw.text.tokens import key, parse_number
 
-# A value in fewer rows than this keeps a list of them: its bit set would mostly hold zeros.
-# In a small table that costs nothing.
-_DENSE, _SMALL_TABLE = 64, 2000
+_CACHED = 1024
+"""How many sets of rows of each kind a table remembers."""
+_FEW_TO_SORT = 300
 _YES = "yes|true|ja|oui|sí|si|sì|sim|да|是|有|はい"
 _NO = "no|false|nein|nee|non|não|нет|否|无|没有|いいえ"
 # "Yes, at weekends" is a yes, but "no minimum order" is not a no.
@@ -65,10 +68,6 @@ def _as_clause(slot: str, clause: str, part: Any) -> Any:
     return number
 
 
-def _pack(mask: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
-
-
 class Table:
     def __init__(
         self,
@@ -77,21 +76,25 @@ class Table:
         rows: Sequence[Row],
         language: Language | None = None,
         others: Collection[str] = (),
+        indexes: Indexes | None = None,
     ) -> None:
         """The language is needed to search by words, or by the quantities in a text.
 
-        `others` are the domain's slots, which a state may hold besides this table's.
+        `others` are the domain's slots, which a state may hold besides this table's. `indexes`
+        may hold what was built from these very rows before.
         """
         self.name, self._others = name, others
         self.slots = {slot.name: slot for slot in slots}
-        self.rows = _under_own_names(name, slots, rows)
+        stored = isinstance(rows, PackedList)
+        self.rows: Sequence[Row] = rows if stored else _under_own_names(name, slots, rows)
         self._everything = (1 << len(self.rows)) - 1
-        self.values: dict[str, dict[str, str]] = {}
+        self.values: dict[str, Mapping[str, str]] = {}
         """For each slot that is matched by value, the table's spelling by key."""
-        self._rows_with: dict[str, dict[str, int | list[int]]] = {}
+        self._groups: dict[str, tuple[Mapping[str, int], Groups]] = {}
         self._numbers: dict[str, np.ndarray] = {}
         self._filled: dict[str, int] = {}
         self._name = next((slot for slot in slots if slot.kind == "name"), None)
+        self._details = sorted(slot.column for slot in slots if slot is not self._name)
         self._namesakes: dict[str, Namesakes] = {}
         self._meanings = {
             (slot.name, key(synonym)): key(value)
@@ -99,64 +102,67 @@ class Table:
             for value, synonyms in slot.synonyms.items()
             for synonym in synonyms
         }
-        self._mentioning = lru_cache(4096)(lambda *asked: self._bits(self.cells.mentioning(*asked)))
-        self.cells = Cells(self.slots, self.rows, self._numbers, language or {}, self.key_of)
+        self.cells = Cells(
+            name, self.slots, self.rows, self._numbers, language or {}, indexes or Indexes()
+        )
+        self._mentioning = lru_cache(_CACHED)(self.cells.mentioning)
+        self._having = lru_cache(_CACHED)(self._rows_having)
+        self._between = lru_cache(_CACHED)(self._rows_between)
+        self._ranks = cache(self._ranks_of)
         for slot in slots:
             if slot.kind == "number":
-                numbers = [_as_number(row.get(slot.column)) for row in self.rows]
-                self._numbers[slot.name] = np.array(numbers, dtype=float)
-                self._check_numbers(slot)
+                parts = self.cells.index(f"numbers/{slot.name}", partial(self._read_numbers, slot))
+                self._numbers[slot.name] = parts["numbers"]
             elif slot.kind != "text":
-                self._index(slot)
+                parts = self.cells.index(f"values/{slot.name}", partial(self._read_values, slot))
+                self.values[slot.name] = parts["spellings"]
+                self._groups[slot.name] = parts["groups"], Groups(parts)
+                self._filled[slot.name] = bits_of(parts["items"].data, len(self.rows))
 
-    def _check_numbers(self, slot: Slot) -> None:
+    def _read_numbers(self, slot: Slot) -> Parts:
         """A column that can no longer be compared would make every search on it find nothing."""
-        numbers = self._numbers[slot.name]
-        cells = (self.rows[place].get(slot.column) for place in np.flatnonzero(np.isnan(numbers)))
+        numbers = np.array(list(map(_as_number, self.cells.column(slot.name))), dtype=float)
+        cells = compress(self.cells.column(slot.name), np.isnan(numbers).tolist())
         odd = [cell for cell in cells if cell_items(cell)]
         if len(odd) > np.isfinite(numbers).sum():
             raise DataError(
                 f"Column {slot.column!r} of table {self.name!r} must hold numbers in one unit, but "
                 f"has {choices(map(repr, set(map(str, odd[:50]))))[:200]}."
             )
+        return {"numbers": numbers}
 
-    def _index(self, slot: Slot) -> None:
-        by_spelling = self.cells.texts(slot.name)
-        if slot.kind == "flag":
-            by_spelling = {text: held for text, held in by_spelling.items() if as_flag(text)}
-        self._filled[slot.name] = self._bits([p for held in by_spelling.values() for p in held])
+    def _read_values(self, slot: Slot) -> Parts:
+        """The rows that hold each value of a column, whatever its spelling."""
         by_key: dict[str, list[int]] = {}
-        spellings = self.values[slot.name] = {}
-        for text, positions in by_spelling.items():
-            text = as_flag(text) if slot.kind == "flag" else text
-            folded = key(text)
-            spellings.setdefault(folded, text)
-            by_key.setdefault(folded, []).extend(positions)
-        fewest = _DENSE if len(self.rows) > _SMALL_TABLE else 0
-        self._rows_with[slot.name] = {
-            folded: self._bits(positions) if len(positions) >= fewest else positions
-            for folded, positions in by_key.items()
-        }
-
-    def _bits(self, positions: list[int]) -> int:
-        if len(positions) < _DENSE:
-            return sum(1 << position for position in set(positions))
-        mask = np.zeros(len(self.rows), dtype=bool)
-        mask[positions] = True
-        return _pack(mask)
+        spellings: dict[str, str] = {}
+        for text, positions in self.cells.texts(slot.name).items():
+            if text := as_flag(text) if slot.kind == "flag" else text:
+                spellings.setdefault(folded := key(text), text)
+                by_key.setdefault(folded, []).extend(positions)
+        groups = {folded: number for number, folded in enumerate(by_key)}
+        return {"spellings": spellings, "groups": groups} | grouped(by_key.values())
 
     def having(self, slot: str, values: Iterable[str]) -> int:
         """The rows in which a slot has any of the values."""
         found = 0
         for value in values:
-            if slot in self._numbers:
-                found |= _pack(self._numbers[slot] == _as_number(value))
-            else:
-                index = self._rows_with.get(slot, {})
-                rows = index.get(value) or index.get(folded := key(str(value)))
-                rows = rows or index.get(self._meanings.get((slot, folded), ""), 0)
-                found |= rows if isinstance(rows, int) else self._bits(rows)
+            found |= self._having(slot, str(value))
         return found
+
+    def _rows_having(self, slot: str, value: str) -> int:
+        if slot in self._numbers:
+            return bits_where(self._numbers[slot] == _as_number(value))
+        return bits_of(self._holders(slot, value), len(self.rows))
+
+    def _holders(self, slot: str, value: str) -> Numbers:
+        if slot not in self._groups:
+            return ()
+        numbers, groups = self._groups[slot]
+        if (group := numbers.get(value)) is None and (
+            group := numbers.get(folded := key(value))
+        ) is None:
+            group = numbers.get(self._meanings.get((slot, folded), ""))
+        return () if group is None else groups[group]
 
     def constraints(self, state: Mapping[str, Value]) -> dict[str, Value]:
         """The part of a state that narrows this table."""
@@ -224,32 +230,32 @@ class Table:
         """The rows with a quantity between the bounds, and not one that is ruled out."""
         low, high = condition.get("min", -np.inf), condition.get("max", np.inf)
         if slot in self._numbers and not isinstance(low, str) and not isinstance(high, str):
-            return _pack((self._numbers[slot] >= low) & (self._numbers[slot] <= high))
+            return self._between(slot, low, high)
         positions, numbers, *_ = self.cells.quantities(slot)
         fitting = (numbers >= as_quantity(low)) & (numbers <= as_quantity(high))
         for text in condition.get("not", ()):
             fitting &= numbers != _as_number(text)
-        return self._bits(positions[fitting].tolist())
+        return bits_of(positions[fitting].data, len(self.rows))
 
-    def _ranks(self, slot: str, positions: np.ndarray, descending: bool) -> np.ndarray:
-        """Numbers that sort as the rows' cells do, with NaN for an empty one."""
-        if slot in self._numbers:
-            return self._numbers[slot][positions]
+    def _rows_between(self, slot: str, low: float, high: float) -> int:
+        numbers = self._numbers[slot]
+        if low == -np.inf or high == np.inf:
+            return bits_where(numbers <= high if low == -np.inf else numbers >= low)
+        return bits_where(numbers == low if low == high else (numbers >= low) & (numbers <= high))
+
+    def _ranks_of(self, slot: str, descending: bool) -> np.ndarray:
+        """For each row, a number that sorts as its cell does, with an empty one last."""
         holders, numbers, *_ = self.cells.quantities(slot)
-        if len(numbers):
+        if slot in self._numbers:
+            ranks = self._numbers[slot]
+        elif len(numbers):
             ranks = np.full(len(self.rows), np.nan)
             (np.fmax if descending else np.fmin).at(ranks, holders, numbers)
-            return ranks[positions]
-        cells = (cell_items(self.rows[at].get(self.slots[slot].column)) for at in positions)
-        texts = np.array([str(cell[0]).casefold() if cell else "" for cell in cells], object)
-        return np.where(texts == "", np.nan, np.unique(texts, return_inverse=True)[1])
-
-    def _positions(self, found: int) -> np.ndarray:
-        raw = np.frombuffer(found.to_bytes(len(self.rows) // 8 + 1, "little"), np.uint8)
-        return np.flatnonzero(np.unpackbits(raw, bitorder="little").view(bool))
-
-    def each(self, found: int) -> Iterator[Row]:
-        return map(self.rows.__getitem__, self._positions(found))
+        else:
+            cells = map(cell_items, self.cells.column(slot))
+            texts = np.array([str(cell[0]).casefold() if cell else "" for cell in cells], object)
+            ranks = np.where(texts == "", np.nan, np.unique(texts, return_inverse=True)[1])
+        return np.where(np.isnan(ranks), np.inf, -ranks if descending else ranks)
 
     def name_of(self, position: int) -> str:
         cell = self.rows[position].get(self._name.column) if self._name else None
@@ -279,13 +285,10 @@ class Table:
         if self._name is None:
             positions: Iterable[int] = range(len(self.rows))
         elif name[:1] not in ("", "["):  # The index has no empty cells, and lists by item.
-            rows = self.having(self._name.name, [name])
-            single = rows.bit_count() == 1
-            positions = [rows.bit_length() - 1] if single else self._positions(rows).tolist()
+            positions = sorted(self._holders(self._name.name, name))
         else:
             positions = [at for at in range(len(self.rows)) if self.name_of(at) == name]
-        columns = sorted(slot.column for slot in self.slots.values() if slot is not self._name)
-        found = Namesakes({at: self.rows[at] for at in positions}, columns)
+        found = Namesakes({at: self.rows[at] for at in positions}, self._details)
         if found.prints:
             self._namesakes[name] = found
         return found
@@ -352,17 +355,18 @@ class Selection:
                 bits |= 1 << at
         return bits
 
-    def _positions(self) -> list[int]:
-        bits, first = self._bits, self._limit == 1
-        if bits and first and not self._order:
-            return [(bits & -bits).bit_length() - 1]
-        positions = self.table._positions(bits)
-        if bits and self._order:
-            slot, descending = self._order
-            ranks = self.table._ranks(slot, positions, descending)
-            ranks = np.where(np.isnan(ranks), np.inf, -ranks if descending else ranks)
-            positions = positions[[ranks.argmin()] if first else ranks.argsort(kind="stable")]
-        return positions[: self._limit].tolist()
+    def _positions(self) -> Numbers:
+        bits, most = self._bits, self._limit
+        if not (self._order and bits & (bits - 1)):
+            return positions_in(bits, most)
+        positions = np.asarray(positions_in(bits))
+        ranks = self.table._ranks(*self._order).take(positions)
+        if most == 1:
+            return [positions.item(ranks.argmin())]
+        if most and len(ranks) > _FEW_TO_SORT > most:
+            leading = (ranks <= np.partition(ranks, most)[most]).nonzero()[0]
+            positions, ranks = positions[leading], ranks[leading]
+        return positions[ranks.argsort(kind="stable")[:most]].data
 
 
 def _under_own_names(table: str, slots: Sequence[Slot], rows: Sequence[Row]) -> list[Row]:
@@ -374,4 +378,8 @@ def _under_own_names(table: str, slots: Sequence[Slot], rows: Sequence[Row]) -> 
             f"Table {table!r} has no column {missing[0]!r}. It has: {choices(headers.values())}."
         )
     pairs = [(slot.column, headers.get(key(slot.column))) for slot in slots]
+    if all(column == header for column, header in pairs):
+        own = tuple(column for column, _ in pairs)
+        if all(tuple(row) == own for row in rows):
+            return list(map(dict, rows))
     return [{column: row[header] for column, header in pairs if header in row} for row in rows]

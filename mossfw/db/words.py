@@ -1,10 +1,34 @@
-"""A table's cells indexed by their words, to find a value from any part of it."""
+"""A table's cells indexed by their words, to find a value from any part of it.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+Cells are numbered column by column, and a search returns their numbers, sorted. So it need not
+visit them: to count a column's matches, or to gather their rows, is an operation on arrays.
+"""
 
-from mossfw.text.terms import Phrase, Terms, holds, kept
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache, reduce
+from itertools import accumulate, count, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mossfw.db.packed import Parts, narrowed
+from mossfw.db.postings import (
+    Groups,
+    Numbers,
+    between,
+    common,
+    distinct,
+    firsts,
+    grouped,
+    in_groups,
+)
+from mossfw.text.terms import Phrase, Terms
 from mossfw.text.tokens import tokenize
+
+_CACHED = 20_000
 
 
 class Cell(NamedTuple):
@@ -13,50 +37,153 @@ class Cell(NamedTuple):
     slot: str
     text: str
     phrase: Phrase
-    rows: Sequence[int]
-    """Numbers that hold for this index alone. `key_of` gives a row's lasting key."""
+    rows: Numbers
+    """Positions, which hold for this version of the table alone."""
+
+
+def index_words(columns: Mapping[str, Mapping[str, Numbers]], terms: Terms) -> dict[str, Parts]:
+    """The indexes of a `WordIndex`. `columns` gives, by slot, the rows that hold each text."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    texts = [text for column in columns.values() for text in column]
+    spellings: list[str] = []
+    said: list[int] = []
+    ends = []
+    for text in texts:
+        each = terms.each(tokens := tokenize(text), text)
+        said += map(numbers.__getitem__, filter(None, each))
+        ends.append(len(said))
+        if (known := len(spellings)) < len(numbers):
+            own = dict(zip(each, tokens, strict=True)).items()
+            spellings += [token for term, token in own if term and numbers[term] >= known]
+    words = {"numbers": dict(numbers), "spellings": spellings, "terms": "\n".join([*numbers, ""])}
+    cells = {"texts": texts, "columns": {slot: len(column) for slot, column in columns.items()}}
+    rows = grouped([rows for column in columns.values() for rows in column.values()])
+    return {"words": words, "cells": cells | rows} | _postings(said, ends, len(numbers))
+
+
+def _postings(said: list[int], ends: list[int], terms: int) -> dict[str, Any]:
+    """For each term, the cells that hold it; and, sorted by the term that follows, where it is."""
+    own, sizes = np.array(said, np.intp), np.diff([0, *ends]).astype(np.intp)
+    cells = np.arange(len(ends)).repeat(sizes)
+    held = np.sort(own * len(ends) + cells)
+    holders, held = np.divmod(held[firsts(held)], len(ends) or 1)
+    at = (cells[1:] == cells[:-1]).nonzero()[0]
+    at = at[(own[at] * terms + own[at + 1]).argsort(kind="stable")]
+    places = at - (sizes.cumsum() - sizes)[cells[at]]
+    return {
+        "holders": in_groups(held, np.bincount(holders, minlength=terms)),
+        "pairs": in_groups(cells[at], np.bincount(own[at], minlength=terms))
+        | {"following": narrowed(own[at + 1]), "places": narrowed(places)},
+    }
 
 
 class WordIndex:
-    def __init__(
-        self,
-        columns: Mapping[str, Mapping[str, Sequence[int]]],
-        terms: Terms,
-        key_of: Callable[[int], str],
-    ) -> None:
-        """`columns` gives, for each slot, the rows that hold each of its texts."""
-        self.terms, self.key_of = terms, key_of
-        self.cells: list[Cell] = []
-        self.spelling: dict[str, str] = {}
-        """A word of the table for each term."""
-        self._postings: dict[str, list[int]] = {}
-        for slot, texts in columns.items():
-            for text, positions in texts.items():
-                tokens = tokenize(text)
-                each = terms.each(tokens, text)
-                for term, token in dict(zip(each, tokens, strict=True)).items():
-                    if term in self._postings:
-                        self._postings[term].append(len(self.cells))
-                    elif term:
-                        self._postings[term], self.spelling[term] = [len(self.cells)], token
-                self.cells.append(Cell(slot, text, kept(each, tokens), positions))
+    def __init__(self, indexes: Mapping[str, Parts], terms: Terms) -> None:
+        """`indexes` are those of `index_words`."""
+        self.terms, self._words, self._pairs = terms, indexes["words"], indexes["pairs"]
+        self._numbers: Mapping[str, int] = self._words["numbers"]
+        self._holders, pairs = Groups(indexes["holders"]), self._pairs
+        self._starts, self._following = pairs["starts"].data, pairs["following"].data
+        self._paired = pairs["items"].data
+        self.texts: Sequence[str] = indexes["cells"]["texts"]
+        self.rows = Groups(indexes["cells"])
+        """The rows of each cell."""
+        columns = indexes["cells"]["columns"]
+        self._slots, self._ends = list(columns), list(accumulate(columns.values()))
+        self.columns = dict(zip(columns, map(range, [0, *self._ends], self._ends), strict=False))
+        """The numbers of each slot's cells."""
+        self.cell = lru_cache(_CACHED)(self._cell)
 
     def __contains__(self, term: str) -> bool:
-        return term in self._postings
+        return term in self._numbers
 
-    def holding(self, terms: Iterable[str]) -> list[Cell]:
-        """The cells that hold all of the terms, in any order."""
-        postings = sorted((self._postings.get(term, []) for term in terms), key=len)
-        if len(postings) < 2:
-            return [self.cells[number] for numbers in postings for number in numbers]
-        return [self.cells[n] for n in sorted(set(postings[0]).intersection(*postings[1:]))]
+    def _cell(self, number: int) -> Cell:
+        slot, text = self._slots[bisect_right(self._ends, number)], self.texts[number]
+        return Cell(slot, text, self.terms.phrase(text), self.rows[number])
 
-    def matching(self, text: str, slot: str | None = None, title: str = "") -> list[Cell]:
-        """The cells with the text's words together or, if there is none, apart.
+    def spelling(self, term: str) -> str:
+        """A word of the table that has the term."""
+        return self._words["spellings"][self._numbers[term]]
+
+    def ending_in(self, term: str) -> Iterator[str]:
+        """The table's terms that end in one."""
+        terms = self._words["terms"]
+        for found in re.finditer(re.escape(term + "\n"), terms):
+            yield terms[terms.rfind("\n", 0, found.start()) + 1 : found.end() - 1]
+
+    def by_slot(self, cells: Numbers) -> Iterator[tuple[str, Numbers]]:
+        """Some cells, column by column."""
+        start = 0
+        while start < len(cells):
+            column = bisect_right(self._ends, cells[start])
+            end = bisect_left(cells, self._ends[column], start)
+            yield self._slots[column], cells[start:end]
+            start = end
+
+    def holding(self, phrase: Phrase, slot: str | None = None) -> Numbers:
+        """The cells, of one column or of any, that hold all of the terms, in any order."""
+        postings = []
+        for term in phrase:
+            if (number := self._numbers.get(term)) is None:
+                return ()
+            postings.append(self._of(slot, self._holders[number]))
+        return reduce(common, sorted(postings, key=len)) if postings else ()
+
+    def rarest(self, phrase: Phrase) -> Numbers:
+        """The cells that hold the rarest of some terms, all of which the table has."""
+        return min([self._holders[self._numbers[term]] for term in phrase], key=len)
+
+    def together(self, phrase: Phrase, slot: str | None = None) -> Numbers:
+        """The cells in which the terms stand side by side, in their order."""
+        if len(phrase) < 2:
+            return self.holding(phrase, slot)
+        spans = []
+        for first, second in pairwise(phrase):
+            if not (span := self._pair(first, second)):
+                return ()
+            spans.append(span)
+        if len(spans) == 1:
+            return distinct(self._of(slot, self._paired[span]))
+        # Each pair says where the phrase would start, and all must agree.
+        cells, places = self._pairs["items"], self._pairs["places"]
+        starts = [
+            (cells[span].astype(np.int64) << 32) + places[span] - step
+            for step, span in enumerate(spans)
+        ]
+        agreed = reduce(
+            lambda few, many: few[many.take(many.searchsorted(few), mode="clip") == few],
+            sorted(starts, key=len),
+        )
+        return distinct(self._of(slot, (agreed >> 32).data))
+
+    def side_by_side(self, first: str, second: str) -> Numbers:
+        """The cells in which one term follows another, each as often as it does."""
+        span = self._pair(first, second)
+        return self._paired[span] if span else ()
+
+    def _pair(self, first: str, second: str) -> slice | None:
+        if (own := self._numbers.get(first)) is None or (
+            other := self._numbers.get(second)
+        ) is None:
+            return None
+        end, following = self._starts[own + 1], self._following
+        start = bisect_left(following, other, self._starts[own], end)
+        if start == end or following[start] != other:
+            return None
+        return slice(start, bisect_right(following, other, start, end))
+
+    def _of(self, slot: str | None, cells: Numbers) -> Numbers:
+        return cells if slot is None else between(cells, self.columns.get(slot, range(0)))
+
+    def matching(self, text: str, slot: str | None = None, title: str = "") -> list[Numbers]:
+        """The cells with the text's words together or, if there is none, apart, in some lists.
 
         In the slot `title`, words other than numbers may always stand apart.
         """
         phrase = self.terms.phrase(text)
-        cells = [cell for cell in self.holding(phrase) if slot in (None, cell.slot)]
-        free = title if all(len(term) > 2 and term.isalpha() for term in phrase) else ""
-        return [cell for cell in cells if cell.slot == free or holds(cell.phrase, phrase)] or cells
+        found = [self.together(phrase, slot)]
+        if phrase[1:] and title and all(len(term) > 2 and term.isalpha() for term in phrase):
+            found.append(self.holding(phrase, title))
+        if phrase[1:] and not any(found):
+            found = [self.holding(phrase, slot)]
+        return list(filter(None, found))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mossfw.runtime.indexes import index_files
 from mossfw.runtime.stored import check_target
 from mossfw.training import run
 
@@ -17,5 +18,5 @@ def export_bundle(source: Path, out: Path) -> dict[str, float]:
 
         files, report["parity"] = export_network(source, stored)
         report["weights_sha256"] = stored.manifest.files[run.WEIGHTS]
-    run.write_model(out, stored, files, kind="bundle", report=report)
+    run.write_model(out, stored, files | index_files(stored), kind="bundle", report=report)
     return report.get("parity", {})

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -122,7 +122,7 @@ class Message:
                     for place in places:
                         self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
 
-    def _rephrased(self, phrase: Phrase) -> list[Cell]:
+    def _rephrased(self, phrase: Phrase) -> Sequence[Cell]:
         ways = self.profile.thesaurus.alike[phrase]
         return next(filter(None, map(self.matcher.whole, ways)), [])
 
@@ -166,7 +166,7 @@ class Message:
         mark_amounts(kinds, self.amounts)
         paired = [False] * len(self.words)
         for left, right in pairwise(self.content):
-            if (self.terms[left], self.terms[right]) in self.matcher.pairs:
+            if self.matcher.are_paired(self.terms[left], self.terms[right]):
                 paired[left] = paired[right] = True
         return tagger.tag(split(self.text), self.words, tagger.Clues(self.links, kinds, paired))
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from mossfw.db.words import Cell
 from mossfw.linking.matcher import PROSE, TOGETHER, WHOLE
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.tagger import IN_NAME, IN_PROSE, IS_NAME, IS_VALUE
@@ -151,7 +150,7 @@ def _by_another_column(message: Message, places: list[int], setting: Setting) ->
         profile.knowledge.tables[slot.table or ""],
         min(row for cell in best.cells for row in cell.rows),
     )
-    if len(table.cells.texts(best.slot)) < _VARIED * len(table.rows):
+    if table.cells.variety(best.slot) < _VARIED * len(table.rows):
         return None
     key = table.key_of(row)
     return Named(slot, table.name_of(row), key, best.rows - 1, best.kind == WHOLE, 0, set())
@@ -161,8 +160,8 @@ def _said(message: Message, places: list[int], slot: Slot) -> tuple[Phrase, set[
     """The words as the table's terms, and those of them that a row need not have."""
     terms = tuple(message.terms[place] for place in places)
     for match in message.matches(places):
-        own = match.cells[0].phrase
-        if match.slot == slot.name and match.kind == WHOLE and not holds(own, terms):
+        whole = match.slot == slot.name and match.kind == WHOLE
+        if whole and not holds(own := match.cells[0].phrase, terms):
             return own, set()  # The words are run together, or apart, or a synonym.
     said: list[str] = []
     optional: set[str] = set()
@@ -182,21 +181,31 @@ def _in_table(
     said, optional = _said(message, places, slot)
     wanted = set(said)
     needed = wanted - optional
-    rows_with: dict[str, set[int]] = {}
-    names: dict[int, Cell] = {}
+    index, rows_with = table.cells.words, {term: set[int]() for term in wanted}
+    names: set[int] = set()
     for term in wanted:
-        cells = [c for c in table.cells.words.holding([term]) if not profile.columns[c.slot].prose]
-        rows_with[term] = {row for cell in cells for row in cell.rows}
-        if term in needed or not needed:
-            names |= {row: cell for cell in cells if cell.slot == slot.name for row in cell.rows}
+        for column, cells in index.by_slot(index.holding((term,))):
+            if not profile.columns[column].prose:
+                rows_with[term].update(index.rows.joined(cells))
+            if column == slot.name and (term in needed or not needed):
+                names.update(cells)
+    named = {row: number for number in sorted(names) for row in index.rows[number]}
+    # Most rows lack too many of the words, and are ruled out before their names are read.
+    lack_none, lack_one = set(named), set[int]()
+    for term in needed or wanted - profile.soft - profile.noun_terms:
+        if len(wanted) > 2:
+            lack_one = (lack_one & rows_with[term]) | (lack_none - rows_with[term])
+        lack_none &= rows_with[term]
     scored, typed = [], _plain_words(message.words)
-    for row, cell in names.items():
+    for row in lack_none | lack_one:
+        cell = index.cell(named[row])
         missing = {term for term in wanted if row not in rows_with[term]}
         lacking = missing & needed if needed else missing - profile.soft - profile.noun_terms
         # One word of a long name may be wrong, but no number may.
-        if len(lacking) > 1 or any(term[0].isdigit() for term in lacking):
+        if lacking and min(lacking)[0].isdigit():
             continue
-        short = profile.terms.phrase(cell.text.partition("(")[0]) or cell.phrase
+        head, bracket, _ = cell.text.partition("(")
+        short = (bracket and profile.terms.phrase(head)) or cell.phrase
         exact = holds(said, short)
         if lacking and len(wanted) < (3 if exact else 4):
             continue
@@ -211,17 +220,12 @@ def _in_table(
         return None
     top = max(scored)[0]
     near = [entry for entry in scored if entry[0] > top - 0.5]
-    known = (
-        [entry for entry in near[:100] if table.cells.words.key_of(-entry[1]) in favoured]
-        if favoured
-        else []
-    )
+    shown = {table.position_of(key, margin=0) for key in favoured} if near[1:] else ()
+    known = [entry for entry in near if -entry[1] in shown]
     score, row, exact, cell = max(known or near)
     missing = {term for term in wanted if -row not in rows_with[term]}
     rivals = sum(entry[0] > top - _CLOSE for entry in near) - 1
-    return Named(
-        slot, cell.text, table.cells.words.key_of(-row), max(0, rivals), exact, score, missing
-    )
+    return Named(slot, cell.text, table.key_of(-row), max(0, rivals), exact, score, missing)
 
 
 def _plain_words(words: list[str]) -> Phrase:

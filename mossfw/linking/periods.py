@@ -113,9 +113,9 @@ class _Reader:
 
     def _in_a_cell(self, place: int) -> bool:
         """Whether a word and its neighbour are in some cell together, as in "Anna May"."""
-        terms, pairs = self._message.terms, self._message.matcher.pairs
+        terms, paired = self._message.terms, self._message.matcher.are_paired
         before, after = terms[place - 1] if place else "", "".join(terms[place + 1 : place + 2])
-        return (before, terms[place]) in pairs or (terms[place], after) in pairs
+        return paired(before, terms[place]) or paired(terms[place], after)
 
     def _names_days(self, places: range) -> bool:
         """Whether the words are no value, score or fraction, and are for the table's dates."""

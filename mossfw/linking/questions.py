@@ -77,7 +77,7 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
 
 def _holding(message: Message, place: int) -> Column | None:
     """The column that has a word in several values: "which SSD?" asks for the storage."""
-    matches = (m for m in message.matches([place]) if m.kind > PROSE and m.cells[1:])
+    matches = (m for m in message.matches([place]) if m.kind > PROSE and len(m.cells) > 1)
     match = max(matches, key=lambda match: match.rows, default=None)
     return (
         message.profile.columns[match.slot]

@@ -23,6 +23,16 @@ _SHORTEST_NEW_VALUE = 5
 """A shorter word that the table lacks is as likely a slip of the hand."""
 
 
+def _spellings(match: Match) -> list[str]:
+    """The cells' texts that differ in more than case. Of a partial match, two are enough."""
+    texts: dict[str, str] = {}
+    for cell in match.cells:
+        texts[cell.text.lower()] = cell.text
+        if len(texts) > 1 and match.kind < WHOLE:
+            break
+    return list(texts.values())
+
+
 class ValueReader:
     def __init__(self, message: Message, setting: Setting) -> None:
         self._message, self._setting = message, setting
@@ -172,8 +182,11 @@ class ValueReader:
         if rival and slot.name in self._taken:
             slot, rival = rival, None
         self._taken.add(slot.name)
-        slight = len(span.places) < len(match.cells[0].phrase) - 1 or self._is_free_list(match.slot)
-        loose = match.kind < WHOLE and (slot.kind != "choice" or slight)
+        loose = match.kind < WHOLE and (
+            slot.kind != "choice"
+            or len(span.places) < len(match.cells[0].phrase) - 1
+            or self._is_free_list(match.slot)
+        )
         return Wish(slot, value, role, first, span.places[-1], rival, loose)
 
     def _is_free_list(self, name: str) -> bool:
@@ -187,7 +200,7 @@ class ValueReader:
         """Whole values where the words leave no doubt, else words of the cell, else of the row."""
         message, first, last = self._message, span.places[0], span.places[-1]
         slot = self._columns[match.slot].slot
-        texts = list({cell.text.lower(): cell.text for cell in match.cells}.values())
+        texts = _spellings(match)
         if texts[1:] and match.kind == WHOLE:  # "On ear" and "in ear" differ only in a filler.
             around = tuple(w for w in message.words[max(0, first - 1) : last + 1] if w != "-")
             typed = [text for text in texts if holds(around, (*tokenize(text.replace("-", " ")),))]
@@ -200,7 +213,8 @@ class ValueReader:
         hinted = hinted or any(slot.name in slots for slots in leads)
         if slot.kind == "name":
             # "Project manager" is also in "Senior Project Manager", but a Swift is no Swift Sport.
-            within = role != "name" and match.phrase[1:] and self._rows_holding(match) > match.rows
+            longer = role != "name" and match.kind == WHOLE and match.phrase[1:]
+            within = longer and self._rows_holding(match) > match.rows
             # "Hiking boots" is a kind of thing, even if some are called just "Hiking Boot".
             plural = message.words[last][-1] == "s" and all(text[-1] not in "sS" for text in texts)
             within = within or (plural and role != "name")
@@ -242,8 +256,8 @@ class ValueReader:
     def _rows_holding(self, match: Match) -> int:
         """How many rows have the words in the column, by themselves or among others."""
         table = self._profile.knowledge.tables[self._columns[match.slot].slot.table or ""]
-        cells = (c for c in table.cells.words.holding(match.phrase) if c.slot == match.slot)
-        return sum(len(cell.rows) for cell in cells if holds(cell.phrase, match.phrase))
+        index = table.cells.words
+        return index.rows.total(index.together(match.phrase, match.slot))
 
     def _are_twins(self, one: Match, other: Match) -> bool:
         """Whether two columns share their values and seldom agree, as origin and destination do."""

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from mossfw.db.packed import Indexes
 from mossfw.dialog.calls import call_action, idempotency_key
 from mossfw.errors import PluginError, choices
 from mossfw.inference.backend import Backend
@@ -23,6 +24,7 @@ from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.conversation import Conversation
 from mossfw.runtime.http_actions import HttpAction
+from mossfw.runtime.indexes import read_indexes
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import Stored, read_stored, read_verified
 
@@ -41,6 +43,7 @@ class Bot:
         drafts: Drafts | None = None,
         joined: Sequence[Joined] = (),
         table: str | Mapping[str, str] | None = None,
+        indexes: Indexes | None = None,
     ) -> None:
         self.stored, self.domain, self.plan = stored, stored.domain, stored.manifest.plan
         self.pipeline = Pipeline(self.plan)
@@ -48,7 +51,7 @@ class Bot:
         self.executor = Executor(self.pipeline)
         if backend and self.plan.decoders:
             self.executor = NetworkExecutor(self.pipeline, self.featurizer, backend, drafts, joined)
-        self.knowledge = LiveKnowledge(stored, table)
+        self.knowledge = LiveKnowledge(stored, table, indexes)
         self._actions: Actions = {}
         self._posted: dict[str, HttpAction] = {}
 
@@ -131,11 +134,12 @@ def load(
     `actions` gives the code of the domain's actions, by name.
     """
     folder = DEMO_BUNDLE if path is None else Path(path)
-    stored = read_stored(folder)
+    indexes = read_indexes(folder)
+    stored = read_stored(folder, indexes)
     manifest = stored.manifest
     source = str(table) if isinstance(table, PathLike) else table
     if not manifest.plan.decoders:
-        bot = Bot(stored, table=source)
+        bot = Bot(stored, table=source, indexes=indexes)
     elif manifest.kind == "run":
         from mossfw.training.run import load_backend
 
@@ -147,6 +151,7 @@ def load(
         graphs += stage_files(manifest.plan)
         files = {name: read_verified(folder, manifest, name) for name in graphs}
         drafts = Drafts(json.loads(read_verified(folder, manifest, DRAFTS)), stored.vocabulary)
-        bot = Bot(stored, OnnxBackend(files), drafts, open_stages(manifest.plan, files), source)
+        joined = open_stages(manifest.plan, files)
+        bot = Bot(stored, OnnxBackend(files), drafts, joined, source, indexes)
     bot.bind(actions or {})
     return bot

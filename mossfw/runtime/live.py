@@ -6,10 +6,12 @@ from collections.abc import Hashable, Mapping
 from functools import partial
 from time import monotonic
 
-from mossfw.db.knowledge import Knowledge, index_tables
+from mossfw.db.knowledge import Knowledge
+from mossfw.db.packed import Indexes
 from mossfw.db.records import Records
 from mossfw.errors import DataError, UnavailableError, choices
 from mossfw.pipeline.registry import installed
+from mossfw.runtime.indexes import build_knowledge, prepare
 from mossfw.runtime.stored import Stored
 from mossfw.schema.domain import FAQ, TableSpec
 from mossfw.sheets.columns import fitted
@@ -27,8 +29,16 @@ _WAIT_SECONDS = 5
 
 
 class LiveKnowledge:
-    def __init__(self, stored: Stored, table: str | Mapping[str, str] | None = None) -> None:
-        """`table` replaces the only table, or tables and the FAQ by name, with a path or URL."""
+    def __init__(
+        self,
+        stored: Stored,
+        table: str | Mapping[str, str] | None = None,
+        indexes: Indexes | None = None,
+    ) -> None:
+        """`table` replaces the only table, or tables and the FAQ by name, with a path or URL.
+
+        `indexes` are those of the stored rows, and so of no use once a table is replaced.
+        """
         self._stored = stored
         domain = stored.domain
         names = [spec.name for spec in domain.tables] + [spec.name for spec in domain.records]
@@ -55,6 +65,7 @@ class LiveKnowledge:
             spec.name: Records(spec, self._sources.pop(spec.name), partial(decoding, spec.encoding))
             for spec in stored.domain.records
         }
+        self._indexes = None if self._sources else indexes
         self._lock = threading.Lock()
         self._not_before = self._owed_until = 0.0
         self._readings = 0
@@ -82,21 +93,11 @@ class LiveKnowledge:
         domain = fitted(stored.domain, rows)
         # A table that cannot report its changes is mostly read for nothing.
         if (domain, rows) != self._polled:
-            knowledge = Knowledge(
-                domain,
-                stored.language,
-                index_tables(domain, rows, stored.language),
-                stored.manifest.reading,
-                dict.fromkeys(stored.vocabulary.words),
-                stored.vocabulary.spelling,
-                frozenset(stored.vocabulary.trigrams),
-                self._records,
-                self._faq,
+            knowledge = build_knowledge(
+                stored, domain, rows, self._indexes, self._records, self._faq
             )
-            if not first and any(step.name == "linker" for step in stored.manifest.plan.steps):
-                from mossfw.linking.linker import linker  # Other bots start sooner without it.
-
-                linker(knowledge)  # Here it is built once, and counts as part of the reading.
+            if not first:  # Here they are built once, and count as part of the reading.
+                prepare(knowledge, stored.manifest.plan)
             self.latest, self._polled = knowledge, (domain, rows) if None in stamps else None
         self._stamps, self._readings = stamps, self._readings + 1
         now = monotonic()

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +11,7 @@ import cattrs
 from attrs import evolve, field, frozen
 
 from mossfw.db.knowledge import FeatureSettings
+from mossfw.db.packed import Indexes, PackedList, Parts, lay_out
 from mossfw.errors import ModelError
 from mossfw.files import sha256, staged_folder
 from mossfw.inference.vocabulary import Vocabulary
@@ -21,6 +22,8 @@ from mossfw.text.language import Language, built_in_file, built_in_languages
 
 FORMAT = 2
 MANIFEST = "manifest.json"
+ROWS = "rows"
+"""The index of where the rows lie in `tables.json`."""
 _FEATURIZER, _FAQ = "featurizer.", "faq."
 # A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
 _PHRASE_BANK = (
@@ -61,7 +64,7 @@ class Stored:
     domain: Domain
     language: Language
     vocabulary: Vocabulary
-    rows: dict[str, list[Row]]
+    rows: dict[str, Sequence[Row]]
     """A snapshot of each table that has no URL."""
     featurizer_files: dict[str, bytes] = field(factory=dict)
     faq_files: dict[str, bytes] = field(factory=dict)
@@ -70,6 +73,16 @@ class Stored:
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     text = json.dumps(converter.unstructure(value), ensure_ascii=False, indent=indent)
     path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def tables_file(stored: Stored) -> tuple[bytes, Parts]:
+    """The content of `tables.json`, and where in it each table's rows lie."""
+    content, marks = b"{", dict[str, Any]()
+    for name, rows in stored.rows.items():
+        content += b"," * bool(marks) + json.dumps(name).encode() + b":"
+        listed, own = lay_out(rows)
+        content, marks[name] = content + listed, own + len(content)
+    return content + b"}", marks
 
 
 def _own_files(path: Path, kind: str) -> list[str]:
@@ -111,7 +124,7 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
         write_json(folder / "domain.json", domain, indent=1)
         write_json(folder / "language.json", language)
         write_json(folder / "vocabulary.json", stored.vocabulary)
-        (folder / "tables.json").write_text(json.dumps(stored.rows))
+        (folder / "tables.json").write_bytes(tables_file(stored)[0])
         for prefix, own in ((_FEATURIZER, stored.featurizer_files), (_FAQ, stored.faq_files)):
             for name, content in own.items():
                 (folder / f"{prefix}{name}").write_bytes(content)
@@ -144,9 +157,11 @@ def read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
     """A file of the model, if it is the one that the manifest lists."""
     file = path / name
     content = file.read_bytes() if Path(name).name == name and file.is_file() else b""
+    wanted = manifest.files.get(name)
     # A git clone with core.autocrlf changes the line endings of JSON, which mean nothing.
-    forms = {content, content.replace(b"\r\n", b"\n")} if ".json" in name else {content}
-    if all(hashlib.sha256(form).hexdigest() != manifest.files.get(name) for form in forms):
+    if hashlib.sha256(content).hexdigest() != wanted and (
+        ".json" not in name or hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() != wanted
+    ):
         raise ModelError(
             f"{file} is missing, truncated or changed: it does not match the manifest. "
             f"Copy the {manifest.kind} again, or make it anew."
@@ -154,12 +169,22 @@ def read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
     return content
 
 
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Path, indexes: Indexes | None = None) -> Stored:
+    """With the bundle's `indexes`, a row is decoded only when it is needed."""
     manifest = read_manifest(path)
-    domain, language, vocabulary, rows = (
+    domain, language, vocabulary = (
         json.loads(read_verified(path, manifest, f"{name}.json"))
-        for name in ("domain", "language", "vocabulary", "tables")
+        for name in ("domain", "language", "vocabulary")
     )
+    tables = read_verified(path, manifest, "tables.json")
+    rows: dict[str, Sequence[Row]]
+    if indexes:
+        marks = indexes.get(ROWS, dict)
+        rows = {
+            s["name"]: PackedList(memoryview(tables), marks[s["name"]]) for s in domain["tables"]
+        }
+    else:
+        rows = json.loads(tables)
     files = (
         {
             name.removeprefix(prefix): read_verified(path, manifest, name)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -117,7 +117,7 @@ def _as_written(sheet: Sheet) -> Rows:
     return rows
 
 
-def fitted(domain: Domain, tables: Mapping[str, list[Row]]) -> Domain:
+def fitted(domain: Domain, tables: Mapping[str, Sequence[Row]]) -> Domain:
     """The domain with the units that its tables have now, which may have changed since `init`.
 
     The rows gain, in place, the hidden columns that the domain lists, dates in its order, and the
@@ -127,7 +127,7 @@ def fitted(domain: Domain, tables: Mapping[str, list[Row]]) -> Domain:
     return evolve(domain, slots=tuple(slots))
 
 
-def _fitted(slot: Slot, rows: list[Row] | None, date_order: str) -> Slot:
+def _fitted(slot: Slot, rows: Sequence[Row] | None, date_order: str) -> Slot:
     if not isinstance(rows, Rows) or not rows:
         return slot
     header = next((name for name in (*rows.hidden, *rows[0]) if key(name) == key(slot.column)), "")

@@ -1,9 +1,8 @@
 """Finds known values, and the words for slots, in what a user wrote."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mossfw.text.phrases import PhraseReader
 
@@ -17,36 +16,51 @@ class Mention(NamedTuple):
     exact: bool
 
 
+def index_phrases(
+    phrases: Mapping[str, tuple[str, tuple[str, ...]]], common: Collection[str]
+) -> dict[str, Any]:
+    """The index of a `Lexicon`. `phrases` maps a key to its value and slots."""
+    lengths: dict[str, set[int]] = {}
+    words: set[str] = set()
+    for phrase in phrases:
+        own = phrase.split(" ")
+        lengths.setdefault(own[0], set()).add(len(own))
+        words.update(own)
+    known = sorted(words)
+    by_shape: dict[str, list[str]] = {}
+    for word in filter(str.isalpha, [*known, *common] if common else ()):
+        by_shape.setdefault(f"{word[0]}{len(word)}", []).append(word)
+    return {
+        "phrases": phrases,
+        "words": dict.fromkeys(known, 1),
+        "lengths": {word: sorted(found, reverse=True) for word, found in lengths.items()},
+        "by_shape": by_shape,
+    }
+
+
 class Lexicon:
     """Lookups take constant time in the number of values, except for a first-seen misspelling."""
 
     def __init__(
         self,
-        phrases: Mapping[str, tuple[str, tuple[str, ...]]],
+        index: Mapping[str, Any],
         common: Collection[str] = (),
         suffixes: Sequence[str] = (),
         reader: PhraseReader | None = None,
         kinds: Mapping[str, tuple[str, ...]] = {},
     ) -> None:
-        """`phrases` maps a key to its value and slots. `common` words are never misspellings.
+        """`index` is that of `index_phrases`. `common` words are never misspellings.
 
         `kinds` has the slots for each kind of phrase that `reader` finds.
         """
-        self.phrases = phrases
+        self.phrases: Mapping[str, tuple[str, tuple[str, ...]]] = index["phrases"]
         self._common = common
         self._suffixes = tuple(suffixes)
         self._reader, self._kinds = reader, kinds
-        lengths: dict[str, set[int]] = {}
-        self._words: set[str] = set()
-        for phrase in phrases:
-            words = phrase.split(" ")
-            lengths.setdefault(words[0], set()).add(len(words))
-            self._words.update(words)
-        self._lengths = {word: sorted(found, reverse=True) for word, found in lengths.items()}
-        self._by_shape: dict[tuple[str, int], list[str]] = defaultdict(list)
+        self._words: Collection[str] = index["words"]
+        self._lengths: Mapping[str, Sequence[int]] = index["lengths"]
+        self._by_shape: Mapping[str, Sequence[str]] = index["by_shape"]
         """Known words by first letter and length, the values' words first."""
-        for word in filter(str.isalpha, [*sorted(self._words), *common] if common else ()):
-            self._by_shape[word[0], len(word)].append(word)
         self.respell: Callable[[str], str] = lru_cache(maxsize=20_000)(self._respell)
 
     def _respell(self, token: str) -> str:
@@ -64,7 +78,7 @@ class Lexicon:
         from rapidfuzz.distance import OSA
 
         size = len(token)
-        shapes = [self._by_shape.get((token[0], n), []) for n in (size + 1, size, size - 1)]
+        shapes = [self._by_shape.get(f"{token[0]}{n}", []) for n in (size + 1, size, size - 1)]
         if size == 4:
             # One changed letter turns a short word into another: "than" is not "thai".
             shapes = [shapes[0], [word for word in shapes[1] if sorted(word) == sorted(token)]]

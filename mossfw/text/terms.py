@@ -40,7 +40,7 @@ class Terms:
     def each(self, tokens: Sequence[str], text: str) -> list[str]:
         """One term for each token. The "A" of "A4" has one, and the "s" of "4s" has none."""
         terms = list(map(self.term, tokens))
-        for place in range(1, len(tokens)):
+        for place in range(1, len(tokens)) if any(map(str.isdigit, tokens)) else ():
             before, token = tokens[place - 1 : place + 1]
             if token.isdigit() and before in self._fillers and before + token in text.lower():
                 terms[place - 1] = before
@@ -69,4 +69,9 @@ def unaccented(word: str) -> str:
 def holds(whole: Phrase, part: Phrase) -> bool:
     """Whether the part's terms stand together in the whole."""
     size, first = len(part), part[0]
-    return any(term == first and whole[at : at + size] == part for at, term in enumerate(whole))
+    at = -1
+    for _ in range(whole.count(first)):
+        at = whole.index(first, at + 1)
+        if whole[at : at + size] == part:
+            return True
+    return False

@@ -70,7 +70,7 @@ def patch(
     with TemporaryDirectory() as folder:
         if trained:
             dev = [dialog for dialog in dialogs if dialog.split == "dev"]
-            tables = {name: t.rows for name, t in LiveKnowledge(stored).latest.tables.items()}
+            tables = {n: list(t.rows) for n, t in LiveKnowledge(stored).latest.tables.items()}
             corpus = Corpus((*held, *dev), stored.domain, tables)
             data = dataset(corpus, stored.manifest.plan, recipe, seed, stored)
             data.dialogs["patch"] = trained

@@ -66,7 +66,7 @@ def build_topic(
     rows = table.rows if table else []
     known = {
         slot.name: {key(value): value for value in slot.values}
-        | (table.values.get(slot.name, {}) if table else {})
+        | dict(table.values.get(slot.name, {}) if table else {})
         for slot in slots
         if slot.kind in ("choice", "name")
     }

@@ -1,0 +1,90 @@
+"""A made-up shop, for benchmarks that need a large table that reads like a real one."""
+
+import csv
+import random
+from collections.abc import Iterable, Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import wordfreq
+
+_KINDS = {
+    "Kitchen": "kettle toaster blender saucepan skillet grater teapot colander whisk ladle",
+    "Garden": "spade hose planter trowel rake sprinkler wheelbarrow trellis lantern hammock",
+    "Outdoor": "tent backpack jacket stove compass flask headlamp tarp mat boots",
+    "Lighting": "lamp pendant sconce chandelier bulb spotlight dimmer torch shade nightlight",
+    "Furniture": "chair desk sofa stool bookcase wardrobe bench dresser cabinet ottoman",
+    "Audio": "speaker headphones turntable amplifier microphone radio earbuds soundbar mixer tuner",
+    "Bath": "towel mirror robe showerhead hamper curtain dispenser scale sponge rail",
+    "Office": "notebook stapler pen binder shredder planner printer tray easel calculator",
+}
+_QUALITIES = (
+    "waterproof compact lightweight foldable cordless insulated adjustable portable handmade "
+    "recycled rechargeable stackable washable ergonomic vintage quiet magnetic reversible"
+)
+_MATERIALS = "steel oak bamboo cotton ceramic copper wool glass leather aluminium linen"
+_COLOURS = "Black White Grey Red Blue Green Yellow Navy Orange Brown Cream Teal"
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_VOCABULARY, _BRANDS = 30_000, 400
+
+
+def _zipf(count: int) -> list[float]:
+    return list(accumulate(1 / rank for rank in range(1, count + 1)))
+
+
+def products(count: int) -> list[dict[str, Any]]:
+    """The first rows are the same whatever the count. Brands and words follow Zipf's law."""
+    rng = random.Random(0)
+    words = [word for word in wordfreq.top_n_list("en", _VOCABULARY) if word.isalpha()]
+    brands = ["".join(rng.choices(_SYLLABLES, k=3)).title() for _ in range(_BRANDS)]
+    of_words, of_brands, rows = _zipf(len(words)), _zipf(len(brands)), []
+    for _ in range(count):
+        category = rng.choice(list(_KINDS))
+        kind, material = rng.choice(_KINDS[category].split()), rng.choice(_MATERIALS.split())
+        (brand,) = rng.choices(brands, cum_weights=of_brands)
+        tags = rng.sample(_QUALITIES.split(), 3)
+        line = "".join(rng.choices(_SYLLABLES, k=2))
+        prose = " ".join(rng.choices(words, cum_weights=of_words, k=rng.randint(12, 40)))
+        rows.append(
+            {
+                "Name": f"{brand} {line} {material} {kind} {rng.randint(2, 90) * 10}".title(),
+                "Brand": brand,
+                "Category": category,
+                "Colour": rng.choice(_COLOURS.split()),
+                "Price": f"${rng.lognormvariate(3.8, 0.9):.2f}",
+                "Rating": round(rng.uniform(2.5, 5), 1),
+                "In stock": "yes" if rng.random() < 0.8 else "no",
+                "Tags": "; ".join(tags[: rng.randint(1, 3)]),
+                "Description": f"A {tags[-1]} {kind} in {material}. {prose.capitalize()}.",
+            }
+        )
+    return rows
+
+
+def keyword_searches(rows: list[dict[str, Any]], count: int) -> list[str]:
+    """Each asks for words of one row's name or description, so that it finds something."""
+    rng, searches = random.Random(1), dict[str, None]()
+    while len(searches) < count:
+        row = rng.choice(rows)
+        *_, material, kind, _ = row["Name"].lower().split()
+        words = row["Description"].lower().replace(".", "").split()
+        word = rng.choice([word for word in words if len(word) > 4] or words)
+        wordings = (
+            f"do you have a {words[1]} {kind}?",
+            f"I'm looking for a {material} {kind} under ${rng.randint(5, 30) * 10}",
+            f"anything that mentions {word}?",
+            f"{kind} with {word}",
+            f"{row['Brand']} {kind}",
+        )
+        searches[rng.choice(wordings)] = None
+    return list(searches)
+
+
+def write_csv(file: Path, rows: Iterable[Mapping[str, Any]]) -> Path:
+    first, *rest = rows
+    with file.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.DictWriter(stream, list(first))
+        writer.writeheader()
+        writer.writerows([first, *rest])
+    return file

@@ -1,0 +1,97 @@
+"""Builds a bot's knowledge, and keeps the indexes of large tables in its bundle."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import mossfw
+from mossfw.db.knowledge import Knowledge, index_tables
+from mossfw.db.packed import Indexes
+from mossfw.pipeline.plan import Plan
+from mossfw.runtime.stored import FORMAT, ROWS, Stored, read_manifest, read_verified, tables_file
+from mossfw.schema.domain import Domain, Row
+
+if TYPE_CHECKING:
+    from mossfw.db.records import Records
+    from mossfw.faq.live import LiveFaq
+
+INDEXES = "indexes.bin"
+_FEWEST_ROWS = 300
+"""Fewer rows are indexed about as soon as their indexes would be read."""
+_BUILDERS = ("db/*.py", "text/*.py", "linking/*.py", "sheets/headers.py", "text/*/*/linking.toml")
+
+
+def build_knowledge(
+    stored: Stored,
+    domain: Domain,
+    rows: Mapping[str, Sequence[Row]],
+    indexes: Indexes | None = None,
+    records: Mapping[str, "Records"] = {},
+    faq: "LiveFaq | None" = None,
+) -> Knowledge:
+    """What a model knows of these rows."""
+    return Knowledge(
+        domain,
+        stored.language,
+        index_tables(domain, rows, stored.language, indexes),
+        stored.manifest.reading,
+        dict.fromkeys(stored.vocabulary.words),
+        stored.vocabulary.spelling,
+        frozenset(stored.vocabulary.trigrams),
+        records,
+        faq,
+        indexes,
+    )
+
+
+def prepare(knowledge: Knowledge, plan: Plan) -> None:
+    """Build the indexes that the plan's first turn would wait for."""
+    if any(step.name == "linker" for step in plan.steps):
+        from mossfw.linking.linker import linker  # Other bots start sooner without it.
+
+        linker(knowledge)
+
+
+def index_files(stored: Stored) -> dict[str, bytes]:
+    """A bundle's file of indexes, if it holds all of its tables and they are worth indexing."""
+    live = any(spec.url for spec in stored.domain.tables)
+    if (
+        live
+        or stored.manifest.format < FORMAT
+        or sum(map(len, stored.rows.values())) < _FEWEST_ROWS
+    ):
+        return {}
+    indexes = Indexes()
+    indexes.get(ROWS, lambda: tables_file(stored)[1])
+    indexes.get("made_by", lambda: {"digest": _builders_digest()})
+    prepare(build_knowledge(stored, stored.domain, stored.rows, indexes), stored.manifest.plan)
+    return {INDEXES: indexes.pack()}
+
+
+def read_indexes(path: Path) -> Indexes | None:
+    """A bundle's indexes, if it has any and this mossfw would build the same."""
+    manifest = read_manifest(path)
+    if INDEXES not in manifest.files:
+        return None
+    indexes = Indexes(read_verified(path, manifest, INDEXES))
+    if indexes.get("made_by", dict)["digest"] == _builders_digest():
+        return indexes
+    logging.getLogger("mossfw").info(
+        "%s was indexed by another version of mossfw. Export it again to start sooner.", path
+    )
+    return None
+
+
+@cache
+def _builders_digest() -> str:
+    """Of the code and word lists that indexes come from, which a version number may not follow."""
+    import Stemmer
+
+    digest = hashlib.sha256(f"{mossfw.__version__} {Stemmer.version()}".encode())
+    for pattern in _BUILDERS:
+        for file in sorted(Path(mossfw.__file__).parent.glob(pattern)):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
