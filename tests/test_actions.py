@@ -132,7 +132,7 @@ def test_a_second_booking_is_read_back_as_one(calls):
 
 def test_a_time_that_has_passed_today_is_refused(calls, monkeypatch):
     now = datetime.datetime.combine(datetime.date.today(), datetime.time(14, 45))
-    monkeypatch.setattr("mossfw.dialog.actions.time_now", lambda: now)
+    monkeypatch.setattr("mossfw.dialog.gathering.time_now", lambda: now)
     chat, _ = read_back(lambda **a: calls.append(a), "book a table for 4 today at 3 pm")
     assert "in the past" in chat.say("make it 10 am").text
     chat.say("yes")

@@ -225,7 +225,7 @@ def test_simulated_users_are_the_same_at_any_hour(demo, monkeypatch):
         return [t.predicted["text"] for r in simulate_users(demo, 25).replays for t in r.turns]
 
     usual = replies()
-    monkeypatch.setattr("mossfw.dialog.actions.time_now", lambda: datetime.max)
+    monkeypatch.setattr("mossfw.dialog.gathering.time_now", lambda: datetime.max)
     assert any(reply.startswith("Shall I book") for reply in usual)
     assert replies() == usual
 
