@@ -250,3 +250,13 @@ def test_a_bound_in_words_is_read_whole(text, copied, bound):
     domain = Domain("shop", (Slot("price", "number", display="${value}"),))
     frame = Frame(Knowledge(domain, ENGLISH, {}, FeatureSettings()), text, Context())
     assert Belief().decode(["[price]", copied, "<max>"], frame) == {"price": {"max": bound}}
+
+
+@pytest.mark.parametrize(
+    ("message", "ignored"),
+    [("an hour later", False), ("push it back 15 minutes", False), ("with a unicorn", True)],
+)
+def test_words_that_move_a_booking_are_not_called_left_out(demo, message, ignored):
+    chat = demo.conversation()
+    chat.say(READ_BACK)
+    assert bool(chat.say(message).ignored) == ignored

@@ -68,7 +68,8 @@ def advance_action(frame: Frame) -> Output:
     # The linker does not know all the words in which such an action is asked for or told its value.
     proposal = step.proposal
     delicate = spec and is_delicate(spec, knowledge)
-    if proposal and (retries or (delicate and (heard or requested_action(frame)))):
+    shifts = heard and task and frame.is_unclear  # "An hour later"
+    if proposal and (retries or shifts or (delicate and (heard or requested_action(frame)))):
         proposal = proposal._replace(used=frame.words)
     return Output(step.value, memory={**memory, **step.memory}, found=found, proposal=proposal)
 
