@@ -26,7 +26,7 @@ COMMANDS = (
     "bench",
 )
 _EXTRAS = {
-    "serve": ("fastapi", "filelock", "prometheus_client", "redis", "starlette", "uvicorn"),
+    "serve": ("fastapi", "filelock", "jwt", "prometheus_client", "redis", "starlette", "uvicorn"),
     "train": (
         *("jinja2", "joblib", "matplotlib", "onnx", "onnx_ir", "onnxscript", "pooch"),
         *("sacrebleu", "safetensors", "torch"),
