@@ -167,6 +167,7 @@ def test_an_option_outlives_its_last_product_in_a_live_table(init, tmp_path):
         ("duration", ["3:45", "4:10"], "choice", None),
         ("version", ["1.2.10", "2.1.11"], "choice", None),
         ("duration", ["1h 30m", "45 min", "PT2H"], "number", [90, 45, 120]),
+        ("runtime", ["1h 30m", "45m", "1h 50m", "2h"], "number", [90, 45, 110, 120]),
         ("price", ["1,299*", "~950", "Free"], "number", [1299, 950, 0]),
         ("price", ["$1.2M", "$850K", "$2M"], "number", [1.2, 0.85, 2]),
         ("rating", ["4.5 out of 5", "3 out of 5"], "number", [4.5, 3]),

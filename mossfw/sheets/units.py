@@ -58,6 +58,8 @@ def factor(unit: str, target: str) -> float | None:
     """What turns a number in one unit into the other, or None if they measure different things."""
     if unit == target:
         return 1
+    if unit == "m" and factor(target, "minute") in (1, 60):  # "45m" beside "1h 30m" or "2h"
+        unit = "minute"
     pairs = product(_meanings(unit), _meanings(target)) if unit and target else ()
     return next((a.size / b.size for a, b in pairs if a.measure == b.measure), None)
 
