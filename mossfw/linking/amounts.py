@@ -1,6 +1,7 @@
 """The numbers, dates and times of a message, each with its multiplier and unit."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mossfw.linking.tagger import MOMENT, NUMBER
@@ -11,6 +12,7 @@ from mossfw.text.thesaurus import items
 from mossfw.text.units import Unit, Units
 
 _YEARS = range(1450, 2100)
+_CACHED = 20_000
 
 
 class Amount(NamedTuple):
@@ -41,16 +43,24 @@ class AmountReader:
         self._code = language.get("calendar", {}).get("language", "en")
         self._listed = language.get("numbers", {})
         lists = language["linking"]["words"]
-        self._decades, self._halves = items(lists["decades"]), items(lists["half"])
+        self._decades, self._halves = items(lists["decades"]), [*map(str.split, items(lists["half"]))]
         self._out_of, self._articles = items(lists["out_of"]), items(lists["articles"])
+        self.may_open = lru_cache(_CACHED)(self._may_open)
+
+    def _may_open(self, word: str) -> bool:
+        """Whether a number can start with a word."""
+        listed = word in self._decades or word in self._articles or word == self._halves[0][-1]
+        return listed or numeral_at([word], 0, self._code, self._listed) is not None
 
     def find(self, words: Sequence[str]) -> list[Amount]:
         phrases = self._phrases_by_start(words)
         amounts: list[Amount] = []
-        place = 0
-        while place < len(words):
+        free = 0
+        for place, word in enumerate(words):
+            if place < free or not (self.may_open(word) or place in phrases):
+                continue
             last = amounts[-1] if amounts else None
-            per = last and last.stop == place and words[place] in self._articles  # "$90 a night"
+            per = last and last.stop == place and word in self._articles  # "$90 a night"
             first = last.stop if last else 0
             amount = None if per else self._amount(words, place, phrases.get(place), place > first)
             if amount and last and _is_scale(last, amount, words, self._out_of):
@@ -59,19 +69,18 @@ class AmountReader:
                 amounts[-1] = joined
             elif amount:
                 amounts.append(amount)
-            place = amount.stop if amount else place + 1
+            free = amount.stop if amount else free
         return amounts
 
     def _phrases_by_start(self, words: Sequence[str]) -> dict[int, Phrase]:
         """The dates, times and counts. "After 9:15" names no one time, but the bound in it does."""
         found: list[Phrase] = []
         for phrase in self.phrases.find(words):
-            vague, skip = not phrase.certain and phrase.kind in ("date", "time"), phrase.start + 1
-            inner = (
-                [p for p in self.phrases.find(words[skip : phrase.end]) if p.certain]
-                if vague
-                else []
-            )
+            if phrase.certain or phrase.kind not in ("date", "time"):
+                found.append(phrase)
+                continue
+            skip = phrase.start + 1
+            inner = [p for p in self.phrases.find(words[skip : phrase.end]) if p.certain]
             found += [p._replace(start=skip + p.start, end=skip + p.end) for p in inner] or [phrase]
         return {phrase.start: phrase for phrase in found}
 
@@ -105,7 +114,7 @@ class AmountReader:
             end, number = start + size, 0.5 if size > 1 else 1
         else:
             return None
-        for half in map(str.split, self._halves):
+        for half in self._halves:
             if list(words[end : end + len(half)]) == half:
                 end, number = end + len(half), number + 0.5
         following = words[end] if end < len(words) else ""
@@ -134,7 +143,7 @@ class AmountReader:
 
     def _article(self, words: Sequence[str], start: int) -> int:
         """How many words stand for the number in "an hour" or "half a million", if any."""
-        size = 1 + (words[start] == self._halves[0].split()[-1])
+        size = 1 + (words[start] == self._halves[0][-1])
         article, unit = [*words[start + size - 1 : start + size + 1], "", ""][:2]
         counted = len(unit) > 3 and (self._units.multiplier(unit) or self._units.named(unit))
         return size if article in self._articles and counted else 0

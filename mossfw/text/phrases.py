@@ -170,7 +170,7 @@ class PhraseReader:
 
     def _find_all(self, words: tuple[str, ...]) -> tuple[Phrase, ...]:
         found = self._by_grammar(words) if self._english else self._numbers(words)
-        text = " ".join(words)
+        text = " ".join(words) if self._patterns else ""
         for kind, pattern in self._patterns.items():
             for match in pattern.finditer(text):
                 start = text.count(" ", 0, match.start())
@@ -194,7 +194,7 @@ class PhraseReader:
         if not any(map(self._is_anchor, words)):
             return []
         terms = self._terms(words)
-        if all(_ANCHORS.isdisjoint(term.tags) for term in terms):
+        if all(map(_ANCHORS.isdisjoint, [term.tags for term in terms])):
             return []
         matches = _recognizer().matches(terms)
         best: list[tuple[int, list[Phrase]]] = [(0, [])] * (len(terms) + 1)

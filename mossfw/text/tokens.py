@@ -13,7 +13,7 @@ _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
 # Left for `re` to compile on first use: ASCII text never needs these two.
 _TOKEN = rf"\d+(?:[.,:]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*|['’][sS]\b|\S"
 _TIGHT = f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]"
-_ASCII_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[a-z]+(?:'[a-z]+)*|'s\b|\S")
+_ASCII_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[a-zA-Z]+(?:'[a-zA-Z]+)*|'[sS]\b|\S")
 _NO_SPACE_BEFORE = frozenset([*".,!?;:%)]}-/”’", "'s", "’s"])
 _NO_SPACE_AFTER = frozenset("([{-/$£€¥#“‘¿¡")
 SENTENCE_ENDS = frozenset(".!?。")
@@ -28,6 +28,8 @@ def fold(word: str) -> str:
 
 def split(text: str) -> list[str]:
     """Tokens as they were written."""
+    if text.isascii():
+        return _ASCII_TOKEN.findall(text)
     return re.findall(_TOKEN, unicodedata.normalize("NFC", text))
 
 
@@ -76,6 +78,8 @@ _GROUPED = re.compile(r"(?:\d{1,3}(?:,\d{3})*|\d{1,2}(?:,\d\d)+),\d{3}(?:\.\d+)?
 
 def parse_number(token: str) -> int | float | None:
     """Read a typed number: `1500`, `1,500.50`, `5,00,000`, `4.5` or `4,5`."""
+    if token.isdecimal() and len(token) < 16:
+        return int(token)
     if not token.lstrip("-")[:1].isdigit() or len(token) > 20:
         return None
     try:

@@ -34,8 +34,8 @@ class Units:
 
     def named(self, word: str) -> list[Unit]:
         """What a word may be: "pounds" is a weight or a currency."""
-        singular = (word, word.removesuffix("s"), word.removesuffix("es"))
-        return next(filter(None, map(self._units.get, singular)), [])
+        units = self._units.get
+        return units(word) or units(word.removesuffix("s")) or units(word.removesuffix("es")) or []
 
     def starting(self, words: Sequence[str]) -> tuple[list[Unit], int]:
         """The unit that some words start with, and how many of them it takes."""

@@ -68,11 +68,14 @@ _JOINED = {
     "o": dict.fromkeys(["o clock", 'o " clock', "o ' clock"], "o'clock"),
     "mid": {"mid - day": "midday", "mid day": "midday"},
 }
+_JOINTS = {spelling.split()[1] for spellings in _JOINED.values() for spelling in spellings}
 _NOT_PEOPLE = frozenset(["nights", "room", "rooms", "bed", "beds", "month", "months", "stars"])
 _OWNERS = frozenset(["my", "our", "your", "his", "her", "their"])
 _CONTRACTIONS = frozenset(["it's", "that's", "how's", "what's", "there's"])
 _NUMBERED = frozenset(["birthday", "anniversary", "wedding", "floor", "street", "avenue", "time"])
 _ALSO_WORDS = frozenset(["sat", "sun", "wed", "mon"])
+_DEPENDENT = frozenset(["may", *_JOINED, *_ALSO_WORDS, *_CLASSES["PART"]])
+_CLASSED = frozenset().union(*_CLASSES.values(), _SPELLINGS, _NOT_PEOPLE)
 _BEFORE_A_WEEKDAY = frozenset(["", "on", "for", "this", "next", "coming", ","])
 _CLOCK = re.compile(r"(\d{1,2})([:.])(\d\d)(?::00)?")
 _DOTTED_DATE = re.compile(r"(\d{1,4})\.(\d{1,2})(?:\.(\d{1,4}))?")
@@ -83,7 +86,11 @@ def terms_of(words: Sequence[str], code: str, listed: Mapping[str, int]) -> list
     terms, start = [], 0
     while start < len(words):
         word, end = words[start], start + 1
-        for spelling, joined in _JOINED.get(word, {}).items():
+        if word not in listed and (tags := _fixed_tags(word, code)):
+            terms.append(Term(start, end, tags))
+            start = end
+            continue
+        for spelling, joined in _JOINED.get(word, {}).items() if _at(words, end) in _JOINTS else ():
             if " ".join(words[start : (stop := start + spelling.count(" ") + 1)]) == spelling:
                 word, end = joined, stop
                 break
@@ -100,6 +107,12 @@ def terms_of(words: Sequence[str], code: str, listed: Mapping[str, int]) -> list
         terms.append(Term(start, end, tags))
         start = end
     return terms
+
+
+@lru_cache(maxsize=10_000)
+def _fixed_tags(word: str, code: str) -> dict[str, Any] | None:
+    """A word's tags, unless the words around it may change them."""
+    return None if word in _DEPENDENT or numeral_at([word], 0, code, {}) else _tags(word)
 
 
 def _at(words: Sequence[str], place: int) -> str:
@@ -126,6 +139,8 @@ def _is_other_sense(words: Sequence[str], place: int) -> bool:
 
 @lru_cache(maxsize=10_000)
 def _tags(word: str) -> dict[str, Any]:
+    if word not in _CLASSED and word[0].isalpha():
+        return {word: word, "WORD": word, "NOUN": word}
     word = _SPELLINGS.get(word, word)
     tags = {name: members[word] for name, members in _CLASSES.items() if word in members}
     if not word[0].isalnum() or "WEEKDAY" in tags:
@@ -141,6 +156,7 @@ def _tags(word: str) -> dict[str, Any]:
     return {word: word} | tags
 
 
+@lru_cache(maxsize=10_000, typed=True)
 def _numeral_tags(word: str, value: float, ordinal: bool) -> dict[str, Any]:
     if ordinal:
         return {"NTH": value, **({"NTH_IN_DIGITS": value} if word.isdigit() else {})}
