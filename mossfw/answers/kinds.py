@@ -13,8 +13,9 @@ from mossfw.pipeline.hooks import hookimpl
 
 def _of_search(name: str, propose: Callable[[Frame, Found], Proposal | None]) -> Answer:
     def if_understood(frame: Frame) -> Proposal | None:
-        understood = "user_act" in frame.values and not frame.is_unclear
-        return propose(frame, frame.found) if frame.found and understood else None
+        read = "user_act" in frame.values
+        proposal = propose(frame, frame.found) if read and frame.found else None
+        return None if proposal is None or frame.is_unclear else proposal
 
     return Answer(name, if_understood, added_when=lambda domain: bool(domain.tables))
 

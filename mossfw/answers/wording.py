@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from textwrap import shorten
+from typing import Any
 
 from mossfw.dialog.compose import phrase, put
 from mossfw.dialog.filling import show
 from mossfw.linking.linker import linker
-from mossfw.linking.profile import Column
 from mossfw.pipeline.frame import Found, Frame
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items, clauses
@@ -60,29 +60,32 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = Fa
 
     With `fully`, also those that are not searched by, such as an address.
     """
+    constraints, table = found.constraints, found.table.name
+    columns = linker(frame.knowledge).profile.by_interest
+    if bounded := {name: held for name, held in constraints.items() if isinstance(held, dict)}:
+        first = [column for column in columns if column.slot.name in bounded]
+        first.sort(key=lambda column: "pick" not in bounded[column.slot.name])
+        columns = first + [column for column in columns if column not in first]
+    slots: list[Slot] = []
+    for column in columns:
+        if len(slots) == most:
+            break
+        slot = column.slot
+        held = constraints.get(slot.name)
+        general = column.rank > 0 and slot.searchable and slot.kind != "flag" and not column.minor
+        if not (
+            general or held is not None or (fully and (column.rank > 0 or slot.kind == "flag"))
+        ):
+            continue
+        known = slot.kind == "name" or (isinstance(held, str) and not found.named)
+        if slot.table == table and not (known or column.prose) and _is_short(row.get(slot.column)):
+            slots.append(slot)
+    return slots
 
-    def order(column: Column) -> tuple[bool, ...]:
-        held = clauses(found.constraints.get(column.slot.name, ""))
-        return (
-            "pick" not in held,
-            not held,
-            column.measure != "money",
-            column.rank < 3,
-            column.rank < 2,
-        )
 
-    def is_worth_telling(column: Column) -> bool:
-        slot, items = column.slot, cell_items(row.get(column.slot.column))
-        held = found.constraints.get(slot.name)
-        if not items or slot.kind == "name" or (isinstance(held, str) and not found.named):
-            return False
-        short = len(items) <= _MOST_ITEMS and sum(map(len, map(str, items))) <= _LONGEST_DETAIL
-        general = slot.searchable and slot.kind != "flag" and column.rank > 0 and not column.minor
-        general = general or (fully and (column.rank > 0 or slot.kind == "flag"))
-        return short and not column.prose and (general or held is not None)
-
-    columns = filter(is_worth_telling, linker(frame.knowledge).profile.of_table(found.table.name))
-    return [column.slot for column in sorted(columns, key=order)[:most]]
+def _is_short(cell: Any) -> bool:
+    items = cell_items(cell)
+    return 0 < len(items) <= _MOST_ITEMS and sum(map(len, map(str, items))) <= _LONGEST_DETAIL
 
 
 def telling_apart(rows: Sequence[Row], found: Found, frame: Frame) -> list[Slot]:

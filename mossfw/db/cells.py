@@ -5,6 +5,7 @@ as inside `Table`.
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
@@ -42,6 +43,7 @@ class Cells:
         self.column = cache(self._column)
         self.texts = cache(self._texts)
         self.quantities = cache(self._quantities)
+        self._sorted = cache(lambda slot: np.sort(self.quantities(slot).numbers))
 
     def index(self, name: str, build: Callable[[], Parts]) -> Parts:
         """One of the table's indexes."""
@@ -104,7 +106,11 @@ class Cells:
         return of_texts({} if kind in ("name", "flag") else self.texts(slot), Units(self._language))
 
     def range(self, slot: str) -> Range | None:
-        return self.quantities(slot).range()
+        return self.quantities(slot).range(self._sorted(slot))
+
+    def has_quantity(self, slot: str, number: float) -> bool:
+        numbers = self._sorted(slot).data
+        return (at := bisect_left(numbers, number)) < len(numbers) and numbers[at] == number
 
     @cached_property
     def _summary(self) -> Parts:

@@ -74,6 +74,8 @@ class Knowledge:
         """None while a model is trained, as well as in a domain that has none."""
         self.values = {slot.name: self._known(slot) for slot in domain.slots}
         """Each slot's known values: the spelling to show, by key."""
+        self.replies = [own for own in (domain.replies, language.get("replies")) if own]
+        """The fixed replies, the domain's before the language's."""
         self.number_words: dict[str, int] = language.get("numbers", {})
         self.phrases = PhraseReader(language)
         # Several rules look for cues in the same message.
@@ -187,7 +189,7 @@ class Knowledge:
         return by_first_word
 
     def _find_cues(self, tokens: tuple[str, ...]) -> set[str]:
-        text, starts = f" {' '.join(tokens)} ", self._cues.keys() & tokens
+        text, starts = f" {' '.join(tokens)} ", filter(self._cues.__contains__, tokens)
         return {cue for word in starts for phrase, cue in self._cues[word] if phrase in text}
 
     def cues_in(self, cues: Sequence[str], tokens: Sequence[str]) -> list[str]:

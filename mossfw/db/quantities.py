@@ -35,12 +35,13 @@ class Quantities(NamedTuple):
     unit: Unit | None = None
     opens: bool = True
 
-    def range(self) -> Range | None:
-        if not len(numbers := np.sort(self.numbers)):
+    def range(self, numbers: np.ndarray) -> Range | None:
+        """`numbers` are its own, sorted."""
+        if not len(numbers):
             return None
         edge = len(numbers) // 20
         lowest, low, high, highest = numbers[[0, edge, -1 - edge, -1]].tolist()
-        whole = bool((numbers % 1 == 0).all())
+        whole = bool((numbers == np.floor(numbers)).all())
         return Range(lowest, low, high, highest, whole, self.unit, self.opens)
 
 

@@ -1,12 +1,12 @@
 """Words an act with the language's and the domain's fixed replies."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
@@ -18,6 +18,7 @@ MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "t
 """What a fixed reply may hold in braces."""
 _OF_ARGUMENTS = ("confirm", "stands")
 _Items = tuple[tuple[str, Any], ...]
+_Result = TypeVar("_Result")
 
 
 class _Situation(NamedTuple):
@@ -37,7 +38,7 @@ def phrase(knowledge: Knowledge, *names: str, rng: Random | None = None) -> str:
 
     Of several wordings the first is used, unless self-play passes `rng` for variety.
     """
-    for replies in (knowledge.domain.replies, knowledge.language.get("replies", {})):
+    for replies in knowledge.replies:
         for name in names:
             if (found := replies.get(name)) is not None:
                 return found if isinstance(found, str) else rng.choice(found) if rng else found[0]
@@ -74,52 +75,76 @@ def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
         bool(found and found.named),
         frame.proposal.fillers.get("task", ""),
     )
+    return _once(_compose, knowledge, rng)(situation)
+
+
+def _once(
+    word: Callable[..., _Result], knowledge: Knowledge, rng: Random | None = None
+) -> Callable[..., _Result]:
+    """A function that words something, with its results remembered unless they are to vary."""
     if rng:
-        return _compose(knowledge, situation, rng)
-    if compose not in knowledge.memo:
-        knowledge.memo[compose] = lru_cache(maxsize=4096)(partial(_compose, knowledge))
-    return knowledge.memo[compose](situation)
+        return partial(word, knowledge, rng=rng)
+    if word not in knowledge.memo:
+        knowledge.memo[word] = lru_cache(maxsize=4096)(partial(word, knowledge))
+    return knowledge.memo[word]
 
 
 def _compose(knowledge: Knowledge, situation: _Situation, rng: Random | None = None) -> str:
-    items, conditions, table, named, task = situation
-    sentences = []
-    for intent, slots in _sentences(items, knowledge):
-        clauses = [_clause(knowledge, intent, s, s.name in conditions, rng) for s in slots]
-        subject = phrase(knowledge, "subject")
-        for place in range(len(clauses) - 1, 0, -1):
-            if clauses[place - 1].startswith(subject):  # "It serves X and is in Y."
-                clauses[place] = clauses[place].removeprefix(subject)
-        about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
-        about = ["named", *about] if named else about
-        names = [f"{intent}.{name}" for name in about if intent != "inform"]
-        bare = [] if slots else [f"{intent}_bare"]
-        text = phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng)
-        if "{" in text:
-            text = put(
-                text,
-                clauses=listing(knowledge, clauses, "comma" if intent in _OF_ARGUMENTS else "and"),
-                label=listing(knowledge, [slot.label for slot in slots], "or"),
-                value=slots[0].token if slots else "",
-            )
-        if "{" in text:
-            text = put(text, **_about_domain(knowledge, table, task))
-        sentences.append(text[:1].upper() + text[1:])
-    return join(sentences)
+    items, conditions, *rest = situation
+    word = _once(_sentence, knowledge, rng)
+    return join(
+        [
+            word(intent, tuple([(name, name in conditions) for name in names]), *rest)
+            for intent, names in _sentences(items, knowledge)
+        ]
+    )
 
 
-def _sentences(act: _Items, knowledge: Knowledge) -> Iterator[tuple[str, list[Slot]]]:
-    domain = knowledge.domain
+def _sentence(
+    knowledge: Knowledge,
+    intent: str,
+    parts: tuple[tuple[str, bool], ...],
+    table: str | None,
+    named: bool,
+    task: str,
+    rng: Random | None = None,
+) -> str:
+    """`parts` are the slots, each with whether it holds a condition."""
+    slots, word = [knowledge.domain.slot[name] for name, _ in parts], _once(_clause, knowledge, rng)
+    clauses = [word(intent, *part) for part in parts]
+    subject = phrase(knowledge, "subject")
+    for place in range(len(clauses) - 1, 0, -1):
+        if clauses[place - 1].startswith(subject):  # "It serves X and is in Y."
+            clauses[place] = clauses[place].removeprefix(subject)
+    about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
+    about = ["named", *about] if named else about
+    names = [f"{intent}.{name}" for name in about] if intent != "inform" else []
+    bare = [] if slots else [f"{intent}_bare"]
+    text = phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng)
+    if "{" in text:
+        last = "comma" if intent in _OF_ARGUMENTS else "and"
+        text = put(text, clauses=listing(knowledge, clauses, last))
+    if "{" in text:
+        labels = listing(knowledge, [slot.label for slot in slots], "or")
+        text = put(text, label=labels, value=slots[0].token if slots else "")
+    if "{" in text:
+        text = put(text, **_once(_about_domain, knowledge)(table, task))
+    return text[:1].upper() + text[1:]
+
+
+def _sentences(act: _Items, knowledge: Knowledge) -> Iterator[tuple[str, list[str]]]:
     for intent, items in groupby(act, key=itemgetter(0)):
-        slots = [domain.slot[name] for _, name in items if name in domain.slot]
+        slots = [name for _, name in items if name in knowledge.domain.slot]
         # "Delivery: yes" does not read as a clause.
-        apart = [slot for slot in slots if intent == "inform" and _stands_apart(slot, knowledge)]
+        apart = [*filter(_once(_stands_apart, knowledge), slots)] if intent == "inform" else []
         if len(apart) < len(slots) or not slots:
-            yield intent, [slot for slot in slots if slot not in apart]
-        yield from ((intent, [slot]) for slot in apart)
+            yield intent, [slot for slot in slots if slot not in apart] if apart else slots
+        for slot in apart:
+            yield intent, [slot]
 
 
-def _stands_apart(slot: Slot, knowledge: Knowledge) -> bool:
+def _stands_apart(knowledge: Knowledge, name: str) -> bool:
+    slot = knowledge.domain.slot[name]
     worded = phrase(knowledge, *(f"inform.{name}" for name in _names([slot])))
     return slot.kind == "flag" or (not worded and _label_form(slot, knowledge) == "verb")
 
@@ -129,9 +154,10 @@ def _names(slots: list[Slot]) -> list[str]:
 
 
 def _clause(
-    knowledge: Knowledge, intent: str, slot: Slot, is_condition: bool, rng: Random | None
+    knowledge: Knowledge, intent: str, name: str, is_condition: bool, rng: Random | None = None
 ) -> str:
     """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
+    slot = knowledge.domain.slot[name]
     kind = "argument" if intent in _OF_ARGUMENTS else "inform" if intent == "inform" else "wish"
     # "Serves [food] food" does not suit a condition such as "not Chinese".
     simple = kind == "inform" or not is_condition

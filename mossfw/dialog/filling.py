@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
+from itertools import repeat
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
@@ -79,7 +80,7 @@ def fill(
             text[index + 1] = text[index + 1][word.end() :]  # Not "seafood food".
         if filler.endswith(".") and text[index + 1].startswith("."):
             text[index + 1] = text[index + 1][1:]
-    inputs = reply_inputs(template, [values.get(token) for token in template.tokens], knowledge)
+    inputs = reply_inputs(template, [*map(values.get, template.tokens)], knowledge)
     return "".join(text), "".join(shown), inputs
 
 
@@ -87,16 +88,16 @@ def reply_inputs(template: Template, values: list[Any], knowledge: Knowledge) ->
     """A placeholder embeds as itself, and copying it gives the value that filled it."""
     if not knowledge.features.marks:
         return plain(list(template.tokens))
-    inputs = []
-    for token, mark, value in zip(template.tokens, template.marks, values, strict=True):
-        slot = knowledge.domain.slot_by_token.get(token) if isinstance(value, str) else None
+    tokens = template.tokens
+    inputs = list(zip(tokens, tokens, template.marks, repeat(PAD)))
+    for place in [place for place, value in enumerate(values) if isinstance(value, str)]:
+        token, value = tokens[place], values[place]
+        slot = knowledge.domain.slot_by_token.get(token)
         if slot and slot.kind == "flag":  # As a recorded reply has it.
-            inputs += plain([as_flag(value) or token])
+            (inputs[place],) = plain([as_flag(value) or token])
         elif slot and (slot.searchable or slot.kind == "name"):
             folded = value if value in knowledge.spelling else key(value)
-            inputs.append((folded or token, token, value_mark(slot.name), PAD))
-        else:
-            inputs.append((token, token, mark, PAD))
+            inputs[place] = (folded or token, token, value_mark(slot.name), PAD)
     return inputs
 
 
@@ -143,13 +144,16 @@ def show(
         text = _WORD_START.sub(lambda letter: letter[0].upper(), text)
     if isinstance(value, float) and text[-2:-1] == "." and (money or is_money(slot.display)):
         text += "0"
-    if slot.kind == "number" and parse_number(text) is None:
+    plain_number = type(value) in (int, float) and -1e15 < value < 1e15 and len(text) < 20
+    if slot.kind == "number" and not plain_number and parse_number(text) is None:
         return text  # Such as "on request", which takes no unit.
     return slot.display.replace("{value}", _readable(text, slot, knowledge))
 
 
 def _with_strict_bounds(condition: dict[str, Any]) -> dict[str, Any]:
     """ "At most 5 and not 5" as "under 5"."""
+    if "not" not in condition and [] not in condition.values():
+        return condition
     strict = [
         edge for edge in ("min", "max") if str(condition.get(edge)) in condition.get("not", ())
     ]
@@ -166,6 +170,8 @@ def _with_strict_bounds(condition: dict[str, Any]) -> dict[str, Any]:
 
 def _readable(text: str, slot: Slot, knowledge: Knowledge) -> str:
     """A long number in groups and an ISO date in words, where the language says how."""
+    if slot.kind not in ("number", "date"):
+        return text
     rules = knowledge.language.get("spelling", {})
     if slot.kind == "number" and (digits := _LONG_NUMBER.match(text)) and "thousands" in rules:
         return f"{int(digits[0]):,}".replace(",", rules["thousands"]) + text[digits.end() :]
@@ -178,8 +184,8 @@ def _readable(text: str, slot: Slot, knowledge: Knowledge) -> str:
 
 
 def _count(knowledge: Knowledge, count: int) -> str:
-    words = knowledge.number_words.items()
-    return next((word for word, number in words if number == count and count < 10), str(count))
+    words = knowledge.number_words.items() if count < 10 else ()
+    return next((word for word, number in words if number == count), str(count))
 
 
 def _as_free(before: str, filler: str, knowledge: Knowledge) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from typing import NamedTuple
 
 from attrs import frozen
@@ -67,12 +67,14 @@ class Templates:
         self._knowledge = knowledge
         self._slots = knowledge.domain.slot_by_token
         holders = [*self._slots, *FILLED]
+        self._moments = {t for t, slot in self._slots.items() if slot.kind in ("time", "date")}
         self._holders = frozenset(holders)
         self._splitter = re.compile(rf"({'|'.join(map(re.escape, holders))}|<\w+>)")
         self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
         self._sentence = lru_cache(maxsize=4096)(self._read_sentence)
+        self._tokens = lru_cache(maxsize=4096)(tokenize)
         self._was_taught = lru_cache(maxsize=4096)(self._is_taught)
 
     def _is_fluent(self, tokens: tuple[str, ...]) -> bool:
@@ -83,9 +85,9 @@ class Templates:
 
     def _of_text(self, text: str) -> Template:
         parts = tuple(self._splitter.split(text))
-        tokens = [
-            t for at, part in enumerate(parts) for t in ([part] if at % 2 else tokenize(part))
-        ]
+        tokens = list(self._tokens(parts[0]))
+        for holder, part in zip(parts[1::2], parts[2::2], strict=True):
+            tokens += (holder, *self._tokens(part))
         return self._analyse(parts, tuple(tokens))
 
     def _of_tokens(self, tokens: tuple[str, ...]) -> Template:
@@ -106,18 +108,21 @@ class Templates:
 
     def _analyse(self, parts: tuple[str, ...], tokens: tuple[str, ...]) -> Template:
         read = [self._sentence(sentence) for sentence in _sentences(tokens)]
+        marks, told, listed, asked, spoken, cues, literal, broken = (
+            zip(*read, strict=True) if read else [()] * len(_Sentence._fields)
+        )
         return Template(
             parts,
             tokens,
-            tuple([mark for sentence in read for mark in sentence.marks]),
-            _distinct([slot for sentence in read for slot in sentence.told]),
-            {name: count for sentence in read for name, count in sentence.listed.items()},
-            _distinct([slot for sentence in read for slot in sentence.asked]),
-            _distinct([slot for sentence in read for slot in sentence.spoken]),
-            frozenset([cue for sentence in read for cue in sentence.cues]),
+            tuple(chain(*marks)),
+            _distinct(told),
+            {name: count for own in listed for name, count in own.items()},
+            _distinct(asked),
+            _distinct(spoken),
+            frozenset(chain(*cues)),
             "?" in tokens,
-            any(sentence.literal for sentence in read),
-            not tokens or any(sentence.broken for sentence in read),
+            any(literal),
+            not tokens or any(broken),
         )
 
     def _read_sentence(self, tokens: tuple[str, ...]) -> _Sentence:
@@ -140,7 +145,8 @@ class Templates:
                 literal = True
             elif token[0] in "<>[]" and token not in self._holders:
                 broken = True
-        broken |= any(map(self._is_misfit, tokens, tokens[1:]))
+        if not self._moments.isdisjoint(tokens):
+            broken |= any(map(self._is_misfit, tokens, tokens[1:]))
         mentions = knowledge.lexicon.find(tokens, tuple(map(knowledge.lexicon.respell, tokens)))
         marks = [PAD] * len(tokens)
         for start, end, value, names, _ in mentions:
@@ -157,8 +163,7 @@ class Templates:
 
     def _is_misfit(self, token: str, following: str) -> bool:
         """Whether a time or a date is given as a sum or a quantity: "[leaves] pounds"."""
-        slot = self._slots.get(token)
-        if not slot or slot.kind not in ("time", "date"):
+        if token not in self._moments:
             return False
         return len(following) > 2 and bool(unit_sizes([following], self._knowledge.language))
 
@@ -192,8 +197,8 @@ def counted_by(template: Template) -> tuple[str, ...]:
     return tuple(takewhile(lambda token: token not in (",", ":", *SENTENCE_ENDS), after))
 
 
-def _distinct(slots: list[Slot]) -> tuple[Slot, ...]:
-    return tuple({slot.name: slot for slot in slots}.values())
+def _distinct(lists: Sequence[list[Slot]]) -> tuple[Slot, ...]:
+    return tuple({slot.name: slot for slots in lists for slot in slots}.values())
 
 
 def _sentences(tokens: tuple[str, ...]) -> list[tuple[str, ...]]:

@@ -43,7 +43,10 @@ class AmountReader:
         self._code = language.get("calendar", {}).get("language", "en")
         self._listed = language.get("numbers", {})
         lists = language["linking"]["words"]
-        self._decades, self._halves = items(lists["decades"]), [*map(str.split, items(lists["half"]))]
+        self._decades, self._halves = (
+            items(lists["decades"]),
+            [*map(str.split, items(lists["half"]))],
+        )
         self._out_of, self._articles = items(lists["out_of"]), items(lists["articles"])
         self.may_open = lru_cache(_CACHED)(self._may_open)
 

@@ -23,6 +23,7 @@ class BoundReader:
     def __init__(self, message: Message, setting: Setting) -> None:
         self._message, self._setting, self._profile = message, setting, message.profile
         self._conditions = Conditions(message, setting.today)
+        self._misfits: dict[int, tuple[bool, bool]] = {}
         self._taken: set[tuple[str, str]] = set()
         """The slots and directions that the message has bounded so far."""
 
@@ -67,6 +68,8 @@ class BoundReader:
     def free(self) -> list[Wish]:
         """The price in "is it free?", but not in "gluten free", "free parking" or "I'm free"."""
         message = self._message
+        if not message.holds("gratis"):
+            return []
         for place in (p for p in message.content if message.listed(p, "gratis")):
             before = [p for p in message.content if place - 3 < p < place][-1:]
             of_a_thing = any(
@@ -129,9 +132,12 @@ class BoundReader:
         if hint < 0.3:
             score -= 0.7 * (column.measure == "score" and bound.operator == "eq")
             score -= slot.table is not None and max(hints.values(), default=0) > 0.75
-            score -= 2.5 * self._counts_something_else(amount) + 1.5 * (
-                self._is_of_another_column(amount)
-                and not (amount.is_money and column.measure == "money")
+            if amount.start not in self._misfits:
+                both = self._counts_something_else(amount), self._is_of_another_column(amount)
+                self._misfits[amount.start] = both
+            counts, other = self._misfits[amount.start]
+            score -= 2.5 * counts + 1.5 * (
+                other and not (amount.is_money and column.measure == "money")
             )
         elif hint > 0.6 and amount.units and not column.measure:
             score += 2  # Its unit is not known, so the user's may well be it.
@@ -209,7 +215,7 @@ class BoundReader:
                 return 2.7 + (operator == "eq") - 1.3 * outside - 1.3 * sized
             aged = any(unit in amount.units for unit in self._profile.year)
             return 1.0 if aged and operator != "eq" else None
-        currencies = {unit.measure for unit in amount.units if amount.is_money}
+        currencies = [unit.measure for unit in amount.units] if amount.is_money else []
         if currencies and column.unit and column.unit.measure not in currencies:
             return None
         number = self._conditions.number(column, known, amount)
@@ -232,10 +238,8 @@ class BoundReader:
         loose = len(self._message.words[amount.stop - 1]) == 1 and not amount.is_money
         if column.measures & measures:
             return 2 + 0.5 * (column.unit in amount.units) - 2 * (loose and not column.unit)
-        usual = {
-            unit for word in column.attribute.units for unit in self._profile.units.named(word)
-        }
-        if not column.measure and not usual.isdisjoint(amount.units):
+        words = column.attribute.units if measures and not column.measure else ()
+        if any(unit in amount.units for word in words for unit in self._profile.units.named(word)):
             return 1
         if measures:
             return (

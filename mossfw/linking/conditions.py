@@ -58,11 +58,11 @@ class Conditions:
     def number(self, column: Column, known: Range, amount: Amount) -> float:
         """The amount in the column's unit or, where that is not stated, in the one that fits."""
         number, others = amount.number / column.scale, []
-        unit = next((unit for unit in amount.units if unit.kind in column.measures), None)
+        fitting = [unit for unit in amount.units if unit.kind in column.measures]
+        unit = fitting[0] if fitting else None
         if unit and (column.unit or unit.is_money):
             number *= unit.size / (column.unit.size if column.unit else 1)
-        percent = "percent" in (column.measure, *(unit.kind for unit in amount.units))
-        if percent and known.highest <= 1:
+        if known.highest <= 1 and "percent" in (column.measure, *(u.kind for u in amount.units)):
             others = [number / 100]
         elif column.measure == "money" and self._message.words[amount.end : amount.stop] == ["m"]:
             number *= self._profile.units.multiplier("mn") or 1
@@ -89,11 +89,13 @@ class Conditions:
                 and self.occurs(column, others[0])
             ):
                 return tidy(others[0])
+        if not others:
+            return tidy(number)
         return tidy(max([number, *others], key=lambda n: nearness(known, n) + 0.45 * (n == number)))
 
     def occurs(self, column: Column, number: float) -> bool:
         table = self._profile.knowledge.tables[column.slot.table or ""]
-        return bool(table.filter({column.slot.name: {"min": number, "max": number}}))
+        return table.cells.has_quantity(column.slot.name, number)
 
     def edges(self, column: Column, amount: Amount) -> tuple[Any, Any]:
         """The least and the greatest value that the amount stands for: a decade has ten years."""

@@ -4,18 +4,20 @@ Each sign moves the log-odds by a weight that was set on development tables.
 """
 
 import math
+from operator import itemgetter
 
 from mossfw.linking.message import Message
-from mossfw.linking.tagger import IN_NAME, IN_PROSE, ROLES, WISHES
+from mossfw.linking.tagger import IN_NAME, IN_PROSE, PLACE_OF, ROLES, WISHES
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import Value, clauses, strings
 
 _MEANT = ("col", "w", "ask", "best")
 # Roles that are read alike, so that a doubt between them is no doubt about the act.
 _ALIKE = [
-    [ROLES.index(role) for role in group.split()]
+    itemgetter(*map(ROLES.index, group.split()))
     for group in ("other it col", "w name eq", "lt le", "gt ge", "ask col")
 ]
+_GROUPS_OF = {role: [group for group in _ALIKE if role in group(ROLES)] for role in ROLES}
 
 
 def confidence(message: Message, act: Act) -> float:
@@ -48,34 +50,49 @@ def _of_refusal(message: Message) -> float:
 
 
 def _of_reading(message: Message, act: Act) -> float:
-    unused = [place for place in message.content if place not in message.used]
-    passed = [place for place in unused if message.is_telling(place)]
-    numbers = [a for a in message.amounts if a.start in unused]
+    odds, passed = 3.4 - _surprise(message), 0
+    for place in message.content:
+        if place in message.used:
+            continue
+        if message.senses[place]:
+            odds -= 0.6 * (message.roles[place] in _MEANT)
+        elif message.is_telling(place):
+            odds, passed = odds - 0.7 * (message.links[place] > IN_NAME), passed + 1
+    for start in [amount.start for amount in message.amounts]:
+        unused = start in message.content and start not in message.used
+        odds -= 0.5 * (unused and not message.listed(start, "grammar", "articles"))
+    made = {item["intent"] for item in act}
     wishes = [i for i in act if i["intent"] in ("inform", "change") and "row" not in i]
     asked = [item["slot"] for item in act if item["intent"] == "request"]
-    named = any("row" in item for item in act)
+    worded = [
+        i for i in act if isinstance(v := i.get("value"), dict) and ("about" in v or "has" in v)
+    ]
+    only_named = len(act) == 1 + ("describe" in made) and any("row" in item for item in act)
     return (
-        3.4
-        - _surprise(message)
+        odds
         + 1.5 * math.log(math.prod(message.doubts))
-        - 0.3 * math.sqrt(len(passed))
+        - 0.3 * math.sqrt(passed)
         + 0.25 * math.log(len(message.content) + 1)
-        - 0.7 * sum(message.links[place] > IN_NAME for place in passed)
-        - 0.5 * sum(not message.listed(a.start, "grammar", "articles") for a in numbers)
-        - 0.6 * sum(bool(message.senses[p]) and message.roles[p] in _MEANT for p in unused)
-        - 0.85 * any(clauses(item.get("value", "")) & {"about", "has"} for item in act)
-        - 0.8 * max((_spread(message, i["slot"], i["value"]) for i in wishes), default=0)
-        - 1.5 * (named and len(act) == 1 + any(item["intent"] == "describe" for item in act))
-        - 2 * any(map(message.profile.is_name, asked))
-        - 1.8 * ({item["intent"] for item in act} <= {"find", "describe"})
+        - 0.85 * bool(worded)
+        - 0.8 * max([0, *[_spread(message, i["slot"], i["value"]) for i in wishes]])
+        - 1.5 * only_named
+        - 2 * (not message.profile.names.isdisjoint(asked))
+        - 1.8 * (made <= {"find", "describe"})
     )
 
 
 def _surprise(message: Message) -> float:
     """How unsure the tagger is of the words' roles, in nats."""
-    rows = (message.odds[place] for place in message.content)
-    sure = (max(*odds, *(sum(odds[i] for i in group) for group in _ALIKE)) for odds in rows)
-    return -math.log(min(1, math.prod(sure)) + 1e-3)
+    sure = 1.0
+    for place in message.content:
+        odds, role = message.odds[place], message.roles[place]
+        best = odds[PLACE_OF[role]]
+        # Nothing else can outweigh a role that has more than half.
+        best, groups = (best, _GROUPS_OF[role]) if best > 0.5 else (max(odds), _ALIKE)
+        for group in groups:
+            best = max(best, sum(group(odds)))
+        sure *= best
+    return -math.log(min(1, sure) + 1e-3)
 
 
 def _spread(message: Message, name: str, value: Value) -> float:

@@ -4,6 +4,14 @@ from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common, is_known
 
+# Without a phrase of these lists, only a word that is tagged as unwanted changes its polarity.
+_OF_POLARITY = frozenset(
+    [
+        *("negating", "not", "lacking_a", "excluding", "soured", "not_that", "but", "no_object"),
+        *("is_not", "indifferent", "not_having"),
+    ]
+)
+
 
 def role_by_form(message: Message, place: int) -> str | None:
     """The role that a fixed form of words gives, whatever the tagger thinks."""
@@ -13,6 +21,8 @@ def role_by_form(message: Message, place: int) -> str | None:
 def _polarity(message: Message, place: int) -> str | None:
     """Whether a wish is for a value, against it, or taken back."""
     role, words = message.roles[place], message.words
+    if role != "not" and message.held.isdisjoint(_OF_POLARITY):
+        return None
     before = place - 1 - (words[place - 1 : place] == ["-"])
     if role in WISHES and message.says("negating", before, before + 1):
         # "Non-vegetarian" may be a value of its own.
@@ -55,34 +65,40 @@ def _polarity(message: Message, place: int) -> str | None:
 
 def _beside_a_column(message: Message, place: int) -> str | None:
     """The role of a column's name, or of a word next to one."""
-    role = message.roles[place]
-    if role in ("other", "col") and _is_labelled(message, place):
+    role, link, senses = message.roles[place], message.links[place], message.senses[place]
+    plain, held = role in ("other", "col"), message.held
+    if plain and link == IS_VALUE and _is_labelled(message, place):
         return "w"
     if role == "nth" and _is_an_ordinal_value(message, place):
         return "w"
-    if role == "name" and message.links[place] == IS_VALUE and _is_labelled(message, place, 1):
+    if role == "name" and link == IS_VALUE and _is_labelled(message, place, 1):
         return "w"
-    if role in ("ask", "col", "w") and message.is_flag(place) and message.follows("with", place):
+    if (
+        senses
+        and role in ("ask", "col", "w")
+        and message.follows("with", place)
+        and message.is_flag(place)
+    ):
         return "w"
     if role in ("col", "ask") and message.follows("in", place) and _is_the_stock(message, place):
         return "w"
-    if role == "other" and _is_a_feature(message, place):
+    if role == "other" and link and "with" in held and _is_a_feature(message, place):
         return "w"
     if role == "ask" and "best" in message.roles[:place] and _is_a_yardstick(message, place):
         return "col"
-    if role in ("other", "col") and _is_an_extreme(message, place):
+    if plain and "with_the" in held and _is_an_extreme(message, place):
         return "best"
-    if role in ("ask", "col", "other") and _is_to_be_lacking(message, place):
+    if senses and (plain or role == "ask") and _is_to_be_lacking(message, place):
         return "not" if message.follows("no", place) else "w"
-    numbered = message.words[place].isdigit() and any(message.senses[max(0, place - 1) : place])
-    named = role == "nth" or (role == "top" and message.roles[place - 1] != "best")
-    if named and numbered and not message.listed(place - 1, "idle", "numbering"):
-        return "eq"  # "Shelf 1" is no place in a list.
-    if message.follows("as", place) and message.precedes("utmost", place):
+    if role == "nth" or (role == "top" and message.roles[place - 1] != "best"):
+        numbered = message.words[place].isdigit() and any(message.senses[max(0, place - 1) : place])
+        if numbered and not message.listed(place - 1, "idle", "numbering"):
+            return "eq"  # "Shelf 1" is no place in a list.
+    if "utmost" in held and message.follows("as", place) and message.precedes("utmost", place):
         return "best"
-    if role == "col" and message.senses[place] and _is_asked_of_something(message, place):
+    if role == "col" and senses and "of_the" in held and _is_asked_of_something(message, place):
         return "ask"
-    if role in ("other", "col") and _is_an_unknown_value(message, place):
+    if plain and not link and _is_an_unknown_value(message, place):
         return "w"
     return None
 
@@ -96,11 +112,11 @@ def _in_name(message: Message, place: int) -> str | None:
         return "w"
     if role == "name" and not message.links[place] and message.listed(place, "harms", "harmless"):
         return "other"
-    verb = place - 1 - message.listed(place - 1, "articles")
-    if role == "other" and 0 <= verb == place - 2 and message.roles[verb] == "do":
+    after_a_verb = role == "other" and place > 1 and message.roles[place - 2] == "do"
+    if after_a_verb and message.listed(place - 1, "articles"):
         return "do" if message.is_telling(place) and not message.links[place] else None
-    after_a_name = message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1
-    if role == "ask" and after_a_name and message.links[place] in (IN_VALUE, IS_VALUE):
+    valued = role == "ask" and message.links[place] in (IN_VALUE, IS_VALUE)
+    if valued and message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1:
         return "w"  # "What do the Griffon bindings go for?"
     return None
 
@@ -143,6 +159,8 @@ def _is_disowned(message: Message, place: int) -> bool:
     """As in "had trouble with Acme, so anything but that"."""
     if message.follows("soured", place):
         return True
+    if not message.holds("not_that"):
+        return False
     later = next((p for p in message.having("w") if p > place + 1), len(message.words))
     return any(message.precedes("not_that", p) for p in range(place, min(later, place + 5)))
 
@@ -160,20 +178,19 @@ def _is_past_the_negation(message: Message, place: int) -> bool:
 
 def _is_to_be_lacking(message: Message, place: int) -> bool:
     """Whether a header's word is wished away, as in "fat free" and "no sugar,"."""
-    if not (message.senses[place] and message.profile.is_header_word(message.words[place])):
-        return False
     alone = message.follows("no", place) and place + 1 not in message.content
-    counted = any(
+    if not (alone or message.precedes("free", place)):
+        return False
+    return message.profile.is_header_word(message.words[place]) and any(
         c.slot.kind == "number" and c.measure != "money" for c, _ in message.meant([place])[:1]
     )
-    return counted and (alone or message.precedes("free", place))
 
 
 def _is_a_feature(message: Message, place: int) -> bool:
     """Whether a rare word of the table follows "with a", as in "a hat with a bobble"."""
-    rare = message.links[place] and message.is_telling(place) and not is_known(message.words[place])
+    rare = message.is_telling(place) and not is_known(message.words[place])
     led = message.listed(place - 1, "articles") and message.follows("with", place - 1)
-    return bool(rare) and led and message.intent_odds["find"] > 0.5
+    return rare and led and message.intent_odds["find"] > 0.5
 
 
 def _is_a_yardstick(message: Message, place: int) -> bool:
@@ -212,7 +229,7 @@ def _is_an_ordinal_value(message: Message, place: int) -> bool:
 
 def _is_labelled(message: Message, place: int, reach: int = 4) -> bool:
     """Whether a value comes soon after its column's name, as in "the colour is lilac"."""
-    if message.links[place] != IS_VALUE or not message.is_telling(place):
+    if not message.is_telling(place):
         return False
     slots = {cell.slot for cell in message.matcher.whole((message.terms[place],))}
     before = (
@@ -228,20 +245,18 @@ def _is_labelled(message: Message, place: int, reach: int = 4) -> bool:
 def _is_an_unknown_value(message: Message, place: int) -> bool:
     """Whether a rare word stands by a column's name that has no value, as in "colour olive"."""
     word = message.words[place]
-    if message.links[place] or message.intent_odds["find"] < 0.5 or is_common(word):
+    if message.intent_odds["find"] < 0.5 or is_common(word):
+        return False
+    if not (word.isalpha() and message.is_telling(place) and any(message.senses)):
         return False
     columns, wishes = message.profile.columns, message.having(*WISHES)
     before = [
         p for p in message.content if place - 6 < p < place and not message.listed(p, "grammar")
     ][-1:]
     given = {match.slot for p in wishes for match in message.matches([p]) if match.kind > PROSE}
-    return (
-        word.isalpha()
-        and message.is_telling(place)
-        and any(
-            s.weight > CLEAR and columns[slot].slot.kind == "choice" and slot not in given
-            for p in (*before, place + 1)
-            if p in message.content and message.roles[p] != "ask" and not message.links[p]
-            for slot, s in message.senses[p].items()
-        )
+    return any(
+        s.weight > CLEAR and columns[slot].slot.kind == "choice" and slot not in given
+        for p in (*before, place + 1)
+        if p in message.content and message.roles[p] != "ask" and not message.links[p]
+        for slot, s in message.senses[p].items()
     )

@@ -27,6 +27,7 @@ class Headers:
             keys: min(slots) for keys, slots in found.items() if keys and len(slots) == 1
         }
         self._known = frozenset().union(*self._slots)
+        self._keys = tuple(self._known)
         self._starts = {key[:_START] for key in self._known}
 
     def _key_of(self, word: str) -> str:
@@ -61,8 +62,10 @@ class Headers:
         ):
             return slot
         joined = "".join(words)
-        plausible = joined.isalpha() and any(
-            joined.startswith(key) for key in self._known if key[len(words[0]) :]
+        plausible = (
+            joined.startswith(self._keys)
+            and joined.isalpha()
+            and any(joined.startswith(key) for key in self._known if key[len(words[0]) :])
         )
         return self._slots.get(frozenset([self._key(joined)])) if plausible else None
 

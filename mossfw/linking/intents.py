@@ -13,7 +13,8 @@ _OVERRIDING = ("human", "help", "out")
 def chosen_intents(message: Message) -> set[str]:
     odds = message.intent_odds
     best = max(odds, key=odds.__getitem__)
-    intents = {i for i, p in odds.items() if p > (_SURE if i in _OVERRIDING else 0.5)} | {best}
+    intents = {i for i, p in odds.items() if p > 0.5 and (p > _SURE or i not in _OVERRIDING)}
+    intents.add(best)
     if "restart" in intents and "find" in intents and not message.says("anew"):
         intents.remove("restart")
     if message.holds("restarts"):

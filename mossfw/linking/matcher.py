@@ -54,6 +54,7 @@ class Matcher:
         self._indexes = [table.cells.words for table in profile.knowledge.tables.values()]
         self._alike = profile.thesaurus.alike
         self._short = ShortCells(profile, self._indexes)
+        self.called = self._short.forms
         self._prose = {name for name, column in profile.columns.items() if column.prose}
         self._endings = tuple(profile.knowledge.language["linking"]["endings"])
         self.headers = Headers(profile)
@@ -95,7 +96,7 @@ class Matcher:
         return tagger.IN_PROSE if self.is_indexed(term) else tagger.UNLINKED
 
     def whole_link(self, cells: Sequence[Cell]) -> int:
-        named = all(self._profile.columns[cell.slot].slot.kind == "name" for cell in cells)
+        named = self._profile.names.issuperset([cell.slot for cell in cells])
         return tagger.IS_NAME if named else tagger.IS_VALUE
 
     def _matches(self, words: Phrase, phrase: Phrase) -> list[Match]:

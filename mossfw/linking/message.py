@@ -3,8 +3,8 @@
 import datetime
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import accumulate, pairwise
+from collections.abc import Set as AbstractSet
+from itertools import pairwise
 from typing import NamedTuple
 
 from mossfw.db.words import Cell
@@ -12,7 +12,7 @@ from mossfw.linking import tagger
 from mossfw.linking.amounts import Amount, AmountReader, mark_amounts
 from mossfw.linking.matcher import Match, Matcher
 from mossfw.linking.profile import Column, Profile, Sense
-from mossfw.linking.tagger import ROLES
+from mossfw.linking.tagger import PLACE_OF, ROLES
 from mossfw.schema.values import State
 from mossfw.text.terms import Phrase
 from mossfw.text.tokens import split, tokenize
@@ -31,6 +31,9 @@ _CODE = re.compile(
 )
 # How much a word says about the column of a value beside it, by its role.
 _HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
+_NO_LISTS: AbstractSet[str] = frozenset()
+_UNTELLING = frozenset(["soft", "grammar", "asking"])
+_SHORTEST_CODE = 12
 
 
 class Setting(NamedTuple):
@@ -60,13 +63,19 @@ class Message:
 
     def __init__(self, text: str, profile: Profile, matcher: Matcher, reader: AmountReader) -> None:
         self.profile, self.matcher, self.reader = profile, matcher, reader
-        self.addresses: list[str] = _ADDRESS.findall(text)
-        codes = [code for code in _CODE.findall(text) if not self._is_in_a_cell(code)]
-        self.text = _CODE.sub(lambda c: "" if c[0] in codes else c[0], _ADDRESS.sub("@", text))
-        self.addresses += codes
-        self.text = self.text if self.text.strip() else "@"
+        self.text = text
+        self.addresses: list[str] = []
+        codes = self._set_codes_aside()
+        self._typed = split(self.text)
         self.words = list(map(matcher.retyped, tokenize(self.text)))
         self.terms = profile.terms.each(self.words, self.text)
+        self.lists = [profile.listing.get(word, _NO_LISTS) for word in self.words]
+        """The names of the language's lists that hold each word."""
+        self.held = set[str]().union(*self.lists)
+        """The names of the lists that hold any word or phrase of the message."""
+        self._begun, self._ended = dict(enumerate(self.lists)), dict(enumerate(self.lists, 1))
+        self._find_forms()
+        self._spans: list[tuple[int, int]] = []
         self.content = [place for place, term in enumerate(self.terms) if term]
         """The words that are neither fillers nor punctuation."""
         self.amounts: list[Amount] = reader.find(self.words)
@@ -80,14 +89,14 @@ class Message:
         """The table whose rows a word names."""
         self._link_phrases()
         for place in self.content:
-            self._link_loosely(place)
+            if self.links[place] < tagger.IN_VALUE and len(self.words[place]) > 3:
+                self._link_loosely(place)
             if self.senses[place] and self.precedes("idle_before", place):
                 self.senses[place] = {}  # What is "worth knowing" has no price.
         self.spelled = self._link_headers()
         """The words of whole headers."""
-        self.odds, self.intent_odds = self._tags()
-        self.roles = [ROLES[row.index(max(row))] for row in self.odds]
-        self.wished = [sum(row[1 : 1 + len(tagger.WISHES)]) for row in self.odds]
+        self.odds, self.roles, self.intent_odds = self._tags()
+        self.wished = [sum(row[tagger.OF_WISHES]) for row in self.odds]
         """How likely each word is to state a wish."""
         for place in self.spelled:
             if self.roles[place] in (*tagger.BOUNDS, "top", "nth"):
@@ -99,31 +108,63 @@ class Message:
         self.doubts: list[float] = []
         """The probability of each choice that was made in reading it."""
 
+    def _set_codes_aside(self) -> list[str]:
+        """Take addresses and codes out of the text, and return the codes."""
+        text, codes = self.text, []
+        if "@" in text or "://" in text or "www." in text:
+            self.addresses, self.text = _ADDRESS.findall(text), _ADDRESS.sub("@", text)
+        if max(map(len, text.split()), default=0) >= _SHORTEST_CODE:
+            codes = [code for code in _CODE.findall(text) if not self._is_in_a_cell(code)]
+        if codes:
+            self.text = _CODE.sub(lambda code: "" if code[0] in codes else code[0], self.text)
+            self.addresses += codes
+        self.text = self.text if self.text.strip() else "@"
+        return codes
+
+    def _find_forms(self) -> None:
+        """Note where the lists' phrases of two or three words begin and end."""
+        words, profile = self.words, self.profile
+        for start, pair in enumerate(pairwise(words)):
+            for end in (
+                range(start + 2, min(start + 3, len(words)) + 1) if pair in profile.openers else ()
+            ):
+                if names := profile.listing.get(" ".join(words[start:end])):
+                    self.held |= names
+                    self._begun[start] = self._begun[start] | names
+                    self._ended[end] = self._ended[end] | names
+
     def _is_in_a_cell(self, code: str) -> bool:
         phrase = self.profile.terms.phrase(code)
         words = tuple(word for word in tokenize(code) if self.profile.terms.term(word))
         return len(words) == len(phrase) and bool(self.matcher.matches(words, phrase))
 
     def _link_phrases(self) -> None:
-        profile, terms = self.profile, tuple(self.terms[place] for place in self.content)
-        alike = profile.thesaurus.alike
-        for start, first in enumerate(terms):
-            for end in range(start + 1, min(start + _LONGEST_PHRASE, len(terms)) + 1):
-                phrase, places = terms[start:end], self.content[start:end]
-                if (senses := profile.senses.get(phrase)) and (first[1:] or phrase[1:]):
-                    for place in places:
-                        self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
-                if phrase in profile.nouns:
-                    self.nouns |= dict.fromkeys(places, profile.nouns[phrase])
-                if phrase[1:] and (
-                    cells := self.matcher.whole(phrase)
-                    or (phrase in alike and self._rephrased(phrase))
-                ):
-                    for place in places:
-                        self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
+        profile, content, called = self.profile, self.content, self.matcher.called
+        terms = tuple(filter(None, self.terms))
+        for start, joined in enumerate(terms):
+            if (own := (joined,)) in profile.senses and joined[1:]:
+                self._add_senses(content[start], profile.senses[own], 1.0)
+            if own in profile.nouns:
+                self.nouns[content[start]] = profile.nouns[own]
+            known = terms[start : start + 2] in profile.pairs
+            for end, term in enumerate(terms[start + 1 : start + _LONGEST_PHRASE], start + 2):
+                joined += term
+                if known or joined in called:
+                    self._link_phrase(terms[start:end], content[start:end])
+
+    def _link_phrase(self, phrase: Phrase, places: list[int]) -> None:
+        profile = self.profile
+        if senses := profile.senses.get(phrase):
+            for place in places:
+                self._add_senses(place, senses, 0.85 + 0.15 * len(phrase))
+        if phrase in profile.nouns:
+            self.nouns |= dict.fromkeys(places, profile.nouns[phrase])
+        if cells := self.matcher.whole(phrase) or self._rephrased(phrase):
+            for place in places:
+                self.links[place] = max(self.links[place], self.matcher.whole_link(cells))
 
     def _rephrased(self, phrase: Phrase) -> Sequence[Cell]:
-        ways = self.profile.thesaurus.alike[phrase]
+        ways = self.profile.thesaurus.alike.get(phrase, ())
         return next(filter(None, map(self.matcher.whole, ways)), [])
 
     def _link_headers(self) -> set[int]:
@@ -143,9 +184,9 @@ class Message:
     def _link_loosely(self, place: int) -> None:
         """Allow for a header's abbreviations, and for a slip of the hand."""
         word = self.words[place]
-        if len(word) < 4 or not word.isalpha():
+        if not word.isalpha():
             return
-        if self.links[place] < tagger.IN_VALUE and (senses := self.profile.senses_of(word)):
+        if senses := self.profile.senses_of(word):
             self._add_senses(place, senses, 1)
         elif not (self.links[place] or self.senses[place] or tagger.is_known(word)):
             meant = self.matcher.repaired(word, self.terms[place])
@@ -162,43 +203,47 @@ class Message:
             )
 
     def _tags(self) -> tagger.Tags:
-        kinds = [self._kind(place) for place in range(len(self.words))]
+        kinds = [tagger.PLAIN] * len(self.words)
+        for place in self.content:
+            if place in self.nouns:
+                kinds[place] = tagger.NOUN
+            elif self.senses[place]:
+                kinds[place] = tagger.FLAG_WORD if self.is_flag(place) else tagger.COLUMN_WORD
         mark_amounts(kinds, self.amounts)
         paired = [False] * len(self.words)
         for left, right in pairwise(self.content):
             if self.matcher.are_paired(self.terms[left], self.terms[right]):
                 paired[left] = paired[right] = True
-        return tagger.tag(split(self.text), self.words, tagger.Clues(self.links, kinds, paired))
-
-    def _kind(self, place: int) -> int:
-        if place in self.nouns:
-            return tagger.NOUN
-        if not self.senses[place]:
-            return tagger.PLAIN
-        return tagger.FLAG_WORD if self.is_flag(place) else tagger.COLUMN_WORD
+        return tagger.tag(self._typed, self.words, tagger.Clues(self.links, kinds, paired))
 
     def is_flag(self, place: int) -> bool:
         """Whether a word names a column of yes and no."""
-        columns, senses = self.profile.columns, self.senses[place].items()
-        least = max([0.5, *(sense.weight - 0.35 for _, sense in senses)])
-        return any(columns[slot].slot.kind == "flag" and s.weight > least for slot, s in senses)
+        flags, senses = self.profile.flags, self.senses[place]
+        if flags.isdisjoint(senses):
+            return False
+        least = max([0.5, *(sense.weight - 0.35 for sense in senses.values())])
+        return any(slot in flags and sense.weight > least for slot, sense in senses.items())
+
+    def _mean_odds(self, places: Collection[int]) -> list[float]:
+        rows = [self.odds[place] for place in places]
+        return [sum(own) / len(rows) for own in zip(*rows, strict=True)] if rows[1:] else rows[0]
 
     def role_odds(self, places: Collection[int], among: Iterable[str]) -> float:
         """How likely some words are, on average, to have one of the roles."""
-        total = sum(self.odds[place][ROLES.index(role)] for role in among for place in places)
-        return total / len(places)
+        odds = self._mean_odds(places)
+        return sum([odds[PLACE_OF[role]] for role in among])
 
-    def role_of(self, places: Collection[int], among: Iterable[str]) -> tuple[str, float]:
+    def role_of(self, places: Collection[int], among: Sequence[str]) -> tuple[str, float]:
         """The likeliest of some roles for some words together, with its share of those roles."""
-        odds = {role: self.role_odds(places, (role,)) + 1e-9 for role in among}
-        best = max(odds, key=odds.__getitem__)
-        return best, odds[best] / sum(odds.values())
+        mean = self._mean_odds(places)
+        odds = [mean[PLACE_OF[role]] + 1e-9 for role in among]
+        return among[odds.index(best := max(odds))], best / sum(odds)
 
     def give(self, place: int, role: str) -> None:
         """Move the probability of a word's role to another."""
-        odds, old = self.odds[place], ROLES.index(self.roles[place])
+        odds, old = self.odds[place], PLACE_OF[self.roles[place]]
         moved, odds[old] = odds[old], 0
-        odds[ROLES.index(role)] += moved
+        odds[PLACE_OF[role]] += moved
         self.roles[place] = role
 
     def having(self, *roles: str) -> list[int]:
@@ -207,43 +252,35 @@ class Message:
 
     def listed(self, place: int, *lists: str) -> bool:
         """Whether a word is in any of the language's lists of those names."""
-        return not self.profile.lists_with(self.words[place]).isdisjoint(lists)
+        return not self.lists[place].isdisjoint(lists)
 
     def says(self, name: str, start: int = 0, end: int | None = None) -> bool:
         """Whether the words, or some of them, hold one from the language's list of that name."""
-        return not self.profile.lists[name].isdisjoint(self.words[max(0, start) : end])
+        return name in self.held and not self.profile.lists[name].isdisjoint(
+            self.words[max(0, start) : end]
+        )
 
     def follows(self, name: str, place: int) -> bool:
         """Whether a word comes right after a phrase from the language's list of that name."""
-        return name in self._forms and any(end == place for _, end in self._forms[name])
+        return name in self._ended.get(place, _NO_LISTS)
 
     def holds(self, name: str) -> bool:
         """Whether the message has a phrase from the language's list of that name."""
-        return name in self._forms
+        return name in self.held
 
     def precedes(self, name: str, place: int) -> bool:
-        return name in self._forms and any(start == place + 1 for start, _ in self._forms[name])
-
-    @cached_property
-    def _forms(self) -> dict[str, list[tuple[int, int]]]:
-        """Where each list's phrases, of up to three words, start and end."""
-        found: dict[str, list[tuple[int, int]]] = {}
-        words, profile = self.words, self.profile
-        for start, word in enumerate(words):
-            longest = 3 if word in profile.openers else 1
-            for end in range(start + 1, min(start + longest, len(words)) + 1):
-                for name in profile.lists_with(" ".join(words[start:end])):
-                    found.setdefault(name, []).append((start, end))
-        return found
+        return name in self._begun.get(place + 1, _NO_LISTS)
 
     def ends_named(self) -> list[str]:
         """The ends of a range that the words for a column name, as in "the starting salary"."""
         named = [place for place, role in enumerate(self.roles) if role in ("col", "ask")]
-        return [end for end in ("min", "max") if any(self.listed(p, end) for p in named)]
+        return [
+            e for e in ("min", "max") if e in self.held and any(self.listed(p, e) for p in named)
+        ]
 
     def touches_next(self, place: int) -> bool:
         """Whether no space was typed after a word."""
-        return self._spans[place][1] == self._spans[place + 1][0]
+        return self._span(place)[1] == self._span(place + 1)[0]
 
     def recast(self, places: Iterable[int], role: str) -> None:
         """Give some words a role for certain, whatever the tagger thinks."""
@@ -261,38 +298,45 @@ class Message:
 
     def is_telling(self, place: int) -> bool:
         """Whether a word could narrow a search: it is no padding, grammar or column's name."""
-        return not (
-            self.is_padding(place) or self.senses[place] or self.listed(place, "grammar", "asking")
+        return (
+            _UNTELLING.isdisjoint(self.lists[place])
+            and not (self.senses[place] or place in self.nouns)
+            and self.words[place].removesuffix("s") not in self.profile.lists["soft"]
         )
 
     def runs(self, places: Iterable[int], across: Collection[str] = ()) -> Iterator[list[int]]:
         """The places, split wherever a word other than those in `across` stands between two."""
         run: list[int] = []
         for place in places:
-            if run and not all(word in across for word in self.words[run[-1] + 1 : place]):
+            if (
+                run
+                and run[-1] + 1 < place
+                and not all(word in across for word in self.words[run[-1] + 1 : place])
+            ):
                 yield run
                 run = []
             run.append(place)
         yield from [run] if run else []
 
     def matches(self, places: list[int]) -> list[Match]:
+        if len(places) == 1:
+            return self.matcher.matches((self.words[places[0]],), (self.terms[places[0]],))
         words = tuple([self.words[place] for place in places])
         return self.matcher.matches(words, tuple([self.terms[place] for place in places]))
 
-    @cached_property
-    def _clauses(self) -> list[int]:
-        return list(accumulate(word in _BREAKS for word in self.words))
-
     def hints(self, first: int, last: int, stops: Collection[int] = ()) -> dict[str, float]:
         """How strongly the words around a span point at each column. None counts past a stop."""
-        left = max((stop for stop in stops if stop < first), default=-1)
-        right = min((stop for stop in stops if stop > last), default=len(self.words))
+        left, right = -1, len(self.words)
+        for stop in stops:
+            left = stop if left < stop < first else left
+            right = stop if last < stop < right else right
         found: dict[str, float] = {}
         for place in self.content:
-            if left < place < right and self.senses[place] and not first <= place <= last:
+            if self.senses[place] and left < place < right and not first <= place <= last:
                 distance = first - place if place < first else place - last
                 share = 0.88 ** (distance - 1) * _HINTING.get(self.roles[place], 0.3)
-                share *= 1 if self._clauses[place] == self._clauses[first] else 0.4
+                start, end = (place, first) if place < first else (first, place)
+                share *= 1 if _BREAKS.isdisjoint(self.words[start + 1 : end + 1]) else 0.4
                 share *= 0.3 if place in self.used else 1
                 for slot, sense in self.senses[place].items():
                     old, new = found.get(slot, 0), share * sense.weight
@@ -311,15 +355,15 @@ class Message:
 
     def typed(self, first: int, last: int) -> str:
         """Some words as the user typed them."""
-        return " ".join(self.text[self._spans[first][0] : self._spans[last][1]].split())
+        return " ".join(self.text[self._span(first)[0] : self._span(last)[1]].split())
 
-    @cached_property
-    def _spans(self) -> list[tuple[int, int]]:
-        spans, at = [], 0
-        for token in split(self.text):
+    def _span(self, place: int) -> tuple[int, int]:
+        """Where a word starts and ends in the text."""
+        at = 0
+        for token in () if self._spans else self._typed:
             start = max(self.text.find(token, at), at)
-            spans.append((start, at := start + len(token)))
-        return spans
+            self._spans.append((start, at := start + len(token)))
+        return self._spans[place]
 
     def ignore(self, places: list[int]) -> None:
         """Note some words for the reply to name."""

@@ -19,8 +19,9 @@ def settle_periods(message: Message, setting: Setting, intents: set[str]) -> set
     """Puts the periods among the message's amounts, and returns its intents in their light."""
     if "bye" in intents and intents.isdisjoint(_SEARCHES):
         return intents  # "See you next week"
-    quantities = message.profile.quantities
-    moments = [column.slot for column in quantities if column.slot.kind in ("date", "time")]
+    moments = [column.slot for column in message.profile.moments]
+    if not (moments or _may_be_dated(message)):
+        return intents
     if collected := {slot.name for slot in moments if slot.table is None}:
         acting = setting.acting or "do" in intents or not collected.isdisjoint(setting.asked)
         if acting or len(collected) == len(moments):
@@ -37,6 +38,10 @@ def settle_periods(message: Message, setting: Setting, intents: set[str]) -> set
     return intents
 
 
+def _may_be_dated(message: Message) -> bool:
+    return "/" in message.words or "date" in [amount.kind for amount in message.amounts]
+
+
 def _only_searches(message: Message) -> bool:
     """Whether nothing is asked for but rows, as in "what's on this month"."""
     rest = (p for p in message.content if message.roles[p] not in BOUNDS and message.is_telling(p))
@@ -48,7 +53,7 @@ def _only_searches(message: Message) -> bool:
 class _Reader:
     def __init__(self, message: Message, setting: Setting) -> None:
         self._message, self._today = message, setting.today
-        columns = [column for column in message.profile.quantities if column.range]
+        columns = [column for column in message.profile.moments if column.range]
         self._dates = [c.range for c in columns if c.range and c.slot.kind == "date"]
         self._past = all(known.highest < self._today.toordinal() - 31 for known in self._dates)
         self._timed = any(column.slot.kind == "time" for column in columns)
@@ -70,9 +75,7 @@ class _Reader:
 
     def days(self) -> Iterator[Amount]:
         message = self._message
-        if not (
-            self._dates or any(a.kind == "date" for a in message.amounts) or "/" in message.words
-        ):
+        if not (self._dates or _may_be_dated(message)):
             return
         for places in message.reader.phrases.periods(message.words):
             if self._taken.isdisjoint(places) and self._names_days(places):

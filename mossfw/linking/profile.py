@@ -1,7 +1,7 @@
 """What each column is: its attribute, its unit and range, and the words by which people mean it."""
 
+import re
 from collections.abc import Iterable
-from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,7 +20,6 @@ from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS, _SAMPLE = 9, 200
-_NO_LISTS: frozenset[str] = frozenset()
 _PLAIN_FIT = 0.65
 _UNKNOWN = Attribute("", ())
 
@@ -45,27 +44,20 @@ class Column:
     """`min` or `max`, for a column that is one end of a range."""
     partner: "Column | None" = field(default=None, repr=False)
     """The column with the other end."""
+    measure: str = ""
+    measures: frozenset[str] = frozenset()
+    """With those of the `others`."""
+    holds_years: bool = False
+    prior: float = 0
+    """How likely it is to be meant, before any word says so."""
 
-    @property
-    def measure(self) -> str:
-        return self.unit.kind if self.unit else self.attribute.measure
-
-    @property
-    def measures(self) -> set[str]:
-        return {self.measure, *(attribute.measure for attribute in self.others)}
-
-    @property
-    def holds_years(self) -> bool:
-        return (
-            self.slot.kind != "date"
-            and self.measure == "year"
-            and bool(self.range and self.range.high > 1000)
-        )
-
-    @property
-    def prior(self) -> float:
-        """How likely it is to be meant, before any word says so."""
-        return 0.15 * self.rank + 0.2 * bool(self.attribute.name) - 0.2 - 0.6 * self.minor
+    def settle(self) -> None:
+        """Work out the last four fields from the rest."""
+        self.measure = self.unit.kind if self.unit else self.attribute.measure
+        self.measures = frozenset([self.measure, *(other.measure for other in self.others)])
+        dated = self.measure == "year" and bool(self.range and self.range.high > 1000)
+        self.holds_years = dated and self.slot.kind != "date"
+        self.prior = 0.15 * self.rank + 0.2 * bool(self.attribute.name) - 0.2 - 0.6 * self.minor
 
 
 class Sense(NamedTuple):
@@ -84,12 +76,13 @@ class Profile:
         lists = knowledge.language["linking"]["words"]
         self.lists = {name: frozenset(items(words)) for name, words in lists.items()}
         """The language's word lists, by name."""
-        self._listing: dict[str, set[str]] = {}
+        self.listing: dict[str, set[str]] = {}
+        """The names of the lists that hold each word or phrase."""
         for name, phrases in self.lists.items():
             for phrase in phrases:
-                self._listing.setdefault(phrase, set()).add(name)
-        self.openers = {phrase.partition(" ")[0] for phrase in self._listing if " " in phrase}
-        """The first words of the lists' longer phrases."""
+                self.listing.setdefault(phrase, set()).add(name)
+        self.openers = {tuple(phrase.split(" ")[:2]) for phrase in self.listing if " " in phrase}
+        """The first two words of the lists' longer phrases."""
         self.ordinals = items(lists["ordinals"])
         self.soft = frozenset(map(self.terms.term, self.lists["soft"]))
         self.senses: dict[Phrase, dict[str, Sense]] = {}
@@ -108,6 +101,16 @@ class Profile:
         self._demote(
             {name: own[0][1] - self._emptiness(name) / 2 for name, own in fits.items() if own}
         )
+        self._tables: dict[str | None, list[Column]] = {}
+        for column in self.columns.values():
+            column.settle()
+            self._tables.setdefault(column.slot.table, []).append(column)
+        self.by_interest = sorted(
+            self.columns.values(), key=lambda c: (c.measure != "money", c.rank < 3, c.rank < 2)
+        )
+        """The columns, with those that a customer cares most about first."""
+        self.flags = {slot.name for slot in slots if slot.kind == "flag"}
+        self.names = {slot.name for slot in slots if slot.kind == "name"}
         self.quantities = [
             column
             for column in self.columns.values()
@@ -124,17 +127,20 @@ class Profile:
         self.people = self.senses.get(self.terms.phrase(lists["people"]), {})
         """The columns that count people."""
         self.year = self.units.named(lists["year"])
+        self.moments = [c for c in self.quantities if c.slot.kind in ("date", "time")]
+        self.pairs = {p[:2] for p in (*self.senses, *self.nouns, *self.thesaurus.alike) if p[1:]}
+        """The first two terms of the longer phrases that have a sense, a table or a synonym."""
+        self._shorts = {other: other.removesuffix("s") for other in self._headers}
+        self._starts = {other[:3] for other in self._headers}
+        self._all_headers = " ".join(self._headers)
+        self._any_header = re.compile("|".join(map(re.escape, self._shorts.values())))
         self.senses_of = lru_cache(20_000)(self._senses_of)
 
-    def lists_with(self, phrase: str) -> AbstractSet[str]:
-        """The names of the language's lists that hold a word or phrase."""
-        return self._listing.get(phrase, _NO_LISTS)
-
     def of_table(self, table: str | None) -> list[Column]:
-        return [column for column in self.columns.values() if column.slot.table == table]
+        return self._tables.get(table, [])
 
     def is_name(self, slot: str) -> bool:
-        return self.columns[slot].slot.kind == "name"
+        return slot in self.names
 
     def is_header_word(self, word: str) -> bool:
         return word in self._headers
@@ -148,10 +154,12 @@ class Profile:
         """The columns whose headers have the word cut short, in a longer one, or put right."""
         found: dict[str, Sense] = {}
         stem, term = word.removesuffix("s"), self.terms.term(word)
-        for other, slots in self._headers.items():
-            short = other.removesuffix("s")
-            if stem not in other and short not in stem and other[:3] != word[:3]:
+        start = word[:3]
+        near = start in self._starts or stem in self._all_headers or self._any_header.search(stem)
+        for other, short in self._shorts.items() if near else ():
+            if stem not in other and short not in stem and not other.startswith(start):
                 continue
+            slots = self._headers[other]
             root = self.terms.term(other).removesuffix("i")
             cut = len(short) > 2 and word.startswith(short)
             part = len(stem) > 4 and (
@@ -169,10 +177,10 @@ class Profile:
             from rapidfuzz import process  # Imported at the first slip, to start sooner.
             from rapidfuzz.distance import OSA
 
-            if near := process.extractOne(
+            if slip := process.extractOne(
                 word, self.forms.keys(), scorer=OSA.distance, score_cutoff=1
             ):
-                return self.senses.get(self.terms.phrase(near[0]), {})
+                return self.senses.get(self.terms.phrase(slip[0]), {})
         return found
 
     def _emptiness(self, name: str) -> float:

@@ -17,21 +17,27 @@ from mossfw.text.tokens import SENTENCE_ENDS
 # How likely a word must be to be a wish, by its link: the table's own words need less.
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 _ENOUGH_IF_RARE = (0.5, 0.5, 0.015, 0.015, 0.015, 0.004)
+_LEAST = min(*_ENOUGH, *_ENOUGH_IF_RARE)
 
 
 def settle_roles(message: Message) -> None:
     odds = message.intent_odds
-    bare = all(
+    seeks = message.nouns and message.says("seeking")
+    if seeks and all(  # "Find me a laptop"
         p in message.nouns or message.listed(p, "grammar", "seeking") for p in message.content
-    )
-    if bare and message.nouns and message.says("seeking"):  # "Find me a laptop"
+    ):
         odds.update(out=0, find=1)
     if odds["out"] > 0.4 and any(_is_sought(message, place) for place in message.content):
         odds.update(out=0.3, find=0.7)
         for place in filter(message.is_telling, message.having("other", "it")):
             if message.links[place] == IS_VALUE or len(message.content) == 1:
                 message.give(place, "w")
-    for run in message.runs(p for p in message.content if _is_in_a_name(message, p)):
+    named = (
+        [p for p in message.content if _is_in_a_name(message, p)]
+        if IS_NAME in message.links
+        else []
+    )
+    for run in message.runs(named):
         if _is_a_whole_name(message, run):
             for place in run:
                 message.give(place, "name")
@@ -45,7 +51,7 @@ def settle_roles(message: Message) -> None:
         if role == "other" and _is_idle(message, place):
             continue
         idle = role in ("other", "it", "col") and place not in counted
-        if idle and message.wished[place] > _enough(message, place):
+        if idle and (wished := message.wished[place]) > _LEAST and wished > _enough(message, place):
             role = message.roles[place] = message.role_of([place], WISHES)[0]
         if wanted := role_by_form(message, place):
             message.give(place, wanted)
@@ -73,7 +79,7 @@ def settle_roles(message: Message) -> None:
             and not any(0 < place - p < 3 for p in counted)
         ):
             message.give(place, "w")
-        elif role == "w" and _qualifies_a_wish(message, place):
+        elif role == "w" and message.senses[place] and _qualifies_a_wish(message, place):
             message.roles[place] = "col"
         elif (
             role == "it"
@@ -105,23 +111,19 @@ def _is_in_a_name(message: Message, place: int) -> bool:
 def _is_a_whole_name(message: Message, run: list[int]) -> bool:
     """Whether some wished words are all of one row's long name, and so no keywords."""
     roles = {message.roles[place] for place in run}
+    if "w" not in roles or not roles.isdisjoint(("not", "drop")):
+        return False
+    phrase = tuple(message.terms[place] for place in run)
+    if sum(len(cell.rows) for cell in message.matcher.whole(phrase)) != 1:
+        return False
     rest = (p for p in message.content if p not in run and not message.listed(p, "grammar"))
-    found = message.matcher.rows_with(tuple(message.terms[place] for place in run))
-    alone = (
-        found == 1
-        and message.words[-1][-1] != "s"
+    return len(run) >= 3 - ("name" in roles) or (
+        message.words[-1][-1] != "s"
         and not any(
             message.links[p] or message.senses[p] or message.roles[p] != "other" for p in rest
         )
+        and message.matcher.rows_with(phrase) == 1
     )
-    if (
-        (len(run) < 3 - ("name" in roles) and not alone)
-        or "w" not in roles
-        or not roles.isdisjoint(("not", "drop"))
-    ):
-        return False
-    cells = message.matcher.whole(tuple(message.terms[place] for place in run))
-    return sum(len(cell.rows) for cell in cells) == 1
 
 
 def _is_sought(message: Message, place: int) -> bool:
@@ -168,6 +170,8 @@ def _names_a_column(message: Message, place: int) -> bool:
 
 def _is_any(message: Message, place: int) -> bool:
     """Whether a column's name follows "any" or "don't care what", as in "from any year"."""
+    if message.held.isdisjoint(("careless", "any", "any_other")):
+        return False
     senses = message.senses[place].items()
     named = {slot for slot, sense in senses if sense.weight > CLEAR and not sense.direction}
     if not named or place in message.nouns:

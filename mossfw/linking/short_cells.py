@@ -1,7 +1,7 @@
 """The cells other than descriptions, and the domain's own values, by the words that name them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
@@ -27,6 +27,8 @@ class ShortCells:
         self._starts = [0, *accumulate(len(index.texts) for index in indexes)]
         self._parts = parts = profile.knowledge.indexes.get("short_cells", self._build)
         self._whole = parts["whole"]
+        self.forms: Container[str] = self._whole
+        """The words of each of them, run together."""
         self._declared = parts["declared"]
         self.links: Mapping[str, int] = parts["links"]
         """The strongest link of each of their terms."""

@@ -7,6 +7,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ WISHES = ("w", "name", "not", "drop")
 BOUNDS = ("lt", "le", "gt", "ge", "eq", "near")
 ROLES = ("other", *WISHES, "it", "ask", "col", "best", "top", "nth", "do", *BOUNDS)
 """`pretraining/README.md` defines these and the intents."""
+PLACE_OF = {role: place for place, role in enumerate(ROLES)}
+OF_WISHES = slice(1, 1 + len(WISHES))
 INTENTS = (
     *("find", "ask", "yesno", "list", "count", "compare", "values", "pick", "another", "more"),
     *("back", "restart", "any", "do", "yes", "no", "ok", "greet", "thanks", "bye", "help"),
@@ -40,8 +43,10 @@ FIRST_WORD = _PAIRED + 2
 
 
 class Tags(NamedTuple):
-    roles: list[list[float]]
+    odds: list[list[float]]
     """[T, len(ROLES)], each row summing to 1."""
+    roles: list[str]
+    """The likeliest of each row."""
     intents: dict[str, float]
     """The probability of each intent by itself."""
 
@@ -100,6 +105,8 @@ def is_common(word: str) -> bool:
 
 def tag(typed: Sequence[str], words: Sequence[str], clues: Clues) -> Tags:
     known = _words()
-    ids = np.array(features(typed, [known.get(word, 0) for word in words], clues), np.int64)
-    roles, intents = _session().run(["roles", "intents"], {"features": ids})
-    return Tags(roles.tolist(), dict(zip(INTENTS, intents.tolist(), strict=True)))
+    rows = features(typed, [known.get(word, 0) for word in words], clues)
+    ids = np.fromiter(chain.from_iterable(rows), np.int64).reshape(len(rows), -1)
+    odds, intents = _session().run(["roles", "intents"], {"features": ids})
+    roles = [ROLES[place] for place in odds.argmax(1).tolist()]
+    return Tags(odds.tolist(), roles, dict(zip(INTENTS, intents.tolist(), strict=True)))

@@ -19,7 +19,7 @@ class Unit(NamedTuple):
     @property
     def kind(self) -> str:
         """The measure, with every currency as "money"."""
-        return "money" if self.is_money else self.measure
+        return self.measure if self.measure.isalpha() else "money"
 
 
 class Units:
