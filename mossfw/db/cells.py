@@ -81,7 +81,8 @@ class Cells:
         def index(name: str) -> Parts:
             return self.index(name, lambda: built()[name])
 
-        return WordIndex({n: index(n) for n in ("words", "cells", "holders", "pairs")}, terms)
+        indexes = {name: index(name) for name in ("words", "cells", "holders", "pairs")}
+        return WordIndex(indexes, terms, self._slots)
 
     def mentioning(self, words: str, slot: str | None) -> int:
         """The rows with the words, or with one of their alternatives, in a column or in any."""

@@ -69,11 +69,13 @@ def between(numbers: Numbers, span: range) -> Numbers:
 
 
 def common(few: Numbers, many: Numbers) -> Numbers:
-    """The numbers that two sorted lists share."""
+    """The numbers that two sorted lists share. The first is no longer than the second."""
+    if len(many) < 2 * _SHORT:
+        return sorted({*few}.intersection(many))
     if len(few) < _SHORT // 2:
         size = len(many)
         return [n for n in few if (at := bisect_left(many, n)) < size and many[at] == n]
-    held, own = np.zeros(max(few[-1], many[-1] if many else 0) + 1, bool), np.asarray(few)
+    held, own = np.zeros(max(few[-1], many[-1]) + 1, bool), np.asarray(few)
     held[np.asarray(many, np.intp)] = True
     return own[held.take(own)].data
 

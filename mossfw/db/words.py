@@ -7,7 +7,7 @@ visit them: to count a column's matches, or to gather their rows, is an operatio
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from itertools import accumulate, count, pairwise
 from typing import Any, NamedTuple
@@ -78,10 +78,11 @@ def _postings(said: list[int], ends: list[int], terms: int) -> dict[str, Any]:
 
 
 class WordIndex:
-    def __init__(self, indexes: Mapping[str, Parts], terms: Terms) -> None:
+    def __init__(self, indexes: Mapping[str, Parts], terms: Terms, slots: Iterable[str]) -> None:
         """`indexes` are those of `index_words`."""
         self.terms, self._words, self._pairs = terms, indexes["words"], indexes["pairs"]
-        self._numbers: Mapping[str, int] = self._words["numbers"]
+        self.numbers: Mapping[str, int] = self._words["numbers"]
+        """The table's terms, numbered."""
         self._holders, pairs = Groups(indexes["holders"]), self._pairs
         self._starts, self._following = pairs["starts"].data, pairs["following"].data
         self._paired = pairs["items"].data
@@ -90,12 +91,10 @@ class WordIndex:
         """The rows of each cell."""
         columns = indexes["cells"]["columns"]
         self._slots, self._ends = list(columns), list(accumulate(columns.values()))
-        self.columns = dict(zip(columns, map(range, [0, *self._ends], self._ends), strict=False))
+        spans = map(range, [0, *self._ends], self._ends)
+        self.columns = dict.fromkeys(slots, range(0)) | dict(zip(columns, spans, strict=False))
         """The numbers of each slot's cells."""
         self.cell = lru_cache(_CACHED)(self._cell)
-
-    def __contains__(self, term: str) -> bool:
-        return term in self._numbers
 
     def _cell(self, number: int) -> Cell:
         slot, text = self._slots[bisect_right(self._ends, number)], self.texts[number]
@@ -103,7 +102,7 @@ class WordIndex:
 
     def spelling(self, term: str) -> str:
         """A word of the table that has the term."""
-        return self._words["spellings"][self._numbers[term]]
+        return self._words["spellings"][self.numbers[term]]
 
     def ending_in(self, term: str) -> Iterator[str]:
         """The table's terms that end in one."""
@@ -111,50 +110,53 @@ class WordIndex:
         for found in re.finditer(re.escape(term + "\n"), terms):
             yield terms[terms.rfind("\n", 0, found.start()) + 1 : found.end() - 1]
 
-    def by_slot(self, cells: Numbers) -> Iterator[tuple[str, Numbers]]:
+    def by_slot(self, cells: Numbers) -> list[tuple[str, Numbers]]:
         """Some cells, column by column."""
-        start = 0
-        while start < len(cells):
+        found, start, size = [], 0, len(cells)
+        while start < size:
             column = bisect_right(self._ends, cells[start])
             end = bisect_left(cells, self._ends[column], start)
-            yield self._slots[column], cells[start:end]
+            found.append((self._slots[column], cells[start:end]))
             start = end
+        return found
 
-    def holding(self, phrase: Phrase, slot: str | None = None) -> Numbers:
-        """The cells, of one column or of any, that hold all of the terms, in any order."""
+    def holding(self, phrase: Phrase, among: range | None = None) -> Numbers:
+        """The cells, of all or among some, that hold all of the terms, in any order."""
         postings = []
         for term in phrase:
-            if (number := self._numbers.get(term)) is None:
+            if (number := self.numbers.get(term)) is None:
                 return ()
-            postings.append(self._of(slot, self._holders[number]))
+            cells = self._holders[number]
+            if not (cells := cells if among is None else between(cells, among)):
+                return ()
+            postings.append(cells)
+        if len(postings) == 1:
+            return cells
         return reduce(common, sorted(postings, key=len)) if postings else ()
 
-    def rarest(self, phrase: Phrase) -> Numbers:
-        """The cells that hold the rarest of some terms, all of which the table has."""
-        return min([self._holders[self._numbers[term]] for term in phrase], key=len)
-
-    def together(self, phrase: Phrase, slot: str | None = None) -> Numbers:
+    def together(self, phrase: Phrase, among: range | None = None) -> Numbers:
         """The cells in which the terms stand side by side, in their order."""
         if len(phrase) < 2:
-            return self.holding(phrase, slot)
+            return self.holding(phrase, among)
         spans = []
         for first, second in pairwise(phrase):
             if not (span := self._pair(first, second)):
                 return ()
             spans.append(span)
-        if len(spans) == 1:
-            return distinct(self._of(slot, self._paired[span]))
-        # Each pair says where the phrase would start, and all must agree.
+        cells = self._in_a_row(spans) if spans[1:] else self._paired[spans[0]]
+        return distinct(cells if among is None else between(cells, among))
+
+    def _in_a_row(self, pairs: list[slice]) -> Numbers:
+        """The cells in which some pairs agree on where their phrase would start."""
         cells, places = self._pairs["items"], self._pairs["places"]
         starts = [
             (cells[span].astype(np.int64) << 32) + places[span] - step
-            for step, span in enumerate(spans)
+            for step, span in enumerate(pairs)
         ]
-        agreed = reduce(
-            lambda few, many: few[many.take(many.searchsorted(few), mode="clip") == few],
-            sorted(starts, key=len),
-        )
-        return distinct(self._of(slot, (agreed >> 32).data))
+        agreed, *others = sorted(starts, key=len)
+        for other in others:
+            agreed = agreed[other.take(other.searchsorted(agreed), mode="clip") == agreed]
+        return (agreed >> 32).data
 
     def side_by_side(self, first: str, second: str) -> Numbers:
         """The cells in which one term follows another, each as often as it does."""
@@ -162,9 +164,8 @@ class WordIndex:
         return self._paired[span] if span else ()
 
     def _pair(self, first: str, second: str) -> slice | None:
-        if (own := self._numbers.get(first)) is None or (
-            other := self._numbers.get(second)
-        ) is None:
+        own, other = self.numbers.get(first), self.numbers.get(second)
+        if own is None or other is None:
             return None
         end, following = self._starts[own + 1], self._following
         start = bisect_left(following, other, self._starts[own], end)
@@ -172,18 +173,16 @@ class WordIndex:
             return None
         return slice(start, bisect_right(following, other, start, end))
 
-    def _of(self, slot: str | None, cells: Numbers) -> Numbers:
-        return cells if slot is None else between(cells, self.columns.get(slot, range(0)))
-
     def matching(self, text: str, slot: str | None = None, title: str = "") -> list[Numbers]:
         """The cells with the text's words together or, if there is none, apart, in some lists.
 
         In the slot `title`, words other than numbers may always stand apart.
         """
         phrase = self.terms.phrase(text)
-        found = [self.together(phrase, slot)]
+        among = None if slot is None else self.columns[slot]
+        found = [self.together(phrase, among)]
         if phrase[1:] and title and all(len(term) > 2 and term.isalpha() for term in phrase):
-            found.append(self.holding(phrase, title))
+            found.append(self.holding(phrase, self.columns[title]))
         if phrase[1:] and not any(found):
-            found = [self.holding(phrase, slot)]
+            found = [self.holding(phrase, among)]
         return list(filter(None, found))

@@ -30,7 +30,7 @@ def nearness(known: Range, number: float) -> float:
 
 
 def tidy(number: float) -> float:
-    number = round(number, 6)
+    number = round(number, 6) if number % 1 else number
     return int(number) if number % 1 == 0 else number
 
 

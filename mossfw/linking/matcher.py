@@ -56,6 +56,7 @@ class Matcher:
         self._short = ShortCells(profile, self._indexes)
         self.called = self._short.forms
         self._prose = {name for name, column in profile.columns.items() if column.prose}
+        self._short_spans = [self._spans_without_prose(index) for index in self._indexes]
         self._endings = tuple(profile.knowledge.language["linking"]["endings"])
         self.headers = Headers(profile)
         self.matches = lru_cache(_CACHED)(self._matches)
@@ -63,9 +64,18 @@ class Matcher:
         self.retyped = lru_cache(_CACHED)(self._retyped)
         self.repaired = lru_cache(_CACHED)(self._repaired)
 
+    def _spans_without_prose(self, index: WordIndex) -> list[range]:
+        spans: list[range] = []
+        for own in (
+            span for slot, span in index.columns.items() if span and slot not in self._prose
+        ):
+            joins = spans and spans[-1].stop == own.start
+            spans.append(range(spans.pop().start, own.stop) if joins else own)
+        return spans
+
     def is_indexed(self, term: str) -> bool:
         for index in self._indexes:  # noqa: SIM110
-            if term in index:
+            if term in index.numbers:
                 return True
         return False
 
@@ -89,8 +99,8 @@ class Matcher:
         """Where one term occurs, in the tagger's words."""
         links = self._short.links
         for way in ((term,), *self._alike.get((term,), ())):
-            if cells := self.whole(way):
-                return self.whole_link(cells)
+            if "".join(way) in self.called:
+                return self.whole_link(self.whole(way))
             if len(way) == 1 and len(way[0]) > 2 * (way[0] != term) and way[0] in links:
                 return links[way[0]]
         return tagger.IN_PROSE if self.is_indexed(term) else tagger.UNLINKED
@@ -102,9 +112,11 @@ class Matcher:
     def _matches(self, words: Phrase, phrase: Phrase) -> list[Match]:
         """Each column's best match for some words, given with their terms and without fillers."""
         best: dict[str, Match] = {}
-        self._offer_whole(best, self._short.called(unaccented("".join(words))), phrase, 1.0)
-        for way, trust in self._ways(words, phrase):
-            self._offer(best, way, phrase, trust)
+        if (typed := unaccented("".join(words))) in self.called:
+            self._offer_whole(best, self._short.called(typed), phrase, 1.0)
+        self._offer(best, phrase, phrase, 1.0)
+        for way in self._other_ways(words, phrase):
+            self._offer(best, way, phrase, _REPHRASED)
         if not best:
             pairs = zip(words, phrase, strict=True)
             repaired = tuple([own for word, term in pairs for own in self.repaired(word, term)])
@@ -114,26 +126,25 @@ class Matcher:
 
     def _offer(self, best: dict[str, Match], way: Phrase, phrase: Phrase, trust: float) -> None:
         """Keep the matches of one way to say a phrase, where they are a column's best so far."""
-        if cells := self.whole(way):
+        if (joined := "".join(way)) in self.called:
+            cells = self._short.called(joined)
             # The "s" that stands for "south" is not the ending of the word before it.
             apart = way != phrase and 1 in map(len, way)
             self._offer_whole(best, [c for c in cells if not apart or c.phrase == way], way, trust)
         # A code such as "or" for Oregon stands for it only as a whole cell.
-        if way != phrase and (len("".join(way)) < 3 or len("".join(phrase)) < 2):
+        if way != phrase and (len(joined) < 3 or len("".join(phrase)) < 2):
             return
-        for index in self._indexes:
-            if not all(map(index.__contains__, way)):
+        for index, spans in zip(self._indexes, self._short_spans, strict=True):
+            if not all(map(index.numbers.__contains__, way)):
                 continue
-            for slot, found in index.by_slot(index.together(way)):
-                kind = PROSE if slot in self._prose else TOGETHER
-                if _improves(best, slot, kind * trust):
-                    rows = index.rows.total(found)
-                    best[slot] = Match(slot, kind, _Numbered(index, found), rows, way, trust)
-            for slot, _ in index.by_slot(index.rarest(way)) if way[1:] else ():
-                wanted = slot not in self._prose and _improves(best, slot, APART * trust)
-                if wanted and (found := index.holding(way, slot)):
-                    rows = index.rows.total(found)
-                    best[slot] = Match(slot, APART, _Numbered(index, found), rows, way, trust)
+            found = [(TOGETHER, index.together(way))]
+            found += [(APART, index.holding(way, span)) for span in spans] if way[1:] else []
+            for strength, numbers in found:
+                for slot, own in index.by_slot(numbers) if numbers else ():
+                    kind = PROSE if slot in self._prose else strength
+                    if _improves(best, slot, kind * trust):
+                        rows = index.rows.total(own)
+                        best[slot] = Match(slot, kind, _Numbered(index, own), rows, way, trust)
 
     def _offer_whole(
         self, best: dict[str, Match], cells: Sequence[Cell], way: Phrase, trust: float
@@ -145,39 +156,45 @@ class Matcher:
             if slot not in self._prose and _improves(best, slot, WHOLE * trust):
                 best[slot] = Match(slot, WHOLE, own, sum([len(c.rows) for c in own]), way, trust)
 
-    def _ways(self, words: Phrase, phrase: Phrase) -> Iterator[tuple[Phrase, float]]:
-        yield phrase, 1.0
-        for size in dict.fromkeys((len(phrase), 2, 1)):
+    def _other_ways(self, words: Phrase, phrase: Phrase) -> list[Phrase]:
+        """The phrase with a synonym, a kindred word or a compound in it."""
+        alike, first = self._alike.get, phrase[0]
+        ways = [*alike(phrase, ())]
+        if len(phrase) == 1:
+            known = first in self._short.links or phrase in self._profile.senses
+            if len(first) > 3 and not known:  # People say "boards" for snowboards.
+                ways += [(kind,) for kind in self._short.kinds if kind.endswith(first)]
+            return ways
+        for size in (2, 1) if phrase[2:] else (1,):
             for start in range(len(phrase) - size + 1):
-                for other in self._alike.get(phrase[start : start + size], ()):
-                    yield (*phrase[:start], *other, *phrase[start + size :]), _REPHRASED
-        for place, term in enumerate(phrase) if phrase[1:] else ():
+                for other in alike(phrase[start : start + size], ()):
+                    ways.append(phrase[:start] + other + phrase[start + size :])
+        for place, term in enumerate(phrase):
             for kin in self._short.kin.get(term[:ROOT], ()):  # "environmental", "environment"
                 if kin != term and (kin.startswith(term) or term.startswith(kin)):
-                    yield (*phrase[:place], kin, *phrase[place + 1 :]), _REPHRASED
-        single = len(phrase) == 1 and len(phrase[0]) > 3
-        if single and phrase[0] not in self._short.links and phrase not in self._profile.senses:
-            # People say "boards" for snowboards.
-            yield from (((t,), _REPHRASED) for t in self._short.kinds if t.endswith(phrase[0]))
+                    ways.append((*phrase[:place], kin, *phrase[place + 1 :]))
         if len(words) == 2 and len(joined := self._terms.term("".join(words))) > len(words[0]) + 1:
-            yield (joined,), _REPHRASED
+            ways.append((joined,))
+        return ways
 
     def _repaired(self, word: str, term: str) -> Phrase:
         """The table's terms for a word that it lacks: a synonym, a root, a slip or a short form."""
         if self.is_indexed(term) or not word.isalpha():
             return (term,)
-        roots = (word.removesuffix(end) for end in self._endings if len(word) > len(end) + 3)
-        ways = [
-            *(way for way in self._alike.get((term,), ()) if len("".join(way)) > 2),
-            *([(word[:-1],)] if len(word) > 3 and word[-1] == "s" else []),  # "BMWs"
-            *(self._terms.phrase(root + tail) for root in roots for tail in ("", "e")),
+        roots = {word.removesuffix(end): None for end in self._endings if len(word) > len(end) + 3}
+        ways = [way for way in self._alike.get((term,), ()) if len("".join(way)) > 2]
+        ways += [(word[:-1],)] if len(word) > 3 and word[-1] == "s" else []  # "BMWs"
+        ways += [
+            (self._terms.term(root + tail) or root + tail,) for root in roots for tail in ("", "e")
         ]
-        if found := next((way for way in ways if way and all(map(self.is_indexed, way))), None):
-            return found
+        for way in ways:
+            if all(map(self.is_indexed, way)):
+                return way
         for cut in range(3, len(word) - 2):  # "touchscreen" for "touch screen"
-            halves = (self._terms.term(word[:cut]), self._terms.term(word[cut:]))
-            if any(index.side_by_side(*halves) for index in self._indexes):
-                return halves
+            if self.is_indexed(first := self._terms.term(word[:cut])):
+                second = self._terms.term(word[cut:])
+                if any(index.side_by_side(first, second) for index in self._indexes):
+                    return first, second
         if tagger.is_common(word) or (term,) in self._profile.senses:
             return (term,)
         return (self._respelled(word) or term,)
@@ -221,7 +238,9 @@ class Matcher:
 
     def spelled(self, phrase: Phrase) -> str:
         """Some terms in the table's own words."""
-        return " ".join(next((i.spelling(t) for i in self._indexes if t in i), t) for t in phrase)
+        return " ".join(
+            next((i.spelling(t) for i in self._indexes if t in i.numbers), t) for t in phrase
+        )
 
 
 def _improves(best: dict[str, Match], slot: str, strength: float) -> bool:

@@ -147,4 +147,5 @@ class ShortCells:
 
     def _has(self, slot: str, phrase: Phrase) -> bool:
         ways = (phrase, *self._profile.thesaurus.alike.get(phrase, ()))
-        return any(index.holding(way, slot) for way in ways for index in self._indexes)
+        indexes = [index for index in self._indexes if slot in index.columns]
+        return any(index.holding(way, index.columns[slot]) for way in ways for index in indexes)

@@ -257,7 +257,7 @@ class ValueReader:
         """How many rows have the words in the column, by themselves or among others."""
         table = self._profile.knowledge.tables[self._columns[match.slot].slot.table or ""]
         index = table.cells.words
-        return index.rows.total(index.together(match.phrase, match.slot))
+        return index.rows.total(index.together(match.phrase, index.columns[match.slot]))
 
     def _are_twins(self, one: Match, other: Match) -> bool:
         """Whether two columns share their values and seldom agree, as origin and destination do."""

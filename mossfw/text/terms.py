@@ -31,7 +31,8 @@ class Terms:
         if token[0].isdigit():
             number = None if token[0] == "0" and token.isdigit() else parse_number(token)
             return token if number is None else str(number)
-        word = unaccented(token).removesuffix("'s").replace("'", "")
+        word = token if token.isascii() else unaccented(token)
+        word = word.removesuffix("'s").replace("'", "") if "'" in word else word
         if self._stemmer is None or word in self._own:
             return self._own.get(word, word)
         with self._lock:
@@ -49,15 +50,10 @@ class Terms:
         return terms
 
     def phrase(self, text: str) -> Phrase:
+        """The terms that are not empty. A text of one filler, such as the state "IN", keeps it."""
         tokens = tokenize(text)
-        return kept(self.each(tokens, text), tokens)
-
-
-def kept(terms: Sequence[str], tokens: Sequence[str]) -> Phrase:
-    """The terms that are not empty. A text of one filler, such as the state "IN", keeps it."""
-    return tuple(filter(None, terms)) or tuple(
-        t for t in tokens if len(tokens) == 1 and t.isalpha()
-    )
+        lone = len(tokens) == 1 and tokens[0].isalpha()
+        return tuple(filter(None, self.each(tokens, text))) or (tuple(tokens) if lone else ())
 
 
 def unaccented(word: str) -> str:
