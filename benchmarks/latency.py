@@ -14,17 +14,26 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from measure import CORPORA, show
+from onnx import ModelProto
+from onnx.shape_inference import infer_shapes
+from onnx.utils import Extractor
 
 import mossfw
 from mossfw.evaluation.dialogs import held_out
 from mossfw.evaluation.timing import time_turns
-from mossfw.export.graphs import STEP_INPUTS, export_pass
+from mossfw.export.graphs import STEP_INPUTS, STEP_OUTPUTS, export_passes
 from mossfw.inference.backend import Backend, Decoded, Request
 from mossfw.inference.onnx_backend import open_session
 from mossfw.inference.vocabulary import END_ID, START_ID
 from mossfw.training.run import load_backend
 
 _ROUNDS = 7
+
+
+def _one_step(graph: ModelProto) -> bytes:
+    """A pass without the nodes that check a guess."""
+    graph = Extractor(infer_shapes(graph)).extract_model(STEP_INPUTS[:-1], STEP_OUTPUTS[:-1])
+    return graph.SerializeToString()
 
 
 class Stepped:
@@ -34,17 +43,14 @@ class Stepped:
         stored = mossfw.load(run).stored
         network, self._limits = load_backend(run, stored).network, stored.vocabulary.limits
         self.encode = bundle.encode
-        passes = {
-            name: export_pass(name, network.decoder(name), network.sizes.hidden).SerializeToString()
-            for name in self._limits
-        }
+        passes = {name: _one_step(graph) for name, graph in export_passes(network)}
         self._sessions = {name: open_session(name, passes) for name in passes}
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
         ((memory, source, state, condition, _, _),) = requests
         tokens, hidden, shares = [np.array([START_ID])], [], []
         while True:
-            feed = zip(STEP_INPUTS, (tokens[-1], state, memory, source, condition), strict=True)
+            feed = zip(STEP_INPUTS, (tokens[-1], state, memory, source, condition), strict=False)
             (state,), output, token, share = self._sessions[module].run(None, dict(feed))
             hidden.append(output)
             shares.append(share)

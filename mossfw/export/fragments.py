@@ -1,10 +1,10 @@
 """Builds ONNX graphs out of pieces that refer to each other's values by name, and tidies them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import onnx
-from onnx import GraphProto, ModelProto, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, numpy_helper
 from onnx_ir.passes.common import IdentityEliminationPass
 from onnxscript import ir
 from onnxscript.optimizer import optimize, remove_unused_nodes
@@ -13,12 +13,44 @@ from onnxscript.rewriter import RewriteRule, rewrite
 OPSET, IR_VERSION = 18, 9
 # Whole weight matrices are to be folded, which the optimiser's own limits do not allow.
 _FOLDED_SIZE = 1 << 24
-# Indexing exports with reshapes that change nothing.
-_FLAT_RESHAPE = RewriteRule(
-    lambda op, x, shape: op.Reshape(x, shape, _outputs=["y"]),
-    lambda op, x, **_: op.Identity(x),
-    lambda _, x, y, **__: all(v.shape is not None and len(v.shape) == 1 for v in (x, y)),
-)
+
+
+def _have_rank(rank: int, *values: ir.Value) -> bool:
+    return all(value.shape is not None and len(value.shape) == rank for value in values)
+
+
+_RULES = [
+    # Indexing exports with reshapes that change nothing.
+    RewriteRule(
+        lambda op, x, shape: op.Reshape(x, shape, _outputs=["y"]),
+        lambda op, x, **_: op.Identity(x),
+        lambda _, x, y, **__: _have_rank(1, x, y),
+    ),
+    # Broadcasting adds a leading axis by itself.
+    RewriteRule(
+        lambda op, x, y: op.Equal(x, op.Unsqueeze(y, [-2])),
+        lambda op, x, y: op.Equal(x, y),
+        lambda _, x, y: _have_rank(2, x) and _have_rank(1, y),
+        remove_nodes=False,
+    ),
+    # Gemm transposes and adds by itself, and starts sooner than MatMul.
+    RewriteRule(
+        lambda op, x, y, z: op.Add(op.Gemm(x, y, transB=1, _allow_other_attributes=False), z),
+        lambda op, x, y, z: op.Gemm(x, y, z, transB=1),
+        lambda _, x, y, z: _have_rank(2, z),
+    ),
+    RewriteRule(
+        lambda op, x, y: op.MatMul(x, op.Transpose(y, perm=[1, 0])),
+        lambda op, x, y: op.Gemm(x, y, transB=1),
+        lambda _, x, y: _have_rank(2, x, y),
+        remove_nodes=False,
+    ),
+    RewriteRule(
+        lambda op, x, y: op.MatMul(x, y),
+        lambda op, x, y: op.Gemm(x, y),
+        lambda _, x, y: _have_rank(2, x, y),
+    ),
+]
 
 
 def fragment(nodes: str, **constants: np.ndarray | list[int]) -> GraphProto:
@@ -50,6 +82,23 @@ def subgraphs(graph: GraphProto) -> Iterator[GraphProto]:
                 yield from subgraphs(attribute.g)
 
 
+def needed(nodes: Sequence[NodeProto], outputs: Iterable[str]) -> list[NodeProto]:
+    """Those of the nodes, in order, that the outputs depend on."""
+    wanted, kept = set(outputs), []
+    for node in reversed(nodes):
+        if not wanted.isdisjoint(node.output):
+            kept.append(node)
+            inner = subgraphs(GraphProto(node=[node]))
+            wanted.update(name for graph in inner for part in graph.node for name in part.input)
+    return kept[::-1]
+
+
+def set_nodes(graph: GraphProto, nodes: Iterable[NodeProto]) -> None:
+    copies = GraphProto(node=nodes).node
+    del graph.node[:]
+    graph.node.extend(copies)
+
+
 def renamed(graph: GraphProto, rename: Callable[[str], str]) -> GraphProto:
     copy = GraphProto()
     copy.CopyFrom(graph)
@@ -63,10 +112,13 @@ def renamed(graph: GraphProto, rename: Callable[[str], str]) -> GraphProto:
     return copy
 
 
-def simplified(model: ir.Model) -> ModelProto:
-    """The graph with fewer nodes. At these sizes a node's overhead outweighs its arithmetic."""
-    optimize(model, input_size_limit=_FOLDED_SIZE, output_size_limit=_FOLDED_SIZE)
-    rewrite(model, [_FLAT_RESHAPE])
+def simplified(model: ir.Model, traced: bool = True) -> ModelProto:
+    """The graph with fewer nodes. At these sizes a node's overhead outweighs its arithmetic.
+
+    A graph that is not freshly `traced` is made of simplified ones, and has only constants to fold.
+    """
+    optimize(model, 1, input_size_limit=_FOLDED_SIZE, output_size_limit=_FOLDED_SIZE)
+    rewrite(model, _RULES if traced else [])
     IdentityEliminationPass()(model)
     remove_unused_nodes(model)
     proto = ir.to_proto(model)

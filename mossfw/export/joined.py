@@ -40,7 +40,8 @@ def joined_graphs(plan: Plan, files: Mapping[str, bytes]) -> Iterator[tuple[str,
             names |= {"condition": wired.condition, "draft": wired.draft}
             parts += [_inputs(wired), _module(wired.step.name, files, names)]
         later = [wired for run in runs[index + 1 :] for wired in run]
-        model = simplified(ir.from_proto(assemble(_signature(parts, later, types), *parts)))
+        whole = assemble(_signature(parts, later, types), *parts)
+        model = simplified(ir.from_proto(whole), traced=False)
         _point_to_files(model.graph, files)
         yield file, model.SerializeToString()
 

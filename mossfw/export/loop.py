@@ -1,14 +1,15 @@
 """Wraps a decoder's exported pass in ONNX's Loop, to decode greedily inside the graph.
 
-One pass reads a guess at the whole output, and if the decoder agrees with all of it, that is all.
-Otherwise the guess is kept as far as the decoder agrees, and each round of the loop reads the
-decoder's own next token with a new guess at what follows. The result is exactly that of decoding a
-token at a time.
+One pass reads a guess at the whole output. If each of its tokens has over half of the probability,
+no other can be likelier, and that is all. Otherwise the guess is kept as far as the decoder agrees,
+and each round of the loop reads the decoder's own next token with a new guess at what follows. The
+result is exactly that of decoding a token at a time.
 """
 
+import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto
 
-from mossfw.export.fragments import assemble, fragment, renamed, subgraphs
+from mossfw.export.fragments import assemble, fragment, needed, renamed, set_nodes, subgraphs
 from mossfw.export.graphs import STEP_INPUTS, STEP_OUTPUTS
 from mossfw.export.speculation import Guesses
 from mossfw.inference.vocabulary import END_ID
@@ -25,19 +26,18 @@ guess = If(forced) <
     then_branch = given () => (taken) { taken = Identity(draft) },
     else_branch = free () => (guessed) { guessed = Guess() }
 >
-states, outputs, best, shares = Pass(guess, start)
 tail = Slice(guess, one, far)
 hoped = Concat<axis = 0>(tail, end)
-gaps = Sub(best, hoped)
-gap = ReduceL1(gaps)
-wrong = Cast<to = 9>(gap)
-repairs = Where(forced, zero, one)
-tokens, hidden, probabilities = Loop(repairs, wrong, guess, outputs, shares) <body = repair (
-    int64 once, bool[1] needed, int64[?] read0, float[?, ?] outputs0, float[?] shares0
+states, outputs, best, shares, support = Pass(guess, start, hoped)
+least = ReduceMin(support)
+unsure = Less(least, majority)
+tokens, hidden, probabilities = Loop(one, unsure, guess, outputs, support) <body = repair (
+    int64 once, bool[1] needed, int64[?] read0, float[?, ?] outputs0, float[?] support0
 ) => (bool[1] still, int64[?] cut_tokens, float[?, ?] cut_hidden, float[?] cut_shares) {
     still = Identity(needed)
+    chosen = Where(forced, hoped, best)
     more1, last1, seen1, state1, tokens1, hidden1, shares1 = Keep(
-        read0, states, outputs0, best, shares0
+        read0, states, outputs0, chosen, shares
     )
     last5, seen5, state5, tokens5, hidden5, shares5 = Loop(
         longest, more1, last1, seen1, state1, tokens1, hidden1, shares1
@@ -49,7 +49,7 @@ tokens, hidden, probabilities = Loop(repairs, wrong, guess, outputs, shares) <bo
         int64[?] tokens4, float[?, ?] hidden4, float[?] shares4
     ) {
         block = Follow(last, seen)
-        new_states, new_outputs, new_best, new_shares = Pass(block, state)
+        new_states, new_outputs, new_best, new_shares, unused = Pass(block, state, block)
         more3, last3, seen3, state3, tokens3, hidden3, shares3 = Keep(
             block, new_states, new_outputs, new_best, new_shares
         )
@@ -86,16 +86,19 @@ _KEEP_NAMES = (
     *("more", "last", "seen", "state", "kept_block", "kept_outputs", "kept_shares"),
 )
 
+_VARYING = ("block", "state", "hoped")
+_MAJORITY = np.array(0.501, np.float32)
+
 
 def with_loop(step: ModelProto, guesses: Guesses, hidden: int, limit: int) -> ModelProto:
     """`step` is the exported pass. The guesses may use the constants that are named here."""
     constants = {"zero": [0], "one": [1], "far": [1 << 40], "end": [END_ID]}
-    decode = fragment(_DECODE, **constants, longest=[limit + 1])
+    decode = fragment(_DECODE, **constants, longest=[limit + 1], majority=_MAJORITY)
     shared, varying = _split(step.graph)
     fragments = {
         "Guess": (guesses.first, ("guessed",)),
         "Follow": (guesses.following, ("last", "seen", "block")),
-        "Pass": (varying, (*STEP_INPUTS[:2], *STEP_OUTPUTS)),
+        "Pass": (varying, (*_VARYING, *STEP_OUTPUTS)),
         "Keep": (fragment(_KEEP), _KEEP_NAMES),
     }
     # Inner graphs first, since replacing a graph's nodes copies the graphs that they hold.
@@ -104,10 +107,19 @@ def with_loop(step: ModelProto, guesses: Guesses, hidden: int, limit: int) -> Mo
         for node in graph.node:
             piece = fragments.get(node.op_type)
             nodes += _instance(*piece, node, f"{node.op_type}{index}/") if piece else [node]
-        del graph.node[:]
-        graph.node.extend(nodes)
+        set_nodes(graph, nodes)
     decode.initializer.extend([*guesses.first.initializer, *guesses.following.initializer])
-    return assemble(_SIGNATURE.format(H=hidden), shared, decode)
+    decode.initializer.extend(shared.initializer)
+    ahead, loop = [*shared.node, *decode.node[:-1]], decode.node[-1]
+    repair = loop.attribute[0].g
+    for graph in subgraphs(repair):
+        if graph is not repair:
+            set_nodes(graph, needed(graph.node, [value.name for value in graph.output]))
+    # What only a repair reads is computed only there.
+    always = needed(ahead, loop.input)
+    set_nodes(repair, [*(node for node in ahead if node not in always), *repair.node])
+    set_nodes(decode, [*always, loop])
+    return assemble(_SIGNATURE.format(H=hidden), decode)
 
 
 def _split(step: GraphProto) -> tuple[GraphProto, GraphProto]:
@@ -115,7 +127,7 @@ def _split(step: GraphProto) -> tuple[GraphProto, GraphProto]:
     public = {*STEP_INPUTS, *STEP_OUTPUTS}
     step = renamed(step, lambda name: name if name in public else f"net/{name}")
     shared, varying = GraphProto(initializer=step.initializer), GraphProto()
-    changing = set(STEP_INPUTS[:2])
+    changing = set(_VARYING)
     for node in step.node:
         varies = not changing.isdisjoint(node.input)
         changing.update(node.output if varies else ())

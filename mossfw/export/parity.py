@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from mossfw.errors import ModelError
-from mossfw.inference.backend import Backend, Decoded, Request
+from mossfw.export.recording import ByLength, Call, Recorder
 from mossfw.inference.drafts import Drafts
 from mossfw.inference.executor import NetworkExecutor
-from mossfw.inference.featurizer import Tensors
 from mossfw.inference.onnx_backend import OnnxBackend, open_stages
 from mossfw.inference.stages import Joined
 from mossfw.inference.vocabulary import END_ID
@@ -33,15 +32,16 @@ def check_parity(
     """Each module's graph must match PyTorch, and the joined graphs must match those."""
     knowledge = bot.knowledge.latest
     usual = samples[:: max(1, len(samples) // _CHECKED_DIALOGS)]
-    compared = _Compared(reference, OnnxBackend(files))
+    compared, recorder = _Compared(reference), Recorder(OnnxBackend(files))
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
-        executor = NetworkExecutor(bot.pipeline, bot.featurizer, compared, drafts, joined)
+        executor = NetworkExecutor(bot.pipeline, bot.featurizer, recorder, drafts, joined)
         dialogs = replay(executor, knowledge, usual)
         dialogs += replay(executor, knowledge, _odd(usual), True)
         return [frame for dialog in dialogs for frame in dialog]
 
     apart = frames(())
+    compared.check(recorder)
     for expected, actual in zip(apart, frames(open_stages(bot.plan, files)), strict=True):
         for step in bot.plan.decoders:
             same = expected.tokens[step.writes] == actual.tokens[step.writes]
@@ -63,10 +63,10 @@ def _odd(dialogs: Sequence[Dialog]) -> list[Dialog]:
 
 
 class _Compared:
-    """A back end that runs two, and raises if they disagree. Both get the same inputs."""
+    """Gives PyTorch the inputs that onnxruntime had, and raises if they disagree."""
 
-    def __init__(self, reference: TorchBackend, candidate: Backend) -> None:
-        self._reference, self._candidate = reference, candidate
+    def __init__(self, reference: TorchBackend) -> None:
+        self._reference, self._batched = reference, ByLength(reference)
         self.largest_gap = 0.0
         self.ties = 0
 
@@ -80,16 +80,16 @@ class _Compared:
             )
         self.largest_gap = max(self.largest_gap, gap)
 
-    def encode(self, turns: Sequence[Tensors]) -> list[np.ndarray]:
-        results = self._candidate.encode(turns)
-        for expected, actual in zip(self._reference.encode(turns), results, strict=True):
+    def check(self, recorder: Recorder) -> None:
+        turns, results = zip(*recorder.encoded, strict=True)
+        for expected, actual in zip(self._batched.encode(turns), results, strict=True):
             self.close("encoder", expected, actual)
-        return results
+        for module, calls in recorder.decoded.items():
+            self._check_decoder(module, calls)
 
-    def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
-        results = self._candidate.decode(module, requests)
-        references = self._reference.decode(module, requests)
-        for request, expected, actual in zip(requests, references, results, strict=True):
+    def _check_decoder(self, module: str, calls: Sequence[Call]) -> None:
+        references = self._batched.decode(module, [request for request, _ in calls])
+        for (request, actual), expected in zip(calls, references, strict=True):
             wanted, written = ([*r.tokens.tolist()[1:], END_ID] for r in (expected, actual))
             if wanted == written:
                 self.close(module, expected.hidden, actual.hidden)
@@ -101,4 +101,3 @@ class _Compared:
             shares = [self._reference.share(module, request, [*written[:place], t]) for t in tokens]
             self.close(module, *shares)
             self.ties += 1
-        return results

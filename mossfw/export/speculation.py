@@ -14,15 +14,16 @@ import torch
 from onnx import GraphProto
 
 from mossfw.export.fragments import fragment
-from mossfw.inference.backend import Backend, Decoded, Request
+from mossfw.export.recording import Call
+from mossfw.inference.backend import Decoded, Request
 from mossfw.inference.stages import echoes, is_drafted
 from mossfw.inference.vocabulary import END_ID, PAD_ID, SPECIAL, START_ID, Vocabulary
 from mossfw.pipeline.plan import Step
 
 _MOST_CANDIDATES = 256
 # After a miss: how many ways to go on are kept for each token, and how far they go.
-_MOST_OPTIONS, _LONGEST_GUESS = 256, 12
-_STEPS, _RATE, _DECAY = 80, 0.1, 4e-5
+_MOST_OPTIONS, _LONGEST_GUESS = 256, 24
+_STEPS, _RATE, _DECAY = 40, 0.2, 4e-5
 
 Tokens = tuple[int, ...]
 _Option = tuple[Tokens, list[np.ndarray]]
@@ -45,22 +46,6 @@ class Sample(NamedTuple):
     hidden: np.ndarray
 
 
-class Recorder:
-    """A back end that notes what each decoder of another was given, and what it wrote."""
-
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self.encode = backend, backend.encode
-        self.samples: dict[str, list[Sample]] = defaultdict(list)
-
-    def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
-        results = self._backend.decode(module, requests)
-        for request, decoded in zip(requests, results, strict=True):
-            tokens = tuple(decoded.tokens.clip(min=PAD_ID).tolist())
-            sample = Sample(request.start, request.condition.tolist(), tokens, decoded.hidden)
-            self.samples[module].append(sample)
-        return results
-
-
 class Guesses(NamedTuple):
     first: GraphProto
     """Makes `guessed`: `<start>` and a whole output."""
@@ -68,8 +53,8 @@ class Guesses(NamedTuple):
     """Makes `block`: the token `last`, which the hidden state `seen` chose, and what may follow."""
 
 
-def learn_guesses(step: Step, samples: Sequence[Sample], vocabulary: Vocabulary) -> Guesses:
-    size = len(vocabulary.tokens)
+def learn_guesses(step: Step, calls: Sequence[Call], vocabulary: Vocabulary) -> Guesses:
+    size, samples = len(vocabulary.tokens), [_sample(*call) for call in calls]
     if is_drafted(step):
         first = fragment("guessed = Identity(draft)")
     elif echoes(step):
@@ -79,6 +64,11 @@ def learn_guesses(step: Step, samples: Sequence[Sample], vocabulary: Vocabulary)
     else:
         first = _choice(samples, size)
     return Guesses(first, _follow(samples, vocabulary.outputs[step.name], size))
+
+
+def _sample(request: Request, decoded: Decoded) -> Sample:
+    tokens = tuple(np.maximum(decoded.tokens, PAD_ID).tolist())
+    return Sample(request.start, request.condition.tolist(), tokens, decoded.hidden)
 
 
 def _numbered(ids: list[int], size: int) -> np.ndarray:

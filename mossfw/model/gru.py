@@ -106,10 +106,12 @@ class GRU(nn.Module):
         return torch.cat([ahead.transpose(0, 1), back.transpose(0, 1)], -1)
 
     def _exported(self, inputs: Tensor, start: Tensor | None) -> Tensor:
+        # PyTorch's gates are r, z, n; ONNX's are z, r, h.
+        size = self.size
+        order = torch.tensor([*range(size, 2 * size), *range(size), *range(2 * size, 3 * size)])
+
         def reordered(name: str) -> Tensor:
-            """PyTorch's gates are r, z, n; ONNX's are z, r, h."""
-            gates, size = self._stacked(name), self.size
-            return torch.cat([gates[:, size : 2 * size], gates[:, :size], gates[:, 2 * size :]], 1)
+            return self._stacked(name).index_select(1, order)
 
         bias = torch.cat([reordered("bias_ih"), reordered("bias_hh")], 1)
         arguments = [inputs[:, None], reordered("weight_ih"), reordered("weight_hh"), bias]

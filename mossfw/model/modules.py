@@ -148,7 +148,7 @@ class DecoderNetwork(nn.Module):
 
     def choose(self, logits: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest token [T] under `likelihood`, and its probability [T]."""
-        count = len(self.ids)
+        count = self.ids.shape[0]  # `len` would fix it in a trace that decoders share.
         shares = logits.softmax(-1)
         generated, copied = shares[..., :count], shares[..., count:]
         same = (source.unsqueeze(-1) == source.unsqueeze(-2)).to(logits.dtype)
