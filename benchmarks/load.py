@@ -28,7 +28,7 @@ SCRIPT = (
     "what is the postcode?",
     "thank you, goodbye",
 )
-LEAST_SHARE = {"memory": 1 / 2, "sqlite": 1 / 3}
+LEAST_SHARE = {"memory": 0.65, "sqlite": 0.65}
 CLIENTS, CROWD = 8, 64
 FLAT_MIB, AS_QUICK = 5, 1.2
 """How much growth in memory, and what ratio of times, still count as none."""
@@ -58,18 +58,22 @@ def in_process(bot: Any, dialogs: int) -> None:
 
 async def throughput(bot: Any, server: Server, store: str, sizes: Sizes) -> list[Row]:
     turns = CLIENTS * sizes.dialogs * len(SCRIPT)
-    own, served, own_cpu, server_cpu = [], [], 0.0, server.cpu_seconds()
+    own, served, own_cpu, server_cpu, filing_cpu = [], [], 0.0, 0.0, 0.0
     for _ in range(sizes.rounds):
         began, cpu = perf_counter(), process_time()
         in_process(bot, CLIENTS * sizes.dialogs)
         own.append(turns / (perf_counter() - began))
         own_cpu += process_time() - cpu
-        began = perf_counter()
+        began, cpu = perf_counter(), server.cpu_seconds()
         await server.load(CLIENTS, [SCRIPT] * sizes.dialogs)
         served.append(turns / (perf_counter() - began))
+        server_cpu += (answered := server.cpu_seconds()) - cpu
+        await server.filed()
+        filing_cpu += server.cpu_seconds() - answered
     share = median(a / b for a, b in zip(served, own, strict=True))
+    overhead = median(1e6 / a - 1e6 / b for a, b in zip(served, own, strict=True))
     alone = median(await server.load(1, [SCRIPT] * sizes.dialogs))
-    costs = [1e3 * s / turns / sizes.rounds for s in (server.cpu_seconds() - server_cpu, own_cpu)]
+    costs = [1e3 * s / turns / sizes.rounds for s in (server_cpu, own_cpu, filing_cpu)]
     return [
         Row(
             f"Turns a second, {CLIENTS} clients",
@@ -77,7 +81,8 @@ async def throughput(bot: Any, server: Server, store: str, sizes: Sizes) -> list
             f"share ≥ {LEAST_SHARE[store]:.2f}",
             share >= LEAST_SHARE[store],
         ),
-        Row("CPU time a turn", "{:.2f} ms; in process {:.2f} ms".format(*costs)),
+        Row("Overhead a turn", f"{overhead:.0f} µs"),
+        Row("CPU time a turn", "{:.2f} ms; in process {:.2f}; filing later {:.2f}".format(*costs)),
         Row("Turn, one client", f"p50 {1e3 * alone:.2f} ms"),
     ]
 
@@ -131,6 +136,7 @@ async def depth(server: Server, sizes: Sizes) -> list[Row]:
 async def measure(bot: Any, server: Server, store: str, sizes: Sizes) -> list[Row]:
     in_process(bot, CLIENTS)
     await server.load(CLIENTS, [SCRIPT])
+    await server.filed()
     rows = await throughput(bot, server, store, sizes)
     return rows + await soak(server, sizes) + await depth(server, sizes)
 
@@ -141,7 +147,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a short run, too short to judge by")
     parser.add_argument("--store", choices=list(LEAST_SHARE), action="append")
     asked = parser.parse_args()
-    sizes = Sizes(3, 8, 2_000, 400) if asked.quick else Sizes(9, 25, 100_000, 10_000)
+    sizes = Sizes(7, 8, 2_000, 400) if asked.quick else Sizes(9, 25, 100_000, 10_000)
     bot, missed = mossfw.load(asked.bundle), False
     table = Table("Store", "Measure", "Result", "Target", "Met", box=None)
     for store in asked.store or LEAST_SHARE:

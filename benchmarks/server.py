@@ -32,10 +32,17 @@ class Client:
             b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
             % (conversation.encode(), len(body), body)
         )
-        head = await self.reader.readuntil(b"\r\n\r\n")
-        await self.reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-        self.errors += not head.startswith(b"HTTP/1.1 200")
+        await self._answer()
         return perf_counter() - began
+
+    async def get(self, path: str) -> bytes:
+        self.writer.write(b"GET %s HTTP/1.1\r\nHost: localhost\r\n\r\n" % path.encode())
+        return await self._answer()
+
+    async def _answer(self) -> bytes:
+        head = await self.reader.readuntil(b"\r\n\r\n")
+        self.errors += not head.startswith(b"HTTP/1.1 200")
+        return await self.reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
 
     async def talk(self, scripts: Sequence[Script]) -> list[float]:
         named = [(next(names), script) for script in scripts]
@@ -58,6 +65,13 @@ class Server:
             client.writer.close()
         return [took for each in times for took in each]
 
+    async def filed(self) -> None:
+        """Wait until every turn is in the inspector's lists, which a busy server puts off."""
+        client = await self.connect()
+        while not json.loads(await client.get("/inspector/conversations?limit=1"))["complete"]:
+            pass
+        client.writer.close()
+
     def cpu_seconds(self) -> float:
         return sum(self.process.cpu_times()[:2])
 
@@ -67,8 +81,9 @@ class Server:
 
 @contextmanager
 def serving(bundle: str, store: str) -> Iterator[Server]:
+    """`store` is as for `--store`, or "sqlite" for a new file."""
     with tempfile.TemporaryDirectory() as folder:
-        url = store if store == "memory" else f"{folder}/load.sqlite3"
+        url = f"{folder}/load.sqlite3" if store == "sqlite" else store
         command = [sys.executable, "-m", "mossfw", "serve", bundle, "--port", "0", "--store", url]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:

@@ -63,6 +63,10 @@ class Turn:
     @property
     def outputs(self) -> dict[str, Any]:
         """What each module wrote, by field, before grounding had its say."""
+        return _copy(self.shared_outputs())
+
+    def shared_outputs(self) -> dict[str, Any]:
+        """`outputs` without the copy, for a caller that only serialises them."""
         written = self._frame.values
         outputs = {
             name: {key: written.get(key) for key in (name, *codec.companions)}
@@ -72,7 +76,7 @@ class Turn:
         }
         if isinstance(tokens := outputs["response"], list):
             outputs["response"] = templates(self._frame.knowledge).of_tokens(tuple(tokens)).text
-        return _copy(outputs)
+        return outputs
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in (record := self.to_dict()):
@@ -174,7 +178,11 @@ class Conversation:
 
     def to_dict(self) -> dict[str, Any]:
         """What the next turn needs, which does not grow with the conversation."""
-        return _copy(save_context(self._context, self._pipeline))
+        return _copy(self.shared_dict())
+
+    def shared_dict(self) -> dict[str, Any]:
+        """`to_dict` without the copy, for a caller that only serialises it."""
+        return save_context(self._context, self._pipeline)
 
     def to_json(self) -> str:
-        return json.dumps(save_context(self._context, self._pipeline))
+        return json.dumps(self.shared_dict())

@@ -11,10 +11,10 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from secrets import randbits, token_hex
+from random import Random
+from secrets import token_hex
 from time import time
 from typing import Any, NamedTuple, NoReturn, TypeVar
-from weakref import WeakValueDictionary
 
 from pydantic_core import from_json
 
@@ -22,7 +22,7 @@ from mossfw.dialog.calls import TIMED_OUT
 from mossfw.errors import InputError, UnavailableError
 from mossfw.pipeline.frame import Perform
 from mossfw.runtime.bot import Bot
-from mossfw.runtime.conversation import Turn
+from mossfw.runtime.conversation import Conversation, Turn
 from mossfw.serving import metrics
 from mossfw.serving.corrections import CorrectionsFile, id_prefix
 from mossfw.serving.settings import Settings
@@ -45,6 +45,8 @@ _PROBE = Head(1, context=bytes(32 * 1024))
 _ERASED = "erased corrections"
 _STUCK = "A table, the store or a plugin's rule does not answer."
 _TEN_YEARS = 10 * 365 * 24 * 3600
+# Versions must differ, but are no secret. Each worker is spawned, and so seeds its own.
+_VERSIONS = Random()
 
 
 class Branch(NamedTuple):
@@ -80,7 +82,7 @@ def _outcome_unknown(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _new_version() -> int:
-    return randbits(62) + 1
+    return _VERSIONS.getrandbits(62) + 1
 
 
 async def _within(seconds: float, work: Awaitable[T]) -> T:
@@ -94,17 +96,25 @@ async def _within(seconds: float, work: Awaitable[T]) -> T:
 def describe(turn: Turn) -> Record:
     return {
         "turn": turn.to_dict(),
-        "outputs": turn.outputs,
+        "outputs": turn.shared_outputs(),
         "probabilities": turn.probabilities,
         "seconds": turn.seconds,
         "refused": turn.refused,
     }
 
 
+def _finished(chat: Conversation, turn: Turn, begun: Record) -> tuple[Record, bytes]:
+    """The turn's record, and the context that it leaves."""
+    speaker = {"signed_in": begun["signed_in"]} if "signed_in" in begun else {}
+    record = {**describe(turn), **begun, "time": time(), "format": FORMAT}
+    return record, encode(chat.shared_dict() | speaker)
+
+
 class Conversations:
     def __init__(self, bot: Bot, store: Store, settings: Settings) -> None:
         self.bot, self.store, self.settings = bot, store, settings
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._last: dict[str, asyncio.Future[None]] = {}
+        """By conversation with a turn in progress: the end of the latest to arrive."""
         self._threads = ThreadPoolExecutor(_THREADS)
         self.corrections = CorrectionsFile(Path(settings.corrections).resolve())
         self._checking: asyncio.Task[None] | None = None
@@ -135,13 +145,21 @@ class Conversations:
 
     async def say(self, message: Message) -> dict[str, Any]:
         """The answer in the shared shape, once the store has it."""
-        # The swap alone would be correct. The lock keeps the order of arrival and saves reruns.
-        async with self._locks.setdefault(message.conversation, asyncio.Lock()):
+        # The swap alone would be correct. The queue keeps the order of arrival and saves reruns.
+        name, answered = message.conversation, asyncio.get_running_loop().create_future()
+        ahead, self._last[name] = self._last.get(name), answered
+        try:
+            if ahead:
+                await asyncio.shield(ahead)
             while True:
                 try:
                     return await self._attempt(message)
                 except _Overtaken:
                     continue
+        finally:
+            answered.set_result(None)
+            if self._last.get(name) is answered:
+                del self._last[name]
 
     async def _attempt(self, message: Message) -> dict[str, Any]:
         head, kept = await self.read(message.conversation, message.key)
@@ -177,22 +195,31 @@ class Conversations:
     ) -> tuple[Record, bytes]:
         if self._may_block:
             return await self.wait_for(self._turn, message, head, perform)
-        return self._turn(message, head, perform)
+        # Turns that came together take each step in turn, while its code is in the CPU's cache.
+        chat, record = self._restore(message, head, perform)
+        await asyncio.sleep(0)
+        turn = chat.say(message.text)
+        await asyncio.sleep(0)
+        return _finished(chat, turn, record)
 
     def _turn(self, message: Message, head: Head, perform: Perform) -> tuple[Record, bytes]:
-        """The turn's record, and the context that it leaves."""
+        chat, record = self._restore(message, head, perform)
+        return _finished(chat, chat.say(message.text), record)
+
+    def _restore(
+        self, message: Message, head: Head, perform: Perform
+    ) -> tuple[Conversation, Record]:
+        """The conversation, and what the turn's record says of its place in it."""
         if message.branch:
             (before, parent), number = message.branch, 0
         else:
             before = from_json(head.context) if head.context else None
             parent, number = None, head.turns
         check_speaker((before or {}).get("signed_in"), message.user)
-        chat = self.bot.conversation(before, perform, user=message.user)
-        speaker = {"signed_in": message.user} if message.user else {}
-        record = describe(chat.say(message.text))
-        record.update(conversation=message.conversation, number=number, parent=parent)
-        record.update(user=message.text, before=before, time=time(), format=FORMAT)
-        return record | speaker, encode(chat.to_dict() | speaker)
+        record = {"conversation": message.conversation, "number": number, "parent": parent}
+        record |= {"user": message.text, "before": before}
+        record |= {"signed_in": message.user} if message.user else {}
+        return self.bot.conversation(before, perform, user=message.user), record
 
     async def _commit(
         self, message: Message, head: Head, record: Record, context: bytes, key: str | None

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from itertools import islice
-from math import inf
 from pathlib import Path
+from time import thread_time
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response
@@ -35,6 +35,7 @@ _MOST_VALUES = 500
 """How many of a slot's values the page is offered. Any other can be typed."""
 _FILING_PAUSE, _FILING_WAIT = 5, 0.3
 """Seconds between rounds of filing, and how long a list waits for turns that are not filed yet."""
+_FILING_SPELL = 0.04
 
 Start = Annotated[int, Query(ge=0, le=10**9, description="The last page's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=200)]
@@ -61,7 +62,15 @@ async def _keep_filing(listings: Listings) -> None:
     while True:
         await asyncio.sleep(_FILING_PAUSE)
         with suppress(UnavailableError):
-            await listings.catch_up(inf)
+            while await _is_busy() or not await listings.catch_up(_FILING_SPELL):
+                pass
+
+
+async def _is_busy() -> bool:
+    """Whether requests fill a short pause. Filing then waits, since users would wait for it."""
+    began = thread_time()
+    await asyncio.sleep(_FILING_SPELL / 4)
+    return thread_time() - began > _FILING_SPELL / 5
 
 
 router = APIRouter(tags=["inspector"], lifespan=_lifespan)

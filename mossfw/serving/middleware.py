@@ -43,10 +43,8 @@ class Middleware:
             if not started:
                 started = True
                 own = dict(message["headers"])
-                message["headers"] = [
-                    *message["headers"],
-                    *(h for h in _HEADERS if h[0] not in own),
-                ]
+                added = [header for header in _HEADERS if header[0] not in own]
+                message["headers"] = [*message["headers"], *added]
                 metrics.count_request(message["status"])
             await send(message)
 

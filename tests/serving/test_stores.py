@@ -1,5 +1,6 @@
 """Conversations are kept: by each store, across workers and servers, and through failures."""
 
+import asyncio
 import json
 import shutil
 import socket
@@ -12,6 +13,8 @@ import pytest
 
 from mossfw.files import sha256
 from mossfw.runtime.bot import DEMO_BUNDLE
+from mossfw.serving.stores import open_store
+from mossfw.serving.stores.base import Entry, Head
 
 every_store = pytest.mark.parametrize("pair", ["memory", "sqlite", "redis"], indirect=True)
 shared_stores = pytest.mark.parametrize("pair", ["sqlite", "redis"], indirect=True)
@@ -256,3 +259,20 @@ def test_a_locked_file_gives_503_and_a_newer_format_is_left_alone(server, name):
         db.commit()
     assert "Upgrade mossfw" in server.post(name, "hello").json()["error"]["message"]
     assert server.said(name) == ["hello"]
+
+
+def test_writes_that_share_a_commit_succeed_or_fail_each_by_itself(tmp_path):
+    async def write_together():
+        store, other = (open_store(str(tmp_path / "kept.sqlite3")) for _ in range(2))
+        writes = [
+            asyncio.create_task(
+                store.write(name, 0, Head(at + 1, 1), Entry(0, None, b"%d" % at), 9)
+            )
+            for at, name in enumerate("cabad")
+        ]
+        await asyncio.sleep(0)
+        writes[0].cancel()
+        assert await asyncio.gather(*writes[1:]) == [True, True, False, True]
+        assert [await other.records(name) for name in "abd"] == [[b"1"], [b"2"], [b"4"]]
+
+    asyncio.run(write_together())

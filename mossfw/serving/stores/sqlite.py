@@ -1,18 +1,21 @@
 """Conversations in SQLite: a file that workers share, or a database private to the process.
 
 Statements run on the event loop, since each takes less time than a hop to a thread would.
-Waiting for another process's lock does not block the loop.
+Waiting for another process's lock does not block the loop. A transaction costs more than a turn's
+statements, so turns that arrive together share one. None is answered before it has committed.
 """
 
 import asyncio
 import sqlite3
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from time import monotonic, time
 from typing import Any, TypeVar
 
 from mossfw.errors import DataError, UnavailableError
 from mossfw.serving.stores.base import FORMAT, PATIENCE, Entry, Head, Marks, Place, Topic, Unfiled
+from mossfw.serving.stores.rounds import Together
 
 T = TypeVar("T")
 
@@ -66,6 +69,14 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _LIVE_TURNS = "FROM turns CROSS JOIN conversations ON id = conversation WHERE expires > ?"
+_HEAD = """
+SELECT version, turns, context, claim, format,
+    (SELECT record FROM turns WHERE conversation = id AND key = ?)
+FROM conversations WHERE id = ? AND expires > ?
+"""
+
+_Swap = tuple[str, int, Head, Entry | None, float]
+"""The arguments of a `write`."""
 
 
 class SqliteStore:
@@ -75,6 +86,8 @@ class SqliteStore:
         That keeps every turn and still bounds the memory in use.
         """
         self._path, self._shown = path, str(path or "memory")
+        self._reads = Together(partial(self._run, self._read))
+        self._writes = Together(partial(self._run, self._write))
         try:
             if path and not path.exists():
                 path.touch(mode=0o600)  # It will hold what users said.
@@ -129,54 +142,59 @@ class SqliteStore:
         return await self._run(lambda: self._db.execute(statement, values).fetchall())
 
     async def read(self, conversation: str, key: str | None = None) -> tuple[Head, bytes | None]:
-        rows = await self._query(
-            "SELECT version, turns, context, claim, format,"
-            " (SELECT record FROM turns WHERE conversation = id AND key = ?) "
-            "FROM conversations WHERE id = ? AND expires > ?",
-            *(key, conversation, time()),
-        )
-        return (Head._make(rows[0][:5]), rows[0][5]) if rows else (Head(), None)
+        return await self._reads((conversation, key))
+
+    def _read(self, asked: Sequence[tuple[str, str | None]]) -> list[tuple[Head, bytes | None]]:
+        db, now = self._db, time()
+        if len(asked) > 1:
+            db.execute("BEGIN")
+        with db:
+            found = [db.execute(_HEAD, (key, name, now)).fetchone() for name, key in asked]
+        return [(Head(*row[:5]), row[5]) if row else (Head(), None) for row in found]
 
     async def write(
         self, conversation: str, seen: int, head: Head, entry: Entry | None, lifetime: float
     ) -> bool:
-        work = self._write_through if head.claim else self._write
-        return await self._run(work, conversation, seen, head, entry, lifetime)
+        swap = (conversation, seen, head, entry, lifetime)
+        return await (self._run(self._write_through, swap) if head.claim else self._writes(swap))
 
-    def _write_through(self, *arguments: Any) -> bool:
+    def _write_through(self, swap: _Swap) -> bool:
         """A claim must outlast a power cut too, or its action could run again."""
         self._db.execute("PRAGMA synchronous = FULL")
         try:
-            return self._write(*arguments)
+            return self._write([swap])[0]
         finally:
             self._db.execute("PRAGMA synchronous = NORMAL")
 
-    def _write(
+    def _write(self, swaps: Sequence[_Swap]) -> list[bool]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            return [self._swap(*swap) for swap in swaps]
+
+    def _swap(
         self, conversation: str, seen: int, head: Head, entry: Entry | None, lifetime: float
     ) -> bool:
         db, now = self._db, time()
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            if seen:
-                written = db.execute(
-                    "UPDATE conversations SET expires = ?, version = ?, turns = ?, context = ?,"
-                    " claim = ?, format = ? WHERE id = ? AND version = ?",
-                    (now + lifetime, *head, conversation, seen),
-                )
-            else:
-                db.execute(
-                    "DELETE FROM conversations WHERE id = ? AND expires <= ?", (conversation, now)
-                )
-                written = db.execute(
-                    "INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    (conversation, now + lifetime, *head),
-                )
-            if written.rowcount and entry:
-                db.execute(
-                    "REPLACE INTO turns (conversation, number, key, record) VALUES (?, ?, ?, ?)",
-                    (conversation, *entry),
-                )
-                db.execute("INSERT INTO unfiled VALUES (NULL, ?, ?)", (conversation, entry.number))
+        if seen:
+            written = db.execute(
+                "UPDATE conversations SET expires = ?, version = ?, turns = ?, context = ?,"
+                " claim = ?, format = ? WHERE id = ? AND version = ?",
+                (now + lifetime, *head, conversation, seen),
+            )
+        else:
+            db.execute(
+                "DELETE FROM conversations WHERE id = ? AND expires <= ?", (conversation, now)
+            )
+            written = db.execute(
+                "INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (conversation, now + lifetime, *head),
+            )
+        if written.rowcount and entry:
+            db.execute(
+                "REPLACE INTO turns (conversation, number, key, record) VALUES (?, ?, ?, ?)",
+                (conversation, *entry),
+            )
+            db.execute("INSERT INTO unfiled VALUES (NULL, ?, ?)", (conversation, entry.number))
         return bool(written.rowcount)
 
     async def records(self, conversation: str) -> list[bytes]:
