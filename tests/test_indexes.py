@@ -10,7 +10,7 @@ import mossfw
 from mossfw import ModelError, Slot, Table
 from mossfw.db import cells, packed
 from mossfw.linking import short_cells
-from mossfw.runtime import indexes
+from mossfw.runtime import indexes, stored
 from mossfw.text.language import load_language
 
 WORDS = ["red", "oak", "tall", "lamp", "desk", "glass", "brass", "quiet"]
@@ -82,6 +82,7 @@ def test_a_bundle_answers_as_its_run_does_without_indexing(shop, tmp_path, monke
     expected = replies(mossfw.load(shop / "run"))
     assert "77" in expected[3]["text"]
     monkeypatch.setattr(packed, "LONG", long)
+    monkeypatch.setattr(stored, "_DECODED_AT_ONCE", long)
     export_bundle(shop / "run", tmp_path / "bundle")
     monkeypatch.delattr(cells, "index_words")
     monkeypatch.delattr(short_cells, "tokenize")

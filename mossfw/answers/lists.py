@@ -1,7 +1,5 @@
 """Answers about all the rows of a search: their number, a list of them, or a column's values."""
 
-from collections import Counter
-
 from attrs import evolve
 
 from mossfw.answers.wording import main_slots, row_text, search_text, telling_apart
@@ -10,7 +8,7 @@ from mossfw.dialog.filling import show
 from mossfw.dialog.query import best_first, pointed_at
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import State, cell_items, clauses
+from mossfw.schema.values import State, clauses
 
 _PAGE, _LONGEST_PAGE, _DETAILS, _MOST_VALUES = 5, 20, 2, 20
 
@@ -72,7 +70,7 @@ def values(frame: Frame, found: Found) -> Proposal | None:
     rest = unordered({s: v for s, v in found.constraints.items() if s != slot.name or s in given})
     if not found.named:
         found = evolve(found, constraints=rest, rows=found.table.filter(rest))
-    counts = Counter(item for row in found.rows for item in cell_items(row.get(slot.column)))
+    counts = found.rows.tally(slot.name)
     if not counts:
         return Proposal([{"intent": "unknown", "slot": slot.name}])
     numbers = sorted(item for item in counts if not isinstance(item, str))

@@ -6,15 +6,16 @@ as inside `Table`.
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from mossfw.db.packed import Indexes, Parts
-from mossfw.db.postings import bits_of
+from mossfw.db.postings import Numbers, bits_of
 from mossfw.db.quantities import Quantities, Range, of_moments, of_texts
 from mossfw.db.words import WordIndex, index_words
 from mossfw.schema.domain import Row, Slot
@@ -63,6 +64,19 @@ class Cells:
                 for item in cell_items(cell):
                     found[str(item)].append(position)
         return found
+
+    def tally(self, slot: str, positions: Numbers) -> Counter[Any]:
+        """How often each of a column's items occurs in some rows, in the order of those."""
+        header = self._slots[slot].column
+        if 20 * len(positions) < len(self._rows):  # Too few to read the whole column for.
+            cells = [self._rows[at].get(header) for at in positions]
+        else:
+            cells = [*map(self.column(slot).__getitem__, positions)]
+        if list in map(type, cells):
+            return Counter(chain.from_iterable(map(cell_items, cells)))
+        counts = Counter(cells)
+        del counts[None], counts[""]
+        return counts
 
     @cached_property
     def words(self) -> WordIndex:

@@ -4,6 +4,7 @@ Inside, a set of rows is one integer with a bit for each row's position. Callers
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from itertools import compress
@@ -332,10 +333,13 @@ class Selection:
 
     def distinct(self, slot: str) -> list[Any]:
         """The slot's values in the order of the rows, each once. A list cell gives its items."""
+        return list(self.tally(slot))
+
+    def tally(self, slot: str) -> Counter[Any]:
+        """The same, each with how many of the rows have it."""
         if slot not in self.table.slots:
             raise self.table._no_such(slot)
-        column = self.table.slots[slot].column
-        return list(dict.fromkeys(item for row in self for item in cell_items(row.get(column))))
+        return self.table.cells.tally(slot, self._positions())
 
     def __iter__(self) -> Iterator[Row]:
         return map(self.table.rows.__getitem__, self._positions())

@@ -10,10 +10,10 @@ from typing import Any
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import as_flag
 from mossfw.dialog.compose import listing, phrase, put
-from mossfw.dialog.templates import COUNT, FILLED, Template
+from mossfw.dialog.templates import COUNT, FILLED, Outline, Template, templates
 from mossfw.pipeline.frame import PAD, Found, Frame, InputToken, plain, value_mark
 from mossfw.schema.domain import Slot
-from mossfw.schema.values import EITHER, cell_items
+from mossfw.schema.values import EITHER
 from mossfw.sheets.units import is_money
 from mossfw.text.tokens import key, parse_number
 
@@ -36,7 +36,7 @@ def options(found: Found, slot: str, count: int) -> list[str]:
 
 
 def fill(
-    template: Template, frame: Frame, own: Mapping[str, str]
+    template: Outline, frame: Frame, own: Mapping[str, str]
 ) -> tuple[str, str, list[InputToken]]:
     """The text, the template as a turn shows it, and the input tokens for the next turn."""
     knowledge, found, fillers = frame.knowledge, frame.found, {**frame.proposal.fillers, **own}
@@ -45,6 +45,7 @@ def fill(
     queues = {name: options(found, name, count) for name, count in template.listed.items() if found}
     text, shown = list(template.parts), list(template.parts)
     values: dict[str, Any] = {}
+    rule = knowledge.language.get("spelling", {}).get("before_vowel")
     for index in range(1, len(text), 2):
         holder = text[index]
         slot = slots.get(holder)
@@ -64,23 +65,28 @@ def fill(
             else:
                 value = frame.state.get(slot.name)
             filler, values[holder] = show(value, slot, knowledge, of_row=row is not None), value
-        if slot and _ZERO.fullmatch(filler):
+        if slot and "0" in filler and _ZERO.fullmatch(filler):
             text[index - 1], filler = _as_free(text[index - 1], filler, knowledge)
         before = text[index - 1].rstrip()
         follows = index > 1 and not before and text[index - 2][-1:].isalnum()  # "Two cheap".
         opens = before[-1:] in ("", ".", "!", "?") and not follows and holder != VERBATIM
         if opens and (slot is None or slot.kind == "choice"):
             filler = filler[:1].upper() + filler[1:]
-        text[index - 1] = _agree(text[index - 1], filler, knowledge)
+        if rule and before.rpartition(" ")[2].lower() in rule["forms"]:
+            text[index - 1] = _agree(text[index - 1], filler, rule)
         text[index] = filler
         if slot is None:
             shown[index] = filler
-        word = _NEXT_WORD.match(text[index + 1])
-        if word and slot and slot.kind == "choice" and filler.lower().endswith(word[1]):
+        word = _NEXT_WORD.match(text[index + 1]) if slot and slot.kind == "choice" else None
+        if word and filler.lower().endswith(word[1]):
             text[index + 1] = text[index + 1][word.end() :]  # Not "seafood food".
         if filler.endswith(".") and text[index + 1].startswith("."):
             text[index + 1] = text[index + 1][1:]
-    inputs = reply_inputs(template, [*map(values.get, template.tokens)], knowledge)
+    inputs = []
+    if frame.is_encoded:
+        if not isinstance(template, Template):
+            template = templates(knowledge).of_text(template.text)
+        inputs = reply_inputs(template, [*map(values.get, template.tokens)], knowledge)
     return "".join(text), "".join(shown), inputs
 
 
@@ -127,7 +133,7 @@ def show(
         if len(value) > _LISTED_ITEMS:
             items.append(put(phrase(knowledge, "value.more"), value=len(value) - _LISTED_ITEMS))
         return listing(knowledge, items, "and" if of_row else "or")
-    if not cell_items(value):
+    if value is None or value == "":
         return phrase(knowledge, "value.unknown")
     if slot.kind == "flag":
         flag, cell = as_flag(value), str(value).strip()
@@ -147,7 +153,9 @@ def show(
     plain_number = type(value) in (int, float) and -1e15 < value < 1e15 and len(text) < 20
     if slot.kind == "number" and not plain_number and parse_number(text) is None:
         return text  # Such as "on request", which takes no unit.
-    return slot.display.replace("{value}", _readable(text, slot, knowledge))
+    if slot.kind in ("number", "date") and len(text) > 4:
+        text = _readable(text, slot, knowledge)
+    return slot.display.replace("{value}", text)
 
 
 def _with_strict_bounds(condition: dict[str, Any]) -> dict[str, Any]:
@@ -170,8 +178,6 @@ def _with_strict_bounds(condition: dict[str, Any]) -> dict[str, Any]:
 
 def _readable(text: str, slot: Slot, knowledge: Knowledge) -> str:
     """A long number in groups and an ISO date in words, where the language says how."""
-    if slot.kind not in ("number", "date"):
-        return text
     rules = knowledge.language.get("spelling", {})
     if slot.kind == "number" and (digits := _LONG_NUMBER.match(text)) and "thousands" in rules:
         return f"{int(digits[0]):,}".replace(",", rules["thousands"]) + text[digits.end() :]
@@ -196,13 +202,10 @@ def _as_free(before: str, filler: str, knowledge: Knowledge) -> tuple[str, str]:
     return before.removesuffix(rule["after"]) + rule["verb"], rule["word"]
 
 
-def _agree(before: str, filler: str, knowledge: Knowledge) -> str:
+def _agree(before: str, filler: str, rule: Mapping[str, Any]) -> str:
     """Fit an article to the value that follows it: "a" or "an"."""
-    rule = knowledge.language.get("spelling", {}).get("before_vowel")
-    if not rule or not before.endswith(" "):
-        return before
     head, space, word = before[:-1].rpartition(" ")
-    if word.lower() not in rule["forms"]:
+    if not before.endswith(" ") or word.lower() not in rule["forms"]:
         return before
     form = rule["forms"][bool(re.match(rule["pattern"], filler.lower()))]
     return f"{head}{space}{form.capitalize() if word[0].isupper() else form} "

@@ -10,26 +10,28 @@ from mossfw.dialog.filling import fill, options
 from mossfw.dialog.policy import answers, decide
 from mossfw.dialog.query import focused, relaxable
 from mossfw.dialog.remarks import reads_clauses
-from mossfw.dialog.templates import COUNT, Template, counted_by, statements, templates
+from mossfw.dialog.templates import COUNT, Outline, Template, counted_by, statements, templates
 from mossfw.pipeline.frame import Found, Frame, Output, Reply
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Row
 from mossfw.schema.values import cell_items
 from mossfw.text.tokens import join
 
-_OF_NO_ROW = ("list", "values", "comparison", "examples", "clarify_words", "clarify_which")
+_OF_NO_ROW = {"list", "values", "comparison", "examples", "clarify_words", "clarify_which"}
 
 
 def ground(frame: Frame) -> Output:
     """The reply's text, with its act, its row and why any proposed wording was refused."""
     act, template, refused = _checked(frame)
-    if ignored := [put(phrase(frame.knowledge, "quoted"), value=w) for w in frame.ignored]:
+    fillers = {}
+    if ignored := frame.ignored:
         act, template = _with_ignored(act, template, frame)
-    fillers = {"<ignored>": listing(frame.knowledge, ignored)} if ignored else {}
+        quoted = [put(phrase(frame.knowledge, "quoted"), value=words) for words in ignored]
+        fillers["<ignored>"] = listing(frame.knowledge, quoted)
     found, proposal, entity = frame.found, frame.proposal, None
     proposed = proposal.act is not None and act[len(act) - len(proposal.act) :] == proposal.act
     memory = dict(proposal.memory) if proposed else {}
-    of_search = any(item["intent"] in _OF_NO_ROW for item in act)
+    of_search = not _OF_NO_ROW.isdisjoint([item["intent"] for item in act])
     if proposed and proposal.rows and "listed" not in memory:
         frame, entity, entries = _with_proposed_rows(frame, template)
         memory |= entries
@@ -47,7 +49,7 @@ def ground(frame: Frame) -> Output:
 
 
 def _with_proposed_rows(
-    frame: Frame, template: Template
+    frame: Frame, template: Outline
 ) -> tuple[Frame, Row | None, dict[str, Any]]:
     """The frame that fills slots from a proposal's first row, the row in focus, and the memory.
 
@@ -69,26 +71,29 @@ def _with_proposed_rows(
     return frame.after({}, evolve(found, key=keys[0], row=rows[0])), rows[0], memory
 
 
-def _with_ignored(act: Act, template: Template, frame: Frame) -> tuple[Act, Template]:
+def _with_ignored(act: Act, template: Outline, frame: Frame) -> tuple[Act, Outline]:
     """Open the reply with the words that were not used, whichever module worded the rest."""
     knowledge, alone = frame.knowledge, bool(act) and act[0]["intent"].startswith("clarify")
     intent = "clarify_words" if alone and act[0]["intent"] != "clarify_which" else "ignored"
     lead = compose([{"intent": intent}], frame)
     if intent == "clarify_words":
-        return [{"intent": intent}], templates(knowledge).of_text(lead)
-    return [{"intent": intent}, *act], templates(knowledge).of_text(join([lead, template.text]))
+        return [{"intent": intent}], templates(knowledge).outline(lead)
+    return [{"intent": intent}, *act], templates(knowledge).outline(join([lead, template.text]))
 
 
-def _checked(frame: Frame) -> tuple[Act, Template, str | None]:
+def _checked(frame: Frame) -> tuple[Act, Outline, str | None]:
     """The act and template to say, and why the proposed ones were refused."""
     values, parser = frame.values, templates(frame.knowledge)
     act, response = values.get("system_act", []), values.get("response")
     fixed, template, refused = values.get("fixed_act"), None, None
     if isinstance(response, str):
-        template = parser.of_text(response)
         # A fixed act and the rule policy's are true as they stand, and may hold the owner's words.
-        if (act == fixed) if fixed else (frame.rng or act == decide(frame)):
-            if not frame.plugin_wording or frame.rng or _only_rewords(template, act, frame):
+        is_true = (act == fixed) if fixed else (frame.rng or act == decide(frame))
+        if is_true and (frame.rng or not frame.plugin_wording):
+            return act, parser.outline(response), None
+        template = parser.of_text(response)
+        if is_true:
+            if _only_rewords(template, act, frame):
                 return act, template, None
             if fixed and values.get("answer") == "offer" and fixed == frame.proposal.act:
                 fixed = None  # A plain search or question, whose wording can be checked.
@@ -106,7 +111,7 @@ def _checked(frame: Frame) -> tuple[Act, Template, str | None]:
         template, added = completed(template, frame)
         return [*act, *added], template, None
     act = fixed or values.get("fixed_act") or decide(frame, frame.rng)
-    return act, parser.of_text(compose(act, frame, frame.rng)), refused
+    return act, parser.outline(compose(act, frame, frame.rng)), refused
 
 
 def _only_rewords(template: Template, act: Act, frame: Frame) -> bool:
@@ -154,7 +159,7 @@ def completed(template: Template, frame: Frame) -> tuple[Template, Act]:
     return template, added
 
 
-def _speaks_of_row(template: Template, frame: Frame, found: Found) -> bool:
+def _speaks_of_row(template: Outline, frame: Frame, found: Found) -> bool:
     if name := frame.knowledge.domain.name_slot.get(found.table.name):
         return name in template.told or found.named
     return any(slot.name not in found.constraints for slot in template.told) or found.count == 1

@@ -22,16 +22,26 @@ _CUES = ("none", "only", "several", "bye")
 
 
 @frozen
-class Template:
+class Outline:
+    """As much of a template as it takes to fill it."""
+
     parts: tuple[str, ...]
     """Text and placeholders by turns."""
-    tokens: tuple[str, ...]
-    marks: tuple[str, ...]
-    """For each token, the mark of the slot that it is a word for."""
     told: tuple[Slot, ...]
     """Slots that stand for one value."""
     listed: Mapping[str, int]
     """Slots that a question repeats to list options, and how often."""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.parts)
+
+
+@frozen
+class Template(Outline):
+    tokens: tuple[str, ...]
+    marks: tuple[str, ...]
+    """For each token, the mark of the slot that it is a word for."""
     asked: tuple[Slot, ...]
     """Slots that a question asks about."""
     spoken: tuple[Slot, ...]
@@ -41,10 +51,6 @@ class Template:
     literal: bool
     """Whether it states a number or value in its own words, which no table vouches for."""
     broken: bool
-
-    @property
-    def text(self) -> str:
-        return "".join(self.parts)
 
 
 class _Sentence(NamedTuple):
@@ -71,6 +77,7 @@ class Templates:
         self._holders = frozenset(holders)
         self._splitter = re.compile(rf"({'|'.join(map(re.escape, holders))}|<\w+>)")
         self.is_fluent = lru_cache(maxsize=4096)(self._is_fluent)
+        self.outline = lru_cache(maxsize=4096)(self._outline)
         self.of_text = lru_cache(maxsize=4096)(self._of_text)
         self.of_tokens = lru_cache(maxsize=4096)(self._of_tokens)
         self._sentence = lru_cache(maxsize=4096)(self._read_sentence)
@@ -82,6 +89,14 @@ class Templates:
 
     def _is_taught(self, sentence: tuple[str, ...]) -> bool:
         return self._knowledge.attested.issuperset(trigrams(sentence))
+
+    def _outline(self, text: str) -> Outline:
+        """For a wording that is trusted, so that what it claims need not be worked out."""
+        parts = tuple(self._splitter.split(text))
+        holders = [holder for holder in parts[1::2] if holder in self._slots]
+        if len({*holders}) < len(holders):
+            return self.of_text(text)
+        return Outline(parts, tuple(map(self._slots.__getitem__, holders)), {})
 
     def _of_text(self, text: str) -> Template:
         parts = tuple(self._splitter.split(text))
@@ -113,10 +128,10 @@ class Templates:
         )
         return Template(
             parts,
-            tokens,
-            tuple(chain(*marks)),
             _distinct(told),
             {name: count for own in listed for name, count in own.items()},
+            tokens,
+            tuple(chain(*marks)),
             _distinct(asked),
             _distinct(spoken),
             frozenset(chain(*cues)),

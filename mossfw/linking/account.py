@@ -8,12 +8,14 @@ from mossfw.schema.dialog import Act
 
 def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
     """Note the words that look like a wish, a question or a request, and were not used."""
+    if not (unused := message.having("w", "name", "not", "ask", "best", "do")):
+        return
     answered = any(item["intent"] in ("request", "describe") for item in act)
     # With nothing else understood, a doubtful wish is the likeliest thing that was meant.
     least = SURELY_WISHED if any("slot" in item for item in act) else 0.4
     left = [
         place
-        for place in message.having("w", "name", "not", "ask", "best", "do")
+        for place in unused
         if not message.listed(place, "grammar")
         and (message.roles[place] not in WISHES or message.wished[place] > least)
     ]

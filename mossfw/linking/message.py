@@ -248,6 +248,8 @@ class Message:
 
     def having(self, *roles: str) -> list[int]:
         """The unused content words with any of the roles."""
+        if {*roles}.isdisjoint(self.roles):
+            return []
         return [p for p in self.content if self.roles[p] in roles and p not in self.used]
 
     def listed(self, place: int, *lists: str) -> bool:

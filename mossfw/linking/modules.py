@@ -22,6 +22,9 @@ def link(frame: Frame) -> Output:
 def _setting(frame: Frame) -> Setting:
     knowledge, memory, previous = frame.knowledge, frame.memory, frame.previous.values
     last = previous.get("system_act", ())
+    today, table = frame.today or datetime.date.today(), next(iter(knowledge.tables), None)
+    if not (previous or memory):
+        return Setting({}, (), table, (), False, today, False)
     asked = [
         i["slot"]
         for i in last
@@ -33,10 +36,10 @@ def _setting(frame: Frame) -> Setting:
     return Setting(
         state=frame.previous_state,
         asked=asked,
-        table=memory.get("table") or next(iter(knowledge.tables), None),
+        table=memory.get("table") or table,
         shown={*held, *keys},
         acting="task" in memory,
-        today=frame.today or datetime.date.today(),
+        today=today,
         compared=_has_picked_out(frame),
         second=any(item["intent"] == "alternative" for item in previous.get("user_act", ())),
         listed=range(first, first + len(keys)) if {"intent": "list"} in last else range(0),
@@ -63,10 +66,9 @@ def track(frame: Frame) -> Output:
 
 def _plausibility(state: State, frame: Frame) -> float:
     """A new search that leaves one row or none has often read a wish into the background."""
-    tables, old = frame.knowledge.tables.values(), frame.previous_state
-    searches = (
-        t.filter(new) for t in tables if (new := t.constraints(state)) != t.constraints(old)
-    )
-    least = min((_BY_COUNT.get(rows.count(), 1) for rows in searches), default=1)
+    old, least = frame.previous_state, 1.0
+    for table in frame.knowledge.tables.values() if state != old else ():
+        if (new := table.constraints(state)) != table.constraints(old):
+            least = min(least, _BY_COUNT.get(table.filter(new).count(), 1))
     # To find nothing beside earlier wishes is often to have kept one too many.
     return _AFTER_OTHERS if old and least == _BY_COUNT[0] else least

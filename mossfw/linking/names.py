@@ -33,7 +33,7 @@ class Named(NamedTuple):
 def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Named]:
     """In a search, a name that several rows share is left to be read as a constraint."""
     about_rows, rows = not intents.isdisjoint((*QUESTIONS, "do")), []
-    for run in _runs(message, intents, setting):
+    for run in _runs(message, intents, setting) if about_rows or "name" in message.roles else ():
         named = _best_row(message, run, setting.shown)
         if (
             named is None

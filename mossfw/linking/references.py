@@ -17,9 +17,9 @@ def settle_order(message: Message) -> None:
         graded = any(sense.direction for sense in message.senses[place].values())
         return graded or message.listed(place, *_ENDS)
 
-    valued = any(message.links[place] == IS_VALUE for place in message.content if is_an_end(place))
+    valued = any(is_an_end(place) for place in message.content if message.links[place] == IS_VALUE)
     for place in () if valued else message.content:
-        spanned = message.says("range", place + 1, place + 2) and place + 2 in message.content
+        spanned = place + 2 in message.content and message.listed(place + 1, "range")
         if (
             spanned
             and not message.listed(place + 1, "pairs")

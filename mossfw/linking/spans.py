@@ -1,6 +1,7 @@
 """Cuts the words of a wish into the spans that match the table best."""
 
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from mossfw.linking.matcher import PROSE, TOGETHER, WHOLE, Match
@@ -20,8 +21,10 @@ class Span(NamedTuple):
 
 def best_spans(message: Message, wished: Collection[int]) -> list[Span]:
     """The tagger's edges are not trusted: a longer match counts for more than its parts."""
-    near = {place + step for place in wished for step in range(-4, 5)}
+    near = set[int]().union(*[range(place - 4, place + 5) for place in wished])
     words = sorted({*wished, *near.intersection(message.having(*_IDLE))})
+    weights = {p: 1 if p in wished else 0.7 if message.roles[p] == "col" else 0.4 for p in words}
+    joins = [False, *[_join(message, *pair) for pair in pairwise(words)]]
     best: list[tuple[float, list[Span]]] = [(0, [])]
     for end in range(1, len(words) + 1):
         best.append(best[-1])
@@ -29,19 +32,11 @@ def best_spans(message: Message, wished: Collection[int]) -> list[Span]:
         for start in reversed(range(max(end - _LONGEST, 0), end)):
             places = words[start:end]
             strays += places[0] not in wished
-            if strays > _MOST_STRAYS or (places[1:] and not _join(message, *places[:2])):
+            if strays > _MOST_STRAYS or (places[1:] and not joins[start + 1]):
                 break
             if strays < len(places) and (matches := _matches(message, places, wished)):
-                strength = max(_strength(message, match, places) for match in matches)
-                worth = (
-                    best[start][0]
-                    + strength
-                    * sum(
-                        1 if p in wished else 0.7 if message.roles[p] == "col" else 0.4
-                        for p in places
-                    )
-                    ** 1.2
-                )
+                size = sum(map(weights.__getitem__, places))
+                worth = best[start][0] + _strength(message, matches, places) * size**1.2
                 if worth > best[end][0]:
                     best[end] = (worth, [*best[start][1], Span(places, matches)])
     return best[-1][1]
@@ -59,13 +54,16 @@ def _join(message: Message, left: int, right: int) -> bool:
 
 def _matches(message: Message, places: list[int], wished: Collection[int]) -> list[Match]:
     """A stray word joins a span only on good evidence."""
+    found = message.matches(places)
+    if not found or len(places) == 1:
+        return found
     strays = {"it" if p in message.nouns else message.roles[p] for p in places if p not in wished}
     # The table's own noun and a joining "and" belong to a value only if they are in all of it.
-    loose = places[1:] and (
-        not message.nouns.keys().isdisjoint(places) or message.says("pairs", places[0], places[-1])
+    loose = not message.nouns.keys().isdisjoint(places) or message.says(
+        "pairs", places[0], places[-1]
     )
     if loose and "name" not in (message.roles[p] for p in places):
-        whole = (m for m in message.matches(places) if m.kind >= TOGETHER)
+        whole = (m for m in found if m.kind >= TOGETHER)
         return [
             m
             for m in whole
@@ -80,14 +78,19 @@ def _matches(message: Message, places: list[int], wished: Collection[int]) -> li
         least = TOGETHER
     else:
         least = PROSE + 0.01 * len(strays)
-    return [match for match in message.matches(places) if match.kind >= least]
+    return [match for match in found if match.kind >= least]
 
 
-def _strength(message: Message, match: Match, places: list[int]) -> float:
+def _strength(message: Message, matches: list[Match], places: list[int]) -> float:
     """One word of a longer cell says little, and so does a text with a value among its words."""
-    kind = message.profile.columns[match.slot].slot.kind
-    strength = 0.72 if match.kind == PROSE else match.kind
-    valued = any(message.links[p] == IS_VALUE and message.roles[p] != "name" for p in places)
-    if match.kind < WHOLE and (len(places) == 1 or (valued and kind != "choice")):
-        strength *= 0.55
-    return strength * match.trust * (0.93 if kind == "name" else 1)
+    best, single = 0.0, len(places) == 1
+    valued = not single and any(
+        message.links[p] == IS_VALUE and message.roles[p] != "name" for p in places
+    )
+    for match in matches:
+        kind = message.profile.columns[match.slot].slot.kind
+        strength = 0.72 if match.kind == PROSE else match.kind
+        if match.kind < WHOLE and (single or (valued and kind != "choice")):
+            strength *= 0.55
+        best = max(best, strength * match.trust * (0.93 if kind == "name" else 1))
+    return best

@@ -22,7 +22,7 @@ class Task:
         stated = [*wishes, *([order] if order else [])]
         of_a_row = not (stated or act) and bool(rows or setting.shown)
         places = asking_words(message, intents, stated, of_a_row)
-        columns = asked_columns(message, places, setting.table)
+        columns = asked_columns(message, places, setting.table) if places else []
         compares = self._compares(order, alone=not (wishes or rows or act))
         if compares:
             by = {"slot": order.slot.name, "value": order.value} if order else {}
@@ -37,7 +37,7 @@ class Task:
             own = {column.slot.name for column in columns}
             parts = [w for w in wishes if message.says("partitive", w.first - 1, w.first)]
             wishes = [w for w in wishes if not (w.slot.name in own and w in parts)]
-        changes = self._changes(findable(wishes, message))
+        changes = self._changes(findable(wishes, message)) if wishes else []
         # The state will not show that the same search was asked for anew.
         act += [{"intent": "search"}] * (not rows and self._repeats(changes)) + changes
         if "values" in intents and wishes and "ask" not in message.roles and not message.nouns:
@@ -161,6 +161,8 @@ class Task:
         message = self._message
         if "count" in self._intents:
             return [{"intent": "count"}]
+        if "top" not in message.roles and "best" not in message.roles:
+            return [{"intent": "list"}] if "list" in self._intents else []
         sizes = [a.number for a in message.amounts if message.roles[a.start] == "top"]
         # The "2 am" of "top 2 AM4 chips" has been taken for a time.
         sizes = sizes and [sizes[0] or int(next(filter(str.isdecimal, message.words), 0))]

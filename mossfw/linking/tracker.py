@@ -10,7 +10,7 @@ from mossfw.schema.values import DONTCARE, State, Value, clauses, normal, string
 
 
 def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State:
-    state = {} if any(item["intent"] == "restart" for item in act) else dict(old)
+    state = {} if "restart" in [item["intent"] for item in act] else dict(old)
     said: State = {}
     for item in act:
         column = profile.columns.get(item.get("slot", ""))
@@ -27,6 +27,8 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
                 said[column.slot.name] = item["value"]
             elif column.slot.searchable:
                 state[column.slot.name] = item["value"]
+    if not (said and state):  # There is nothing to reconcile.
+        return state | said
     if any("pick" in clauses(value) for value in said.values()):
         for name in [name for name, value in state.items() if "pick" in clauses(value)]:
             _without(state, name, "pick")

@@ -57,15 +57,21 @@ class ValueReader:
             message.used.update(span.places)
             if not self._is_padding(span, match, alone=len(spans) == 1):
                 wishes.append(self._wish(span, match, scores))
+        wishes = self._without_repeats(wishes) if wishes[1:] else wishes
+        if message.used.issuperset(places):
+            return wishes
+        wishes += self._about_columns([place for place in places if place not in message.used])
+        return wishes + self._announced([place for place in unknown if place not in message.used])
+
+    def _without_repeats(self, wishes: list[Wish]) -> list[Wish]:
+        message = self._message
         # In "a hotel, ideally a hostel" the first only names the table.
         for wish in [w for w in wishes if w.first in message.nouns and not message.says("either")]:
             if sum(other.slot == wish.slot and other.role == wish.role for other in wishes) > 1:
                 wishes.remove(wish)
         # In "a fire deck, with the fire element" the later one says which column both mean.
-        said = {(*tuple(message.terms[w.first : w.last + 1]), w.role): w for w in wishes}
-        wishes = [wish for wish in wishes if wish in said.values()]
-        wishes += self._about_columns([place for place in places if place not in message.used])
-        return wishes + self._announced([place for place in unknown if place not in message.used])
+        said = {(*message.terms[w.first : w.last + 1], w.role): w for w in wishes}
+        return [wish for wish in wishes if wish in said.values()]
 
     def worth(self, places: list[int]) -> float:
         """How well a number and its unit read as a value, on the scale of a bound's score."""
@@ -130,9 +136,9 @@ class ValueReader:
         choice = self._columns[match.slot].slot.kind in ("choice", "flag")
         if set(span.places) < message.spelled and match.slot not in message.senses[first]:
             return True  # The "head" of "head size" is no brand.
-        placed = self._columns[match.slot].attribute.name in listed("places")
-        plural = message.words[first][-1] == "s" and is_known(message.words[first][:-1])
-        if placed and plural and match.trust < 1 and span.places == [first]:
+        placed = match.trust < 1 and self._columns[match.slot].attribute.name in listed("places")
+        plural = placed and message.words[first][-1] == "s" and is_known(message.words[first][:-1])
+        if plural and span.places == [first]:
             return True  # Day care "centres" are not downtown.
         if choice and match.kind == WHOLE:
             return False
@@ -165,7 +171,8 @@ class ValueReader:
             words = [*strings(value), *message.matcher.compounds(match.phrase[0])]
             slot, value = self._profile.keyword_slot(slot.table), {"about": words}
         negated = message.says("negations", first - 4, first)
-        cues = [p for p in range(max(0, first - 4), first) if message.listed(p, "negations")]
+        before = range(max(0, first - 4), first) if negated else ()
+        cues = [place for place in before if message.listed(place, "negations")]
         if cues and all(slot.name in self._profile.before.get(message.words[p], ()) for p in cues):
             role = "w"  # "Out of Leeds" says where a train leaves from.
         elif role == "drop" and not self._setting.state.keys() & {slot.name, match.slot}:
@@ -232,13 +239,13 @@ class ValueReader:
 
     def _is_rather_a_keyword(self, span: Span, match: Match) -> bool:
         """Whether far more rows have the words in their names than as a tag or a rare value."""
-        in_names = sum(self._rows_holding(m) for m in span.matches if self._profile.is_name(m.slot))
+        in_names = (self._rows_holding(m) for m in span.matches if self._profile.is_name(m.slot))
         if self._columns[match.slot].attribute.name == "tags":
-            return in_names > match.rows
+            return sum(in_names) > match.rows
         rare = len(self._profile.knowledge.values[match.slot]) > _FREE_LIST / 2
         if self._is_free_list(match.slot) and not self._columns[match.slot].attribute.name:
             return self._message.matcher.rows_with(match.phrase) > 3 * match.rows > 0
-        return rare and in_names > 3 * match.rows > 0
+        return rare and sum(in_names) > 3 * match.rows > 0
 
     def _is_one_of_many(self, match: Match) -> bool:
         """Among ingredients, "chicken" also means "chicken thighs"."""

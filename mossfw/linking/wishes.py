@@ -25,27 +25,18 @@ class WishReader:
         numeric = {place for amount in apart for place in range(amount.begin, amount.stop)}
         wishes = self._bounds.free()
         wishes += self._values.read([p for p in message.having(*WISHES) if p not in numeric])
-        groups = list(bound_groups(message))
+        groups = list(bound_groups(message)) if message.amounts else []
         for group in groups:
             wishes += self._of_numbers(group, [other[0].amount.start for other in groups])
-        # In "something light, under 2 kg" the bound says what light means.
-        bounded = {wish.slot.name for wish in wishes if "pick" not in clauses(wish.value)}
-        wishes = [w for w in wishes if w.slot.name not in bounded or "pick" not in clauses(w.value)]
-        # And in "outdoor noise under 55 dB" the column's name asks for no more than the bound.
-        limited = {
-            w.slot.name
-            for w in wishes
-            if w.value != ANY_AMOUNT and clauses(w.value) & {"min", "max"}
-        }
-        wishes = [w for w in wishes if w.value != ANY_AMOUNT or w.slot.name not in limited]
-        if "ask" not in self._intents or "yesno" in self._intents:
+        wishes = _without_vaguer(wishes) if wishes[1:] else wishes
+        if message.profile.flags and ("ask" not in self._intents or "yesno" in self._intents):
             wishes += self._values.read(
                 [p for p in message.having("col", "ask") if message.is_flag(p)]
             )
         # "Cheapest" may be a price band.
-        wishes += self._values.read(
-            [p for p in message.having("best") if message.links[p] == IS_VALUE]
-        )
+        if "best" in message.roles:
+            banded = [p for p in message.having("best") if message.links[p] == IS_VALUE]
+            wishes += self._values.read(banded)
         if not wishes and "yesno" in self._intents:
             wishes = self._values.read(message.having("ask", "col"))
         if not wishes and expected and not message.ignored and not message.having(*WISHES, "best"):
@@ -97,21 +88,34 @@ class WishReader:
         return wishes
 
 
+def _without_vaguer(wishes: list[Wish]) -> list[Wish]:
+    """In "something light, under 2 kg" the bound says what light means."""
+    bounded = {wish.slot.name for wish in wishes if "pick" not in clauses(wish.value)}
+    wishes = [w for w in wishes if w.slot.name not in bounded or "pick" not in clauses(w.value)]
+    # And in "outdoor noise under 55 dB" the column's name asks for no more than the bound.
+    limited = {
+        w.slot.name for w in wishes if w.value != ANY_AMOUNT and clauses(w.value) & {"min", "max"}
+    }
+    return [w for w in wishes if w.value != ANY_AMOUNT or w.slot.name not in limited]
+
+
 def _may_be_left_out(wish: Wish, wishes: list[Wish], message: Message) -> bool:
     """Whether a wish is a loose match, and not so surely meant that no row is the right answer."""
     worded = clauses(wish.value) & {"about", "has"}
-    doubled = sum(other.slot == wish.slot for other in wishes) > 1
+    doubled = worded and sum(other.slot is wish.slot for other in wishes) > 1
     loose = wish.loose or (worded and (wish.slot.kind != "choice" or doubled))
+    if not (loose and wish.role in ("w", "name")):
+        return False
     places = (p for p in range(wish.first, wish.last + 1) if p in message.content)
     named = wish.slot.kind == "name" and all(message.links[p] > IN_PROSE for p in places)
     sure = named and message.wished[wish.first] > 0.97 and not is_common(message.words[wish.last])
-    return wish.role in ("w", "name") and bool(loose) and not sure
+    return not sure
 
 
 def findable(wishes: list[Wish], message: Message) -> list[Wish]:
     """Without the keywords that leave no row. The reply names those, and offers the rest."""
-    keywords = [wish for wish in wishes if _may_be_left_out(wish, wishes, message)]
-    if not keywords or len(wishes) == 1:
+    keywords = [w for w in wishes if _may_be_left_out(w, wishes, message)] if wishes[1:] else []
+    if not keywords:
         return wishes
     table = message.profile.knowledge.tables[keywords[0].slot.table or ""]
 

@@ -150,6 +150,8 @@ class Frame:
     """The answer to a part of the message, which is said before the reply to the rest."""
     left_out: Sequence[str] = ()
     """The parts of the message that nothing answers."""
+    is_encoded: bool = True
+    """Whether a network may read the reply in the next turn."""
     memory: dict[str, Any] = field(init=False)
     """What rules keep between turns. Replace an entry; never change one in place."""
     previous_state: State = field(init=False)

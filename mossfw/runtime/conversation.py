@@ -8,7 +8,7 @@ from typing import Any
 
 from mossfw.dialog.templates import templates
 from mossfw.errors import InputError, choices
-from mossfw.inference.executor import Executor
+from mossfw.inference.executor import Executor, NetworkExecutor
 from mossfw.pipeline.frame import Context, Frame, Perform
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.runtime.live import LiveKnowledge
@@ -111,6 +111,7 @@ class Conversation:
         self._user, self._today = user, today
         self._stored, self._executor, self._knowledge = stored, executor, knowledge
         self._pipeline, self._perform, self._trace = executor.pipeline, perform, trace
+        self._is_encoded = isinstance(executor, NetworkExecutor)
         self._context = Context()
         if saved is not None:
             self._context = restore_context(saved, self._pipeline, knowledge.latest)
@@ -139,6 +140,7 @@ class Conversation:
         knowledge = self._knowledge.current()
         frame = payload_frame(text, knowledge, context, learned) or Frame(knowledge, text, context)
         frame.perform, frame.user, frame.today = perform, self._user, self._today
+        frame.is_encoded = self._is_encoded
         if corrections:
             frame.given = {**frame.given, **self._checked(corrections, frame)}
         self._executor.walk([frame], self._trace)

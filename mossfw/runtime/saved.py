@@ -7,8 +7,9 @@ from typing import Any
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.table import Table
 from mossfw.errors import InputError
-from mossfw.pipeline.frame import Context, Frame
+from mossfw.pipeline.frame import Context, Frame, plain
 from mossfw.pipeline.loaded import Pipeline
+from mossfw.text.tokens import tokenize
 
 FORMAT = 2
 
@@ -42,6 +43,8 @@ def restore_context(
         if "state" in values:
             values["state"] = {s: value for s, value in values["state"].items() if s in slots}
         reply = [(token, word, first, second) for token, word, first, second in record["reply"]]
+        if not reply and pipeline.plan.decoders:  # A bot without decoders saves only the text.
+            reply = plain(tokenize(str(record["text"])))
         memory, tables = dict(record["memory"]), knowledge.tables
         if "focus" in memory:
             held = ((name, f) for name, f in memory["focus"].items() if name in tables)

@@ -24,6 +24,7 @@ FORMAT = 2
 MANIFEST = "manifest.json"
 ROWS = "rows"
 """The index of where the rows lie in `tables.json`."""
+_DECODED_AT_ONCE = 3000
 _FEATURIZER, _FAQ = "featurizer.", "faq."
 # A built-in phrase bank is left out of a bundle: a turn does not need it, and mossfw has it.
 _PHRASE_BANK = (
@@ -170,19 +171,18 @@ def read_verified(path: Path, manifest: Manifest, name: str) -> bytes:
 
 
 def read_stored(path: Path, indexes: Indexes | None = None) -> Stored:
-    """With the bundle's `indexes`, a row is decoded only when it is needed."""
+    """With the bundle's `indexes`, a row of a large table is decoded only when it is needed."""
     manifest = read_manifest(path)
     domain, language, vocabulary = (
         json.loads(read_verified(path, manifest, f"{name}.json"))
         for name in ("domain", "language", "vocabulary")
     )
     tables = read_verified(path, manifest, "tables.json")
+    marks = indexes.get(ROWS, dict) if indexes else {}
+    names = [spec["name"] for spec in domain["tables"]] if indexes else []
     rows: dict[str, Sequence[Row]]
-    if indexes:
-        marks = indexes.get(ROWS, dict)
-        rows = {
-            s["name"]: PackedList(memoryview(tables), marks[s["name"]]) for s in domain["tables"]
-        }
+    if sum(len(marks[name]) for name in names) > _DECODED_AT_ONCE:
+        rows = {name: PackedList(memoryview(tables), marks[name]) for name in names}
     else:
         rows = json.loads(tables)
     files = (

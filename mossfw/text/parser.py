@@ -188,8 +188,7 @@ class Recognizer:
         ended: dict[str, int] = {}
         still: dict[tuple[int, _Pattern], None] = {}
         for number, pattern in prefix.open:
-            first = pattern[0] if pattern else None
-            if first and not first.optional and first.starts.isdisjoint(shape):
+            if pattern and not pattern[0].optional and shape.isdisjoint(pattern[0].starts):
                 continue
             if self._take(pattern, shape, left := list[_Pattern]()):
                 ended.setdefault(self._rules[number][0], number)
