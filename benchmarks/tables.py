@@ -7,6 +7,7 @@ with them, and gives each turn its verdict.
 """
 
 import argparse
+import json
 import runpy
 from collections import Counter
 from pathlib import Path
@@ -30,6 +31,24 @@ def build(table: Path, scratch: Path) -> tuple[Path, float]:
     return scratch / "exports" / name, seconds
 
 
+def time_turns(bot: mossfw.Bot, folder: Path) -> list[float]:
+    """Each message is timed once, before the process has seen it, so that no cache knows it."""
+    bot.warm_up()
+    times = []
+    for line in (folder / "conversations.jsonl").read_text(encoding="utf-8").splitlines():
+        chat = bot.conversation()
+        for case in json.loads(line)["turns"]:
+            began = perf_counter()
+            chat.say(case["say"])
+            times.append(perf_counter() - began)
+    return times
+
+
+def speed(times: list[float]) -> str:
+    p50, p99 = np.percentile(times, [50, 99])
+    return f"{1000 * p50:.2f} ms | {p99 / p50:.1f}"
+
+
 def shares(verdicts: list[str]) -> str:
     counts = Counter(verdicts)
     return " | ".join([str(len(verdicts)), *(f"{counts[v] / len(verdicts):.3f}" for v in VERDICTS)])
@@ -43,33 +62,27 @@ def main() -> None:
     options = parser.parse_args()
     play = runpy.run_path(options.scorer)["play"]
     turns: list[tuple[str, str, float]] = []
-    print(
-        "| Table | Turns | Right | Admitted | Wrong | Built in | A turn, p50 |\n" + "|---" * 7 + "|"
-    )
+    all_times: list[float] = []
+    print("| Table | Turns | Right | Admitted | Wrong | Built in | A turn, p50 | p99 over p50 |")
+    print("|---" * 8 + "|")
     for folder in filter(Path.is_dir, options.folders):
         with TemporaryDirectory() as scratch:
             bundle, seconds = build(next(folder.resolve().glob("*.csv")), Path(scratch))
-            played, bot = list(play(mossfw.load(bundle), folder)), mossfw.load(bundle)
-        # A bot that has not seen the messages is timed, so that no cache knows them.
-        bot.warm_up()
-        times = []
-        for conversation in {c["id"]: c for c, *_ in played}.values():
-            chat = bot.conversation()
-            for case in conversation["turns"]:
-                began = perf_counter()
-                chat.say(case["say"])
-                times.append(perf_counter() - began)
+            times = time_turns(mossfw.load(bundle), folder)
+            played = list(play(mossfw.load(bundle), folder))
+        all_times += times
         turns += [(case["kind"], verdict, t["confidence"]) for _, case, t, verdict, _ in played]
         own = shares([verdict for _, case, _, verdict, _ in played if case["kind"] in ONE_ROW])
-        print(f"| {folder.name} | {own} | {seconds:.1f} s | {1000 * np.median(times):.2f} ms |")
+        print(f"| {folder.name} | {own} | {seconds:.1f} s | {speed(times)} |")
         for _, case, turn, verdict, faults in played if options.show else ():
             if faults:
                 print(f"  {verdict}: {'; '.join(faults)[:80]}\n    > {case['say']}")
                 print(f"    {turn['text'][:200]}")
     for name, kept in (("About one row", True), ("About several rows, or yes/no", False)):
         print(
-            f"| {name} | {shares([v for kind, v, _ in turns if (kind in ONE_ROW) == kept])} | | |"
+            f"| {name} | {shares([v for kind, v, _ in turns if (kind in ONE_ROW) == kept])} | | | |"
         )
+    print(f"| All turns | {shares([v for _, v, _ in turns])} | | {speed(all_times)} |")
     right, other = (
         np.array([sure for kind, v, sure in turns if kind in ONE_ROW and (v == "right") == wanted])
         for wanted in (True, False)

@@ -1,5 +1,6 @@
 """From a message to the user's act, for one domain and its tables."""
 
+from itertools import islice
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
@@ -16,9 +17,26 @@ from mossfw.linking.profile import Profile
 from mossfw.linking.references import settle_order
 from mossfw.linking.roles import settle_roles
 from mossfw.linking.signs import settle_signs
+from mossfw.linking.tagger import common_words
 from mossfw.schema.dialog import Act
 
 _SHORT_ANSWER, _MOST_AMOUNTS = 6, 40
+_WARM_VALUES, _WARMED_AT_ONCE, _FOLLOWING = 300, 100, 40
+_KINDS_OF_NUMBER = (
+    "one",
+    "two",
+    "2",
+    "5",
+    "10",
+    "15",
+    "20",
+    "50",
+    "80",
+    "500",
+    "2020",
+    "5000",
+    "4.5",
+)
 
 
 class Linker:
@@ -30,6 +48,22 @@ class Linker:
     def message(self, text: str) -> Message:
         """A text that has some word, linked and tagged."""
         return Message(text, self.profile, self._matcher, self._amounts)
+
+    def warm_up(self) -> None:
+        """Work out now what is remembered of each word: the common ones, and the table's own."""
+        common, values = common_words(), self.profile.knowledge.values.values()
+        own = [
+            word for known in values for key in islice(known, _WARM_VALUES) for word in key.split()
+        ]
+        # What may follow a number depends on its size and form, and not on its value.
+        counted = [
+            f"{number} {word}" for number in _KINDS_OF_NUMBER for word in common[:_FOLLOWING]
+        ]
+        words = [*dict.fromkeys([*common, *own]), *counted]
+        for start in range(0, len(words), _WARMED_AT_ONCE):
+            message = self.message(" ".join(words[start : start + _WARMED_AT_ONCE]))
+            for place in filter(message.links.__getitem__, message.content):
+                message.matches([place])
 
     def read(self, text: str, setting: Setting, readings: Act) -> tuple[Act, float]:
         """The act of a text that has some word, and the probability that it is right.

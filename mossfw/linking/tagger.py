@@ -7,7 +7,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,6 +101,11 @@ def is_known(word: str) -> bool:
 def is_common(word: str) -> bool:
     """Whether a word is too usual to be a slip of the hand or an abbreviation."""
     return _words().get(word, _COMMON) < _COMMON
+
+
+def common_words() -> list[str]:
+    """The commonest first."""
+    return list(islice(_words(), _COMMON))
 
 
 def tag(typed: Sequence[str], words: Sequence[str], clues: Clues) -> Tags:

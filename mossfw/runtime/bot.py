@@ -24,7 +24,7 @@ from mossfw.pipeline.loaded import Pipeline
 from mossfw.pipeline.plan import needed_by_model
 from mossfw.runtime.conversation import Conversation
 from mossfw.runtime.http_actions import HttpAction
-from mossfw.runtime.indexes import read_indexes
+from mossfw.runtime.indexes import prepare, read_indexes
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import Stored, read_stored, read_verified
 
@@ -107,8 +107,9 @@ class Bot:
         return Conversation(*parts, perform or self.perform, saved, trace, user, today)
 
     def warm_up(self, trace: bool = False) -> None:
-        """Do now what a first turn would wait for, such as opening each module's own graph."""
-        self.conversation(trace=trace).preview("I want a qwertyz one for under 20")
+        """Do now what the first turns would wait for, such as opening each module's own graph."""
+        self.conversation(trace=trace).preview("I want a qwertyz one for under €20")
+        prepare(self.knowledge.latest, self.plan, fully=True)
 
     def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if name not in self._actions and name not in self._posted:

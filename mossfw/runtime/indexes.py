@@ -47,12 +47,14 @@ def build_knowledge(
     )
 
 
-def prepare(knowledge: Knowledge, plan: Plan) -> None:
-    """Build the indexes that the plan's first turn would wait for."""
+def prepare(knowledge: Knowledge, plan: Plan, fully: bool = False) -> None:
+    """Build the indexes that the plan's first turn would wait for; `fully`, later turns' too."""
     if any(step.name == "linker" for step in plan.steps):
         from mossfw.linking.linker import linker  # Other bots start sooner without it.
 
-        linker(knowledge)
+        built = linker(knowledge)
+        if fully:
+            built.warm_up()
 
 
 def index_files(stored: Stored) -> dict[str, bytes]:
