@@ -32,10 +32,12 @@ def ask_which(frame: Frame, found: Found) -> Proposal | None:
 def ask_which_row(frame: Frame, found: Found) -> Proposal | None:
     """Where "the third one" or a comparison points at more rows than the user has seen."""
     intents = [item["intent"] for item in frame.values["user_act"]]
-    name = frame.knowledge.domain.name_slot.get(found.table.name)
-    keys = pointed_at(frame, found.table) if "nth" in intents or "compare" in intents else []
-    lost = len(keys) < intents.count("nth") or ("compare" in intents and len(keys) == 1)
     last = frame.previous.values.get("system_act", ())
+    if not ("nth" in intents or "compare" in intents or {"intent": "comparison"} in last):
+        return None
+    name = frame.knowledge.domain.name_slot.get(found.table.name)
+    keys = pointed_at(frame, found.table)
+    lost = len(keys) < intents.count("nth") or ("compare" in intents and len(keys) == 1)
     # After a comparison "the other one" may be either, and so may "it" if none came out ahead.
     vague = ["alternative"] if len(last) > 1 else ["alternative", "verify", "describe"]
     lost = lost or (
@@ -48,11 +50,10 @@ def ask_which_row(frame: Frame, found: Found) -> Proposal | None:
 
 def ask_for_currency(frame: Frame, found: Found) -> Proposal | None:
     """Rates change, so a sum in another currency is not converted."""
+    columns = linker(frame.knowledge).profile.columns
     for item in frame.values["user_act"]:
-        if item["intent"] != FOREIGN:
-            continue
-        column = linker(frame.knowledge).profile.columns.get(item.get("slot", ""))
-        if column and column.unit:
+        column = columns.get(item.get("slot", ""))
+        if item["intent"] == FOREIGN and column and column.unit:
             fillers = {"<said>": str(item.get("value")), "<unit>": column.unit.measure}
             return Proposal([{"intent": FOREIGN, "slot": column.slot.name}], fillers)
     return None

@@ -14,7 +14,7 @@ _PAGE, _LONGEST_PAGE, _DETAILS, _MOST_VALUES = 5, 20, 2, 20
 
 
 def count(frame: Frame, found: Found) -> Proposal | None:
-    if "count" not in frame.intents or not found.count or found.named:
+    if not found.count or found.named:
         return None
     if any("pick" in clauses(item.get("value", "")) for item in frame.values["user_act"]):
         return None  # The offer of the best row tells the number too.

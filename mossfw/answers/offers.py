@@ -18,9 +18,9 @@ _FEW_ROWS, _SAMPLE, _EXAMPLES = 5, 300, 3
 
 def offer(frame: Frame, found: Found) -> Proposal | None:
     """For a new search, a named row, another row, or a question about the row in view."""
-    describes = "describe" in frame.intents
-    restarts = "restart" in frame.intents and not found.constraints
-    if restarts or not (found.changed or frame.requests or describes):
+    intents, requests = frame.intents, frame.requests
+    describes, restarts = "describe" in intents, "restart" in intents and not found.constraints
+    if restarts or not (found.changed or requests or describes):
         return None
     if found.row is None or found.exhausted:
         return Proposal(decide(frame))
@@ -30,22 +30,17 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
         return Proposal(
             [{"intent": "request", "slot": name.name} if name else {"intent": "clarify"}]
         )
-    if aimless and not frame.requests and (question := _narrowing(frame, found)):
+    if aimless and not requests and (question := _narrowing(frame, found)):
         return question
     act: Act = []
-    if (
-        found.changed
-        and found.constraints
-        and not found.named
-        and "alternative" not in frame.intents
-    ):
+    if found.changed and found.constraints and not found.named and "alternative" not in intents:
         act.append({"intent": "found" if found.count > 1 else "found_one"})
-    asked = [item for item in answers(frame) if not name or item["slot"] != name.name]
-    gives_name = len(asked) < len(frame.requests)
+    asked = [i for i in answers(frame) if not name or i["slot"] != name.name] if requests else []
+    gives_name = len(asked) < len(requests)
     # Of several columns that a question may mean, the empty ones need no mention.
     if (
         len(asked) > 1
-        and "request" in frame.intents
+        and "request" in intents
         and asked[0]["intent"] == "inform"
         and not linker(frame.knowledge).profile.lists["pairs"].intersection(frame.words)
     ):
@@ -53,23 +48,19 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
     if found.changed or found.named or not found.told or gives_name:
         act.append({"intent": "offer", "slot": name.name} if name else {"intent": "offer"})
     most = (
-        _ALL_DETAILS
-        if describes
-        else 0
-        if frame.requests and (found.named or found.told)
-        else _DETAILS
+        _ALL_DETAILS if describes else 0 if requests and (found.named or found.told) else _DETAILS
     )
     told = [
         s.name
         for s in main_slots(found.row, found, frame, most, describes)
-        if s.name not in frame.requests
+        if s.name not in requests
     ]
     if found.named and name:
         namesakes = found.table.filter({name.name: [str(found.row.get(name.column))]})
         others = [row for row in namesakes.limit(_FEW_ROWS) if row != found.row]
-        for apart in telling_apart([found.row, *others], found, frame):
+        for apart in telling_apart([found.row, *others], found, frame) if others else ():
             act.append({"intent": "namesakes"})
-            told = list(dict.fromkeys([apart.name] * (apart.name not in frame.requests) + told))
+            told = list(dict.fromkeys([apart.name] * (apart.name not in requests) + told))
     act += [{"intent": "inform", "slot": slot} for slot in told] + asked
     slots = [found.table.slots[i["slot"]] for i in act if i["intent"] == "inform"]
     fillers = {slot.token: cell_text(found.row, slot, frame) for slot in slots}

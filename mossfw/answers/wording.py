@@ -17,7 +17,8 @@ _LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 2
 
 def cell_text(row: Row, slot: Slot, frame: Frame) -> str:
     """A row's cell as a reply words it. A long text is cut at a word."""
-    text = show(row.get(slot.column), slot, frame.knowledge, money=_is_money(slot, frame))
+    cell = row.get(slot.column)
+    text = show(cell, slot, frame.knowledge, True, type(cell) is not str and _is_money(slot, frame))
     if slot.kind == "text" and len(text.split()) > _MOST_WORDS:
         text = text.removesuffix(".")  # The reply ends its own sentences.
     return shorten(text, _LONGEST_CELL, placeholder="…") if len(text) > _LONGEST_CELL else text
@@ -84,8 +85,9 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = Fa
 
 
 def _is_short(cell: Any) -> bool:
-    items = cell_items(cell)
-    return 0 < len(items) <= _MOST_ITEMS and sum(map(len, map(str, items))) <= _LONGEST_DETAIL
+    if not isinstance(cell, list):
+        return cell is not None and (type(cell) is float or 0 < len(str(cell)) <= _LONGEST_DETAIL)
+    return 0 < len(cell) <= _MOST_ITEMS and sum(map(len, map(str, cell))) <= _LONGEST_DETAIL
 
 
 def telling_apart(rows: Sequence[Row], found: Found, frame: Frame) -> list[Slot]:

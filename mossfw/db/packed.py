@@ -84,7 +84,7 @@ class _PackedMapping(Mapping[str, Any]):
         return value
 
     def __iter__(self) -> Iterator[str]:
-        return (key for key, _ in self._pairs)
+        return (self._pairs[at][0] for at in range(len(self)))
 
     def __len__(self) -> int:
         return len(self._pairs)

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from attrs import define
 
 from mossfw.db.cells import Cells
 from mossfw.db.keys import ANY_MARGIN, Namesakes
-from mossfw.db.packed import Indexes, PackedList, Parts
+from mossfw.db.packed import LONG, Indexes, PackedList, Parts
 from mossfw.db.postings import Groups, Numbers, bits_of, bits_where, grouped, positions_in
 from mossfw.db.quantities import as_quantity
 from mossfw.errors import DataError, PluginError, choices
@@ -26,7 +26,7 @@ from mossfw.text.tokens import key, parse_number
 
 _CACHED = 1024
 """How many sets of rows of each kind a table remembers."""
-_FEW_TO_SORT = 300
+_FEW_TO_SORT, _WARM_ROWS, _WARM_VALUES = 300, 2000, 60
 _YES = "yes|true|ja|oui|sí|si|sì|sim|да|是|有|はい"
 _NO = "no|false|nein|nee|non|não|нет|否|无|没有|いいえ"
 # "Yes, at weekends" is a yes, but "no minimum order" is not a no.
@@ -142,6 +142,14 @@ class Table:
                 by_key.setdefault(folded, []).extend(positions)
         groups = {folded: number for number, folded in enumerate(by_key)}
         return {"spellings": spellings, "groups": groups} | grouped(by_key.values())
+
+    def warm_up(self) -> None:
+        """Work out now the first rows' keys, and the rows that have or mention the first values."""
+        self.filter().limit(_WARM_ROWS).keys()
+        for slot, known in self.values.items():
+            for text in islice(known.values(), _WARM_VALUES) if len(known) < LONG else ():
+                self.search({slot: text})
+                self.search({slot: {"about": [text]}})
 
     def having(self, slot: str, values: Iterable[str]) -> int:
         """The rows in which a slot has any of the values."""

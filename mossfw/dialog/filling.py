@@ -40,7 +40,7 @@ def fill(
 ) -> tuple[str, str, list[InputToken]]:
     """The text, the template as a turn shows it, and the input tokens for the next turn."""
     knowledge, found, fillers = frame.knowledge, frame.found, {**frame.proposal.fillers, **own}
-    slots = knowledge.domain.slot_by_token
+    slots, state = knowledge.domain.slot_by_token, frame.state
     row = found.row if found else None
     queues = {name: options(found, name, count) for name, count in template.listed.items() if found}
     text, shown = list(template.parts), list(template.parts)
@@ -51,7 +51,7 @@ def fill(
         slot = slots.get(holder)
         if holder in fillers:
             filler = fillers[holder]
-            values[holder] = frame.state.get(holder[1:-1], filler)
+            values[holder] = state.get(holder[1:-1], filler)
         elif slot is None and holder not in FILLED:
             filler = holder  # Markup in a fixed reply.
         elif slot is None:
@@ -63,7 +63,7 @@ def fill(
             elif row is not None and slot.table == (found and found.table.name):
                 value = row.get(slot.column)
             else:
-                value = frame.state.get(slot.name)
+                value = state.get(slot.name)
             filler, values[holder] = show(value, slot, knowledge, of_row=row is not None), value
         if slot and "0" in filler and _ZERO.fullmatch(filler):
             text[index - 1], filler = _as_free(text[index - 1], filler, knowledge)
@@ -141,7 +141,11 @@ def show(
             return cell  # "free" and "Yes (local only)" say more than a yes or a no.
         return phrase(knowledge, f"value.{flag}") or flag
     # Rounding drops the noise of a binary fraction.
-    text = str(round(value, 12)).removesuffix(".0") if isinstance(value, float) else str(value)
+    text = str(value)
+    if isinstance(value, float):
+        text = (text if len(text) < 12 and "e" not in text else str(round(value, 12))).removesuffix(
+            ".0"
+        )
     if (
         (slot.title_case or slot.kind == "name")
         and text[:1].islower()

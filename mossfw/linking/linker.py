@@ -51,6 +51,8 @@ class Linker:
 
     def warm_up(self) -> None:
         """Work out now what is remembered of each word: the common ones, and the table's own."""
+        for table in self.profile.knowledge.tables.values():
+            table.warm_up()
         common, values = common_words(), self.profile.knowledge.values.values()
         own = [
             word for known in values for key in islice(known, _WARM_VALUES) for word in key.split()
@@ -81,16 +83,15 @@ class Linker:
         settle_signs(message)
         settle_order(message)
         intents, action = chosen_intents(message), self._phrasings.action(message)
-        acting = setting.acting or bool(action)
-        intents = settle_periods(message, setting._replace(acting=acting), intents)
+        setting = setting._replace(acting=True) if action else setting
+        intents = settle_periods(message, setting, intents)
         named = list(message.nouns.values())
         turns_to = named[0] if named and setting.table not in named else None
-        setting = setting._replace(
-            table=turns_to or setting.table,
-            acting=acting or "do" in intents,
-        )
+        if turns_to or "do" in intents:
+            acting = setting.acting or "do" in intents
+            setting = setting._replace(table=turns_to or setting.table, acting=acting)
         act = read_act(message, intents, action, setting)
-        act = free_answer(message, setting, intents, act) or act
+        act = (free_answer(message, setting, intents, act) or act) if setting.asked else act
         sure = confidence(message, act)
         if turns_to and not any("slot" in item or item["intent"] == "unclear" for item in act):
             act.append({"intent": "find", "slot": self.profile.keyword_slot(turns_to).name})

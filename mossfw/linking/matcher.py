@@ -60,6 +60,7 @@ class Matcher:
         self._endings = tuple(profile.knowledge.language["linking"]["endings"])
         self.headers = Headers(profile)
         self.matches = lru_cache(_CACHED)(self._matches)
+        self._stand_ins = lru_cache(_CACHED)(self._stand_ins_of)
         self.link = lru_cache(_CACHED)(self._link)
         self.retyped = lru_cache(_CACHED)(self._retyped)
         self.repaired = lru_cache(_CACHED)(self._repaired)
@@ -138,7 +139,8 @@ class Matcher:
             if not all(map(index.numbers.__contains__, way)):
                 continue
             found = [(TOGETHER, index.together(way))]
-            found += [(APART, index.holding(way, span)) for span in spans] if way[1:] else []
+            for span in spans if way[1:] else ():
+                found.append((APART, index.holding(way, span)))
             for strength, numbers in found:
                 for slot, own in index.by_slot(numbers) if numbers else ():
                     kind = PROSE if slot in self._prose else strength
@@ -165,17 +167,22 @@ class Matcher:
             if len(first) > 3 and not known:  # People say "boards" for snowboards.
                 ways += [(kind,) for kind in self._short.kinds if kind.endswith(first)]
             return ways
-        for size in (2, 1) if phrase[2:] else (1,):
-            for start in range(len(phrase) - size + 1):
-                for other in alike(phrase[start : start + size], ()):
-                    ways.append(phrase[:start] + other + phrase[start + size :])
-        for place, term in enumerate(phrase):
-            for kin in self._short.kin.get(term[:ROOT], ()):  # "environmental", "environment"
-                if kin != term and (kin.startswith(term) or term.startswith(kin)):
-                    ways.append((*phrase[:place], kin, *phrase[place + 1 :]))
+        for start, pair in enumerate(pairwise(phrase)) if phrase[2:] else ():
+            for other in alike(pair, ()):
+                ways.append(phrase[:start] + other + phrase[start + 2 :])
+        for others in zip(*map(self._stand_ins, phrase), strict=True):
+            for place, own in enumerate(others):
+                for other in own:
+                    ways.append(phrase[:place] + other + phrase[place + 1 :])
         if len(words) == 2 and len(joined := self._terms.term("".join(words))) > len(words[0]) + 1:
             ways.append((joined,))
         return ways
+
+    def _stand_ins_of(self, term: str) -> tuple[Sequence[Phrase], Sequence[Phrase]]:
+        """A term's synonyms, and its kin: "environmental" and "environment"."""
+        near = self._short.kin.get(term[:ROOT], ())
+        kin = [(k,) for k in near if k != term and (k.startswith(term) or term.startswith(k))]
+        return self._alike.get((term,), ()), kin
 
     def _repaired(self, word: str, term: str) -> Phrase:
         """The table's terms for a word that it lacks: a synonym, a root, a slip or a short form."""

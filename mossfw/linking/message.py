@@ -196,6 +196,9 @@ class Message:
 
     def _add_senses(self, place: int, senses: dict[str, Sense], factor: float) -> None:
         held, bonuses = self.senses[place], self.profile.forms.get(self.words[place], {})
+        if factor == 1 and not (held or bonuses):
+            held.update(senses)
+            return
         for slot, (weight, direction) in senses.items():
             old = held.get(slot, (0, 0))
             held[slot] = Sense(

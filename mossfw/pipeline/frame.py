@@ -172,14 +172,17 @@ class Frame:
             both = own._replace(text=text, template=template, act=[*lead.act, *own.act])
             output = output._replace(value=text, reply=both)
         self.values.setdefault(name, output.value)
-        self.values.update(output.companions)
+        if output.companions:
+            self.values.update(output.companions)
         if output.score is not None:
             self.scores[name] = output.score
         if output.memory:
             self.memory = updated(self.memory, output.memory)
         if new := output.proposal:
-            kept = self.proposal if new.act is None else new
-            self.proposal = kept._replace(fillers={**self.proposal.fillers, **new.fillers})
+            if self.proposal.fillers or new.act is None:
+                kept = self.proposal if new.act is None else new
+                new = kept._replace(fillers={**self.proposal.fillers, **new.fillers})
+            self.proposal = new
         self.found, self.reply = output.found or self.found, output.reply or self.reply
         if name == "aside" and output.proposal:
             self.set_aside(output.value, output.proposal.score)
@@ -256,6 +259,8 @@ class Frame:
         """The user's words that were not used."""
         items = self.values.get("user_act", ())
         left = [str(i["value"]) for i in items if i["intent"] == "ignore" and "value" in i]
+        if not left:
+            return [*self.left_out]
         unused = [text for text in left if not {*tokenize(text)}.issubset(self.proposal.used)]
         return [*unused, *self.left_out]
 
