@@ -18,7 +18,7 @@ from mossfw.serving.conversations import Record
 from mossfw.serving.corrections import Saved, wording, wordings
 from mossfw.serving.histories import thread_of
 from mossfw.serving.labels import learns, options
-from mossfw.serving.listings import Item, Listings, ignored_words
+from mossfw.serving.listings import HURRIED, Item, Listings, ignored_words
 from mossfw.serving.reruns import Rerun, rerun, run_again
 from mossfw.serving.routes import served, stored_turns
 from mossfw.serving.stores.base import Topic
@@ -224,7 +224,7 @@ async def _listed(
 ) -> Response:
     """A page under `name`. `complete` is false while stored turns are still being filed."""
     listings: Listings = request.app.state.listings
-    complete = await listings.catch_up(_FILING_WAIT)
+    complete = await listings.catch_up(_FILING_WAIT, HURRIED)
     items, following = await listings.page(listing, start, limit, show)
     return answer({name: items, "next": following, "complete": complete})
 

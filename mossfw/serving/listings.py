@@ -26,6 +26,8 @@ SURE = 0.85
 
 # Few enough that a turn which arrives meanwhile waits about a millisecond.
 _BATCH = 16
+# While an operator waits for a list. A transaction costs as much as filing several turns.
+HURRIED = 128
 # In a score, a step of rank outweighs any number of repeats, and a repeat any difference in time.
 _RANK, _SECOND = 1e6, 1e-10
 _SHARED_WORDS = 0.6
@@ -41,10 +43,10 @@ class Listings:
     def __init__(self, store: Store, histories: Histories) -> None:
         self._store, self._histories = store, histories
 
-    async def catch_up(self, seconds: float) -> bool:
+    async def catch_up(self, seconds: float, batch: int = _BATCH) -> bool:
         """Whether every turn is filed, after working at it for at most about so long."""
         deadline = monotonic() + seconds
-        while turns := await self._store.unfiled(_BATCH):
+        while turns := await self._store.unfiled(batch):
             await self._store.file([(turn, await self._marks(turn)) for turn in turns])
             if monotonic() > deadline:
                 return False

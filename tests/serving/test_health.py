@@ -1,6 +1,7 @@
 """Whatever a store, a table or a client does, the server says so, answers and can be stopped."""
 
 import asyncio
+import re
 import resource
 import shutil
 import signal
@@ -108,3 +109,19 @@ def test_sigterm_finishes_an_action_and_drops_stalled_requests(serve, booking, u
         (server.folder / "hold").unlink()
         assert slow.result()["action"]["result"]
     server.process.wait(60)
+
+
+def test_a_head_request_is_answered_and_its_connection_goes_on(server, name):
+    assert server.http.head("/healthz").status_code == 200
+    assert server.http.head("/healthz", headers={"Connection": "close"}).status_code == 200
+    assert statuses(server, name) == (200, 200)
+
+
+def test_a_turn_is_in_the_histograms_once_it_is_answered(server, name):
+    def observed():
+        metrics = server.http.get("/metrics").text
+        return float(re.search(r"^mossfw_confidence_count (.*)", metrics, re.M)[1])
+
+    before = observed()
+    server.say(name, "hello")
+    assert observed() == before + 1
