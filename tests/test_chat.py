@@ -122,6 +122,7 @@ def test_threads_share_a_bot(bot):
 def test_drafts_change_no_output(neural):
     bot, plain = mossfw.load(neural), mossfw.load(neural)
     plain.executor.drafts = None
+    bot.warm_up()
     lines = ["cheap thai food", "in the north", "what about greek?", "phone and address", "bye"]
     assert [t.outputs for t in talk(plain, *lines)] == [t.outputs for t in talk(bot, *lines)]
 

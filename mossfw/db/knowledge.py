@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
@@ -180,17 +181,18 @@ class Knowledge:
         return self.number_words.get(token) or parse_number(token)
 
     @cached_property
-    def _cues(self) -> dict[str, list[tuple[str, str]]]:
-        """Each phrase between spaces, with its cue, by its first word."""
-        by_first_word: dict[str, list[tuple[str, str]]] = {}
+    def _cues(self) -> dict[Sequence[str], list[tuple[str, str]]]:
+        """Each phrase between spaces, with its cue, by its only word or its first two."""
+        by_start: dict[Sequence[str], list[tuple[str, str]]] = {}
         for cue, phrases in self.language.get("cues", {}).items():
             for phrase in map(key, phrases):
-                by_first_word.setdefault(phrase.partition(" ")[0], []).append((f" {phrase} ", cue))
-        return by_first_word
+                start = tuple(phrase.split(" ")[:2]) if " " in phrase else phrase
+                by_start.setdefault(start, []).append((f" {phrase} ", cue))
+        return by_start
 
     def _find_cues(self, tokens: tuple[str, ...]) -> set[str]:
-        text, starts = f" {' '.join(tokens)} ", filter(self._cues.__contains__, tokens)
-        return {cue for word in starts for phrase, cue in self._cues[word] if phrase in text}
+        text, begun = f" {' '.join(tokens)} ", map(self._cues.get, (*tokens, *pairwise(tokens)))
+        return {cue for found in filter(None, begun) for phrase, cue in found if phrase in text}
 
     def cues_in(self, cues: Sequence[str], tokens: Sequence[str]) -> list[str]:
         """Those of the cues, such as "none", for which the tokens hold a phrase."""
@@ -202,4 +204,5 @@ class Knowledge:
 
     def is_cue(self, cue: str, tokens: Sequence[str]) -> bool:
         """Whether the tokens are one of the cue's phrases, and no more."""
-        return bool(tokens) and (f" {' '.join(tokens)} ", cue) in self._cues.get(tokens[0], ())
+        start = tokens[0] if len(tokens) == 1 else tuple(tokens[:2])
+        return (f" {' '.join(tokens)} ", cue) in self._cues.get(start, ())

@@ -5,8 +5,9 @@ the user named put in. The graph checks it in one pass, so a wrong one costs tim
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import Any
 
 from mossfw.inference.vocabulary import Vocabulary
 from mossfw.pipeline.frame import PAD, Frame
@@ -14,14 +15,17 @@ from mossfw.pipeline.plan import Step
 from mossfw.schema.values import normal
 
 DRAFTS = "drafts.json"
-_MOST_SITUATIONS = 1500
+_MOST_SITUATIONS, _MOST_REPLIES = 1500, 300
+_REPLIES = "<replies>"
 _CUES = ("dontcare", "alternative", "negation", "max", "min", "thanks", "bye")
 
 
 class Drafts:
-    def __init__(self, table: dict[str, dict[str, list[str]]], vocabulary: Vocabulary) -> None:
+    def __init__(self, table: dict[str, Any], vocabulary: Vocabulary) -> None:
         self.table = table
         """Tokens by module and situation."""
+        self.replies: list[list[str]] = table.get(_REPLIES, [])
+        """The commonest responses, which a bot can analyse before its first turn."""
         self._vocabulary = vocabulary
 
     def guess(self, step: Step, frame: Frame) -> list[str]:
@@ -36,7 +40,7 @@ class Drafts:
 
     @classmethod
     def learn(
-        cls, steps: Iterable[Step], frames: Iterable[Frame], vocabulary: Vocabulary
+        cls, steps: Iterable[Step], frames: Sequence[Frame], vocabulary: Vocabulary
     ) -> "Drafts":
         """Only the vocabulary's tokens are kept, so nothing rare in the dialogs is stored."""
         seen: dict[str, dict[str, Counter[tuple[str, ...]]]] = {}
@@ -48,7 +52,9 @@ class Drafts:
                 tokens = (*output, *filter(None, situation.rpartition("\n")[2].split("\t")))
                 if all(token in vocabulary.index for token in tokens):
                     counts.setdefault(situation, Counter())[output] += 1
-        table = {}
+        written = Counter(tuple(frame.tokens.get("response", ())) for frame in frames)
+        usual = (tokens for tokens, count in written.most_common(_MOST_REPLIES) if count > 1)
+        table: dict[str, Any] = {_REPLIES: [r for r in usual if vocabulary.index.keys() >= {*r}]}
         for name, counts in seen.items():
             common = sorted(counts, key=lambda s: -counts[s].total())[:_MOST_SITUATIONS]
             table[name] = {s: list(counts[s].most_common(1)[0][0]) for s in common}

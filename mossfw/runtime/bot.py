@@ -12,6 +12,7 @@ from typing import Any
 
 from mossfw.db.packed import Indexes
 from mossfw.dialog.calls import call_action, idempotency_key
+from mossfw.dialog.templates import templates
 from mossfw.errors import PluginError, choices
 from mossfw.inference.backend import Backend
 from mossfw.inference.drafts import DRAFTS, Drafts
@@ -52,6 +53,7 @@ class Bot:
         if backend and self.plan.decoders:
             self.executor = NetworkExecutor(self.pipeline, self.featurizer, backend, drafts, joined)
         self.knowledge = LiveKnowledge(stored, table, indexes)
+        self._usual_replies = drafts.replies if drafts else []
         self._actions: Actions = {}
         self._posted: dict[str, HttpAction] = {}
 
@@ -110,6 +112,10 @@ class Bot:
         """Do now what the first turns would wait for, such as opening each module's own graph."""
         self.conversation(trace=trace).preview("I want a qwertyz one for under €20")
         prepare(self.knowledge.latest, self.plan, fully=True)
+        parser = templates(self.knowledge.latest)
+        for tokens in map(tuple, self._usual_replies):
+            parser.of_tokens(tokens)
+            parser.is_fluent(tokens)
 
     def perform(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if name not in self._actions and name not in self._posted:

@@ -55,6 +55,9 @@ def prepare(knowledge: Knowledge, plan: Plan, fully: bool = False) -> None:
         built = linker(knowledge)
         if fully:
             built.warm_up()
+    elif fully:
+        for table in knowledge.tables.values():
+            table.warm_up()
 
 
 def index_files(stored: Stored) -> dict[str, bytes]:

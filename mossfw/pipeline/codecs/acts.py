@@ -1,5 +1,6 @@
 """Dialog acts as tokens and back."""
 
+from functools import lru_cache
 from typing import Any
 
 from mossfw.pipeline.codecs.simple import Compound
@@ -27,23 +28,11 @@ class Acts(Compound):
         return tokens
 
     def decode_output(self, tokens: list[str], frame: Frame) -> Output:
-        groups: list[tuple[dict[str, Any], list[str]]] = []
-        for token in tokens:
-            # A value's key has spaces around any bracket, as in "< 5 >".
-            brackets = token[0] + token[-1] if len(token) > 2 and token[1] != " " else ""
-            if brackets == "<>" and token not in VALUE_MARKERS:
-                groups.append(({"intent": token[1:-1]}, []))
-            elif groups and brackets == "[]":
-                item, words = groups[-1]
-                if "slot" in item or words:
-                    groups.append(({"intent": item["intent"]}, []))
-                groups[-1][0]["slot"] = token[1:-1]
-            elif groups:
-                groups[-1][1].append(token)
         act: Act = []
         companions: dict[str, Any] = {}
         slots = frame.knowledge.domain.slot
-        for item, words in groups:
+        for named, words in _items(tuple(tokens)):
+            item = named.copy()
             if words:
                 slot = slots.get(item.get("slot", ""))
                 item["value"] = read_value(words, slot, frame, companions)
@@ -69,3 +58,22 @@ class Acts(Compound):
             and is_value(item.get("value", ""))
             for item in value
         )
+
+
+@lru_cache(maxsize=1024)
+def _items(tokens: tuple[str, ...]) -> list[tuple[dict[str, Any], list[str]]]:
+    """Each item's intent and slot, with the tokens of its value. Callers must change neither."""
+    groups: list[tuple[dict[str, Any], list[str]]] = []
+    for token in tokens:
+        # A value's key has spaces around any bracket, as in "< 5 >".
+        brackets = token[0] + token[-1] if len(token) > 2 and token[1] != " " else ""
+        if brackets == "<>" and token not in VALUE_MARKERS:
+            groups.append(({"intent": token[1:-1]}, []))
+        elif groups and brackets == "[]":
+            item, words = groups[-1]
+            if "slot" in item or words:
+                groups.append(({"intent": item["intent"]}, []))
+            groups[-1][0]["slot"] = token[1:-1]
+        elif groups:
+            groups[-1][1].append(token)
+    return groups
