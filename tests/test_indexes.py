@@ -69,6 +69,7 @@ def test_searches_and_orders_agree_with_a_walk_over_the_rows(count):
         apart = [row for row in table.rows if {*words.split()} <= {*row["description"].split()}]
         found = table.filter({"description": {"has": [words]}})
         assert list(found) == (together or apart)
+        assert found.distinct("name") == list(dict.fromkeys(row["name"] for row in found))
         for most in (1, 5, count):
             dearest = sorted(together or apart, key=lambda row: -row["price"])
             assert list(found.order("price", descending=True).limit(most)) == dearest[:most]
@@ -87,6 +88,14 @@ def test_a_bundle_answers_as_its_run_does_without_indexing(shop, tmp_path, monke
     monkeypatch.delattr(cells, "index_words")
     monkeypatch.delattr(short_cells, "tokenize")
     assert replies(mossfw.load(tmp_path / "bundle")) == expected
+
+
+def test_a_row_is_found_by_its_whole_name_among_very_many_with_its_words(shop, tmp_path):
+    rows = [row | {"name": f"Zorvat Teapot {n}"} for n, row in enumerate(made_up(500))]
+    rows.append(rows[0] | {"name": "Zorvat Teapot", "price": 123})
+    bot = mossfw.load(shop / "bundle", table=write(tmp_path / "many.csv", rows))
+    assert bot.conversation().say("how much is the Zorvat Teapot?").entity["price"] == 123
+    assert bot.conversation().say("how much is the Zorvat Teapot 444?").entity == rows[444]
 
 
 def test_a_live_table_is_not_answered_from_the_stored_indexes(shop, tmp_path):

@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ def command(
     from mossfw.runtime.bot import load
 
     bot = load(choose_model(model), table_sources(tables))
+    gc.freeze()  # What has been loaded stays, so the first reply need not wait for a look at it.
     if trace:
         bot.warm_up(trace)
     chat = bot.conversation(trace=trace, user=user)

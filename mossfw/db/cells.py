@@ -9,12 +9,12 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from mossfw.db.packed import Indexes, Parts
+from mossfw.db.packed import Indexes, Parts, narrowed
 from mossfw.db.postings import Numbers, bits_of
 from mossfw.db.quantities import Quantities, Range, of_moments, of_texts
 from mossfw.db.words import WordIndex, index_words
@@ -24,6 +24,7 @@ from mossfw.text.language import Language
 from mossfw.text.terms import Terms
 from mossfw.text.units import Unit, Units
 
+_FEW_ROWS = 40
 _LINK = re.compile(r"://|@|^/|^www\.|\.(com|org|net|co\.uk)\b")
 
 
@@ -67,16 +68,32 @@ class Cells:
 
     def tally(self, slot: str, positions: Numbers) -> Counter[Any]:
         """How often each of a column's items occurs in some rows, in the order of those."""
-        header = self._slots[slot].column
-        if 20 * len(positions) < len(self._rows):  # Too few to read the whole column for.
-            cells = [self._rows[at].get(header) for at in positions]
-        else:
-            cells = [*map(self.column(slot).__getitem__, positions)]
-        if list in map(type, cells):
-            return Counter(chain.from_iterable(map(cell_items, cells)))
-        counts = Counter(cells)
-        del counts[None], counts[""]
+        counts: Counter[Any] = Counter()
+        if len(positions) < _FEW_ROWS:
+            header = self._slots[slot].column
+            counts.update([i for at in positions for i in cell_items(self._rows[at].get(header))])
+            return counts
+        parts = self.coded(slot)
+        codes, cells = parts["codes"].take(positions), parts["cells"]
+        rows, first = np.bincount(codes), np.zeros(len(cells), np.intp)
+        np.maximum.at(first, codes, np.arange(len(codes), 0, -1))
+        order = first.nonzero()[0]
+        order = order[np.argsort(-first[order])]
+        for code, often in zip(order.tolist(), rows[order].tolist(), strict=True):
+            for item in cell_items(cells[code]):
+                counts[item] = counts.get(item, 0) + often
         return counts
+
+    def coded(self, slot: str) -> Parts:
+        """A column's different cells, and the number of each row's."""
+
+        def build() -> Parts:
+            numbers: dict[Any, int] = defaultdict(count().__next__)
+            codes = [numbers[tuple(c) if type(c) is list else c] for c in self.column(slot)]
+            cells = [list(cell) if type(cell) is tuple else cell for cell in numbers]
+            return {"cells": cells, "codes": narrowed(codes)}
+
+        return self.index(f"coded/{slot}", build)
 
     @cached_property
     def words(self) -> WordIndex:
@@ -118,7 +135,11 @@ class Cells:
         kind = self._slots[slot].kind
         if kind in ("date", "time"):
             return of_moments(self.texts(slot))
-        return of_texts({} if kind in ("name", "flag") else self.texts(slot), Units(self._language))
+        return of_texts({} if kind in ("name", "flag") else self.texts(slot), self._units)
+
+    @cached_property
+    def _units(self) -> Units:
+        return Units(self._language)
 
     def range(self, slot: str) -> Range | None:
         return self.quantities(slot).range(self._sorted(slot))

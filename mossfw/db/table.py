@@ -147,6 +147,8 @@ class Table:
         """Work out now the first rows' keys, and the rows that have or mention the first values."""
         self.filter().limit(_WARM_ROWS).keys()
         for slot, known in self.values.items():
+            if self.slots[slot].kind != "name":
+                self.cells.coded(slot)
             for text in islice(known.values(), _WARM_VALUES) if len(known) < LONG else ():
                 self.search({slot: text})
                 self.search({slot: {"about": [text]}})

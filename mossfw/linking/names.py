@@ -1,18 +1,21 @@
 """Finds the rows that a message names, though it gives only a part of each name."""
 
 from collections.abc import Collection
+from itertools import combinations
 from typing import NamedTuple
 
 from mossfw.linking.matcher import PROSE, TOGETHER, WHOLE
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.tagger import IN_NAME, IN_PROSE, IS_NAME, IS_VALUE
 from mossfw.schema.domain import Slot
+from mossfw.schema.values import cell_items
 from mossfw.text.terms import Phrase, holds
 from mossfw.text.tokens import tokenize
 
 QUESTIONS = frozenset(["ask", "yesno", "compare"])
 """The intents of a message that is about rows, and is no search."""
 _CLOSE = 0.25
+_MOST_SCORED, _LONGEST = 200, 16
 # A column names rows if it has this many values for each row, and so few rows share one.
 _VARIED, _FEW_ROWS = 0.4, 3
 
@@ -181,51 +184,76 @@ def _in_table(
     said, optional = _said(message, places, slot)
     wanted = set(said)
     needed = wanted - optional
-    index, rows_with = table.cells.words, {term: set[int]() for term in wanted}
-    names: set[int] = set()
-    for term in wanted:
-        for column, cells in index.by_slot(index.holding((term,))):
-            if not profile.columns[column].prose:
-                rows_with[term].update(index.rows.joined(cells))
-            if column == slot.name and (term in needed or not needed):
-                names.update(cells)
-    named = {row: number for number in sorted(names) for row in index.rows[number]}
-    # Most rows lack too many of the words, and are ruled out before their names are read.
-    lack_none, lack_one = set(named), set[int]()
-    for term in needed or wanted - profile.soft - profile.noun_terms:
-        if len(wanted) > 2:
-            lack_one = (lack_one & rows_with[term]) | (lack_none - rows_with[term])
-        lack_none &= rows_with[term]
+    rows_with, rows = _candidates(message, slot, wanted, needed)
+    shown = {table.position_of(key, margin=0) for key in favoured} if len(rows) > 1 else set()
+    if len(rows) > _MOST_SCORED:
+        rows = _likeliest(message, said, slot, rows, rows_with) | (rows & shown)
     scored, typed = [], _plain_words(message.words)
-    for row in lack_none | lack_one:
-        cell = index.cell(named[row])
+    for row in rows:
         missing = {term for term in wanted if row not in rows_with[term]}
         lacking = missing & needed if needed else missing - profile.soft - profile.noun_terms
         # One word of a long name may be wrong, but no number may.
         if lacking and min(lacking)[0].isdigit():
             continue
-        head, bracket, _ = cell.text.partition("(")
-        short = (bracket and profile.terms.phrase(head)) or cell.phrase
+        names = [*map(str, cell_items(table.rows[row].get(slot.column)))]
+        name = (
+            max(names, key=lambda n: len(wanted & {*profile.phrase(n)})) if names[1:] else names[0]
+        )
+        phrase = profile.phrase(name)
+        short = profile.phrase(name.partition("(")[0]) or phrase
         exact = holds(said, short)
         if lacking and len(wanted) < (3 if exact else 4):
             continue
-        own = wanted.intersection(cell.phrase)
+        own = wanted.intersection(phrase)
         score = len(own) + 0.9 * len(wanted - own - missing) - len(missing) + 0.8 * exact
-        if exact and holds(typed, spelled := _plain_words(tokenize(cell.text))):
-            score += 0.3 + 0.3 * (len(spelled) > len(cell.phrase))  # An "i5-3330" is no "i5-3330S".
-        scored.append(
-            (score + 0.4 * holds(cell.phrase, said) - 0.02 * len(short), -row, exact, cell)
-        )
+        if exact and holds(typed, spelled := _plain_words(tokenize(name))):
+            score += 0.3 + 0.3 * (len(spelled) > len(phrase))  # An "i5-3330" is no "i5-3330S".
+        scored.append((score + 0.4 * holds(phrase, said) - 0.02 * len(short), -row, exact, name))
     if not scored:
         return None
     top = max(scored)[0]
     near = [entry for entry in scored if entry[0] > top - 0.5]
-    shown = {table.position_of(key, margin=0) for key in favoured} if near[1:] else ()
-    known = [entry for entry in near if -entry[1] in shown]
-    score, row, exact, cell = max(known or near)
+    score, row, exact, name = max([entry for entry in near if -entry[1] in shown] or near)
     missing = {term for term in wanted if -row not in rows_with[term]}
     rivals = sum(entry[0] > top - _CLOSE for entry in near) - 1
-    return Named(slot, cell.text, table.key_of(-row), max(0, rivals), exact, score, missing)
+    return Named(slot, name, table.key_of(-row), max(0, rivals), exact, score, missing)
+
+
+def _candidates(
+    message: Message, slot: Slot, wanted: set[str], needed: set[str]
+) -> tuple[dict[str, set[int]], set[int]]:
+    """The rows with each term in a short cell, and those that the terms may name.
+
+    Those have a needed term in their names, and lack at most one of a long name's terms.
+    """
+    profile = message.profile
+    index = profile.knowledge.tables[slot.table or ""].cells.words
+    rows_with, lack_none, lack_one = {term: set[int]() for term in wanted}, set[int](), set[int]()
+    for term in wanted:
+        for column, cells in index.by_slot(index.holding((term,))):
+            if not profile.columns[column].prose:
+                rows_with[term].update(rows := index.rows.joined(cells))
+                if column == slot.name and (term in needed or not needed):
+                    lack_none.update(rows)
+    for term in needed or wanted - profile.soft - profile.noun_terms:
+        if len(wanted) > 2:
+            lack_one = (lack_one & rows_with[term]) | (lack_none - rows_with[term])
+        lack_none &= rows_with[term]
+    return rows_with, lack_none | lack_one
+
+
+def _likeliest(
+    message: Message, said: Phrase, slot: Slot, rows: set[int], rows_with: dict[str, set[int]]
+) -> set[int]:
+    """Of very many rows, those named whole, and the first of those with most of the rarer terms."""
+    parts = (said[start:end] for start, end in combinations(range(min(len(said), _LONGEST) + 1), 2))
+    cells = (cell for part in parts for cell in message.matcher.whole(part))
+    whole = rows.intersection(
+        r for c in cells if c.slot == slot.name for r in c.rows[:_MOST_SCORED]
+    )
+    for holders in sorted(rows_with.values(), key=lambda own: (len(own), min(own, default=0))):
+        rows = (rows & holders) or rows
+    return whole.union(sorted(rows)[:_MOST_SCORED])
 
 
 def _plain_words(words: list[str]) -> Phrase:

@@ -134,6 +134,7 @@ class Profile:
         self._starts = {other[:3] for other in self._headers}
         self._all_headers = " ".join(self._headers)
         self._any_header = re.compile("|".join(map(re.escape, self._shorts.values())))
+        self.phrase = lru_cache(20_000)(self.terms.phrase)
         self.senses_of = lru_cache(20_000)(self._senses_of)
 
     def of_table(self, table: str | None) -> list[Column]:

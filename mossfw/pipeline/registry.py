@@ -144,7 +144,9 @@ def declared_by(package: str, kind: str, name: str) -> Any:
     """One declaration of a package. A stored model loads no more plugins than it needs."""
     registry = Registry()
     # An entry point that is called after the kind, as `modules` is, most likely has it.
-    for point in sorted(_entry_points(package), key=lambda point: point.name != f"{kind}s"):
+    # One that is called after another kind least likely has.
+    ranks = {f"{other}s": 1 if other != kind else -1 for other in KINDS}
+    for point in sorted(_entry_points(package), key=lambda point: ranks.get(point.name, 0)):
         loaded = _from_entry_point(point, package)
         registry.entries += loaded.entries
         registry.failures += loaded.failures

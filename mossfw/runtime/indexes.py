@@ -72,7 +72,11 @@ def index_files(stored: Stored) -> dict[str, bytes]:
     indexes = Indexes()
     indexes.get(ROWS, lambda: tables_file(stored)[1])
     indexes.get("made_by", lambda: {"digest": _builders_digest()})
-    prepare(build_knowledge(stored, stored.domain, stored.rows, indexes), stored.manifest.plan)
+    knowledge = build_knowledge(stored, stored.domain, stored.rows, indexes)
+    prepare(knowledge, stored.manifest.plan)
+    for slot in stored.domain.slots:
+        if slot.table and slot.kind not in ("name", "text"):
+            knowledge.tables[slot.table].cells.coded(slot.name)
     return {INDEXES: indexes.pack()}
 
 

@@ -14,7 +14,6 @@ from mossfw.pipeline.registry import installed
 from mossfw.runtime.indexes import build_knowledge, prepare
 from mossfw.runtime.stored import Stored
 from mossfw.schema.domain import FAQ, TableSpec
-from mossfw.sheets.columns import fitted
 from mossfw.sheets.documents import AS_IN_FORMAT_1, decoding
 from mossfw.sheets.sources import is_url
 
@@ -22,7 +21,7 @@ from mossfw.sheets.sources import is_url
 _PATIENCE, _QUICK_SECONDS = 20, 0.05
 _CREDIT_SECONDS = 60
 """How much pause a table that reports its changes may owe, so that only a busy one goes stale."""
-_ONCE_GUESSED = re.compile("[\u0400-\u04ff\u3040-\u9fff]")
+_ONCE_GUESSED = "[\u0400-\u04ff\u3040-\u9fff]"
 """The scripts whose code pages format 1 detected: Cyrillic, Japanese and Chinese."""
 _WAIT_SECONDS = 5
 """How long a turn waits for another thread to read the tables."""
@@ -78,7 +77,7 @@ class LiveKnowledge:
         stored = self._stored
         if spec.encoding or stored.manifest.format > 1 or spec.name not in self._sources:
             return spec.encoding
-        return AS_IN_FORMAT_1 if _ONCE_GUESSED.search(str(stored.rows.get(spec.name))) else ""
+        return AS_IN_FORMAT_1 if re.search(_ONCE_GUESSED, str(stored.rows.get(spec.name))) else ""
 
     def _stamp(self) -> list[Hashable]:
         return [source.stamp() for source in self._sources.values()]
@@ -90,7 +89,11 @@ class LiveKnowledge:
             if spec.name in self._sources:
                 with decoding(self._encodings[spec.name]):
                     rows[spec.name] = self._sources[spec.name].read()
-        domain = fitted(stored.domain, rows)
+        domain = stored.domain
+        if self._sources:
+            from mossfw.sheets.columns import fitted  # A snapshot starts sooner without it.
+
+            domain = fitted(domain, rows)
         # A table that cannot report its changes is mostly read for nothing.
         if (domain, rows) != self._polled:
             knowledge = build_knowledge(

@@ -51,6 +51,8 @@ class Terms:
 
     def phrase(self, text: str) -> Phrase:
         """The terms that are not empty. A text of one filler, such as the state "IN", keeps it."""
+        if text.isalpha() and text.isascii():
+            return (self.term(word := text.lower()) or word,)
         tokens = tokenize(text)
         lone = len(tokens) == 1 and tokens[0].isalpha()
         return tuple(filter(None, self.each(tokens, text))) or (tuple(tokens) if lone else ())

@@ -42,7 +42,7 @@ class Attribute:
 
 def items(text: str) -> tuple[str, ...]:
     """The parts of a list that a language file writes as one string with commas."""
-    return tuple(filter(None, (" ".join(part.split()) for part in text.split(","))))
+    return tuple(filter(None, map(str.strip, " ".join(text.split()).split(","))))
 
 
 def _singular(words: list[str]) -> Phrase:
@@ -107,8 +107,9 @@ class Thesaurus:
         for group in (*map(items, self._data.get("alike", ())), *self._synonyms):
             phrases = list(dict.fromkeys(filter(None, map(self._terms.phrase, group))))
             # Customers who write "be" or "me" seldom mean Belgium or Maine.
-            for phrase in (p for p in phrases if p[1:] or p[0] not in self._grammar):
-                found.setdefault(phrase, []).extend(p for p in phrases if p != phrase)
+            for at, phrase in enumerate(phrases):
+                if len(phrase) > 1 or phrase[0] not in self._grammar:
+                    found.setdefault(phrase, []).extend(phrases[:at] + phrases[at + 1 :])
         return found
 
     def nouns_like(self, noun: str) -> set[Phrase]:

@@ -13,6 +13,9 @@ _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
 # Left for `re` to compile on first use: ASCII text never needs these two.
 _TOKEN = rf"\d+(?:[.,:]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*|['’][sS]\b|\S"
 _TIGHT = f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]"
+# Accents, quotes, dashes and currency signs need none of that, and compile ten times as fast.
+_LATIN = re.compile("[\x00-\u02ff\u2000-\u214f]*")
+_LATIN_TOKEN = _TOKEN.replace(_LETTER, r"[^\W\d_]")
 _ASCII_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[a-zA-Z]+(?:'[a-zA-Z]+)*|'[sS]\b|\S")
 _NO_SPACE_BEFORE = frozenset([*".,!?;:%)]}-/”’", "'s", "’s"])
 _NO_SPACE_AFTER = frozenset("([{-/$£€¥#“‘¿¡")
@@ -30,7 +33,8 @@ def split(text: str) -> list[str]:
     """Tokens as they were written."""
     if text.isascii():
         return _ASCII_TOKEN.findall(text)
-    return re.findall(_TOKEN, unicodedata.normalize("NFC", text))
+    text = unicodedata.normalize("NFC", text)
+    return re.findall(_LATIN_TOKEN if _LATIN.fullmatch(text) else _TOKEN, text)
 
 
 def tokenize(text: str) -> list[str]:
@@ -49,7 +53,7 @@ def key(text: str) -> str:
 
 
 def is_unspaced(token: str) -> bool:
-    return not token.isascii() and re.match(_TIGHT, token) is not None
+    return not (token.isascii() or _LATIN.fullmatch(token)) and bool(re.match(_TIGHT, token))
 
 
 def join(tokens: Iterable[str]) -> str:
