@@ -80,12 +80,12 @@ class Server:
 
 
 @contextmanager
-def serving(bundle: str, store: str) -> Iterator[Server]:
+def serving(bundle: str, store: str, *options: str) -> Iterator[Server]:
     """`store` is as for `--store`, or "sqlite" for a new file."""
     with tempfile.TemporaryDirectory() as folder:
         url = f"{folder}/load.sqlite3" if store == "sqlite" else store
         command = [sys.executable, "-m", "mossfw", "serve", bundle, "--port", "0", "--store", url]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stderr is not None
                 said = ""

@@ -2,11 +2,14 @@
 
 import csv
 import random
+import sqlite3
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import openpyxl
 import wordfreq
 
 _KINDS = {
@@ -26,6 +29,7 @@ _QUALITIES = (
 _MATERIALS = "steel oak bamboo cotton ceramic copper wool glass leather aluminium linen"
 _COLOURS = "Black White Grey Red Blue Green Yellow Navy Orange Brown Cream Teal"
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_SIZES = ("S", "M", "L")
 _VOCABULARY, _BRANDS = 30_000, 400
 
 
@@ -88,3 +92,66 @@ def write_csv(file: Path, rows: Iterable[Mapping[str, Any]]) -> Path:
         writer.writeheader()
         writer.writerows([first, *rest])
     return file
+
+
+def write_workbook(file: Path, rows: list[dict[str, Any]]) -> Path:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for cells in (rows[0], *(row.values() for row in rows)):
+        sheet.append(list(cells))
+    book.save(file)
+    return file
+
+
+def write_sqlite(file: Path, rows: list[dict[str, Any]]) -> Path:
+    columns, marks = ", ".join(f'"{name}"' for name in rows[0]), ", ".join("?" * len(rows[0]))
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute(f"CREATE TABLE IF NOT EXISTS products ({columns})")
+        database.execute("DELETE FROM products")
+        database.executemany(
+            f"INSERT INTO products VALUES ({marks})", ([*r.values()] for r in rows)
+        )
+    return file
+
+
+def write_shopify(file: Path, rows: list[dict[str, Any]]) -> Path:
+    """Each product has a line for each of its sizes."""
+    lines = []
+    for number, row in enumerate(rows):
+        own = {"Title": row["Name"], "Body (HTML)": f"<p>{row['Description']}</p>"}
+        own |= {"Vendor": row["Brand"], "Type": row["Category"], "Published": "true"}
+        own |= {"Tags": row["Tags"].replace(";", ","), "Option1 Name": "Size", "Status": "active"}
+        for size in _SIZES:
+            variant = {"Option1 Value": size, "Variant Price": row["Price"][1:]}
+            variant |= {"Variant Inventory Tracker": "shopify", "Variant Inventory Qty": number % 7}
+            shared = own if size == _SIZES[0] else dict.fromkeys(own, "")
+            lines.append({"Handle": f"product-{number}"} | shared | variant)
+    return write_csv(file, lines)
+
+
+def write_woocommerce(file: Path, rows: list[dict[str, Any]]) -> Path:
+    """Each product has a line, and so has each of its sizes."""
+    lines: list[dict[str, Any]] = []
+    for number, row in enumerate(rows):
+        product = {
+            "ID": len(lines) + 1,
+            "Type": "variable",
+            "SKU": f"P{number}",
+            "Name": row["Name"],
+        }
+        product |= {"Published": 1, "Visibility in catalog": "visible", "In stock?": 1}
+        product |= {"Description": row["Description"], "Regular price": "", "Parent": ""}
+        product |= {"Categories": row["Category"], "Tags": row["Tags"].replace(";", ",")}
+        product |= {"Attribute 1 name": "Size", "Attribute 1 value(s)": ", ".join(_SIZES)}
+        lines.append(product)
+        for size in _SIZES:
+            variant = {"ID": len(lines) + 1, "Type": "variation", "SKU": f"P{number}-{size}"}
+            variant |= {"Regular price": row["Price"][1:], "Parent": f"P{number}"}
+            variant |= {
+                "Attribute 1 value(s)": size,
+                "Description": "",
+                "Categories": "",
+                "Tags": "",
+            }
+            lines.append(product | variant)
+    return write_csv(file, lines)
