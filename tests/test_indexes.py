@@ -113,6 +113,16 @@ def test_another_version_builds_its_own_indexes(shop, monkeypatch):
     assert replies(mossfw.load(shop / "bundle")) == expected
 
 
+def test_a_patched_bundle_keeps_its_indexes(shop, tmp_path):
+    from mossfw.training.patch import patch
+
+    labels = {"state": {"brand": "Dunmoor"}, "requests": [], "corrected": ["state"]}
+    dialog = mossfw.Dialog("1", (mossfw.DialogTurn("the house make", None, labels),))
+    patched = patch(shop / "bundle", [dialog], tmp_path / "patched")
+    assert indexes.read_indexes(patched) is not None
+    assert mossfw.load(patched).conversation().say("the house make").state == labels["state"]
+
+
 def test_damaged_indexes_are_refused(shop, tmp_path):
     file = shutil.copytree(shop / "bundle", tmp_path / "copy") / indexes.INDEXES
     file.write_bytes(file.read_bytes()[:-8])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from mossfw.db.packed import Indexes, Parts
+from mossfw.db.packed import Indexes
 from mossfw.db.table import Table
 from mossfw.schema.domain import Domain, Row, Slot
 from mossfw.text.language import Language, brought_up_to_date
@@ -86,17 +86,29 @@ class Knowledge:
     def with_words(self, common: Collection[str], forms: Mapping[str, str] = {}) -> "Knowledge":
         """A copy that takes `common` for the ordinary words, and spells words as in `forms`."""
         other = copy(self)
-        other._learn(common, forms, Indexes())
+        other._learn(common, forms, self.indexes if common is self.common else Indexes())
         return other
 
     def _learn(self, common: Collection[str], forms: Mapping[str, str], indexes: Indexes) -> None:
         self.common, self.forms, self.indexes = common, forms, indexes
-        parts = indexes.get("lexicon", self._index_phrases)
-        self.spelling: Mapping[str, str] = parts["spelling"]
+        self.memo: dict[Any, Any] = {}
+        """Indexes that higher layers derive from this knowledge, each under its class."""
+        self.__dict__.pop("lexicon", None)
+
+    @cached_property
+    def spelling(self) -> Mapping[str, str]:
         """The spelling of every slot's known values, by key."""
-        self.lexicon = Lexicon(
-            parts,
-            common,
+        return self.indexes.get("spelling", lambda: {"texts": self._spellings()})["texts"]
+
+    def _spellings(self) -> dict[str, str]:
+        return {k: text for known in self.values.values() for k, text in known.items()}
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """It is built when first needed, which for a linked bot is seldom."""
+        return Lexicon(
+            self.indexes.get("lexicon", lambda: index_phrases(self._phrases(), self.common)),
+            self.common,
             self.language.get("spelling", {}).get("suffixes", ()),
             self.phrases,
             {
@@ -105,12 +117,6 @@ class Knowledge:
                 if (slots := tuple(slot.name for slot in self.domain.slots if slot.kind == kind))
             },
         )
-        self.memo: dict[Any, Any] = {}
-        """Indexes that higher layers derive from this knowledge, each under its class."""
-
-    def _index_phrases(self) -> Parts:
-        spelling = {k: text for known in self.values.values() for k, text in known.items()}
-        return index_phrases(self._phrases(), self.common) | {"spelling": spelling}
 
     def _known(self, slot: Slot) -> Mapping[str, str]:
         if slot.kind == "flag":

@@ -5,8 +5,10 @@ large mapping is decoded one entry at a time, when that entry is asked for.
 """
 
 import json
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 from zlib import crc32
 
@@ -22,7 +24,10 @@ _ALIGNMENT = 8
 
 def lay_out(items: Iterable[Any]) -> tuple[bytes, np.ndarray]:
     """The items as a JSON list, and the places of the brackets and commas around them."""
-    texts = list(map(json.JSONEncoder(separators=(",", ":")).encode, items))
+    # One call for all is several times as quick. No item holds the random text between them.
+    mark = os.urandom(16).hex()
+    marked = json.dumps([*chain.from_iterable(zip(items, repeat(mark))), 0], separators=(",", ":"))
+    texts = marked[1:].split(f',"{mark}",')[:-1]
     marks = np.cumsum([0, *(len(text) + 1 for text in texts)])
     return f"[{','.join(texts)}]".encode(), marks
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mossfw.faq.live import LiveFaq
 
 INDEXES = "indexes.bin"
+_ORIGIN = "origin"
 _FEWEST_ROWS = 300
 """Fewer rows are indexed about as soon as their indexes would be read."""
 _BUILDERS = ("db/*.py", "text/*.py", "linking/*.py", "sheets/headers.py", "text/*/*/linking.toml")
@@ -49,6 +50,7 @@ def build_knowledge(
 
 def prepare(knowledge: Knowledge, plan: Plan, fully: bool = False) -> None:
     """Build the indexes that the plan's first turn would wait for; `fully`, later turns' too."""
+    _ = knowledge.lexicon, knowledge.spelling
     if any(step.name == "linker" for step in plan.steps):
         from mossfw.linking.linker import linker  # Other bots start sooner without it.
 
@@ -70,8 +72,10 @@ def index_files(stored: Stored) -> dict[str, bytes]:
     ):
         return {}
     indexes = Indexes()
-    indexes.get(ROWS, lambda: tables_file(stored)[1])
-    indexes.get("made_by", lambda: {"digest": _builders_digest()})
+    tables, marks = tables_file(stored)
+    origin = {"code": _builders_digest(), "tables": hashlib.sha256(tables).hexdigest()}
+    indexes.get(ROWS, lambda: marks)
+    indexes.get(_ORIGIN, lambda: origin)
     knowledge = build_knowledge(stored, stored.domain, stored.rows, indexes)
     prepare(knowledge, stored.manifest.plan)
     for slot in stored.domain.slots:
@@ -86,7 +90,8 @@ def read_indexes(path: Path) -> Indexes | None:
     if INDEXES not in manifest.files:
         return None
     indexes = Indexes(read_verified(path, manifest, INDEXES))
-    if indexes.get("made_by", dict)["digest"] == _builders_digest():
+    origin = indexes.get(_ORIGIN, lambda: {"code": ""})
+    if origin["code"] == _builders_digest() and origin["tables"] == manifest.files["tables.json"]:
         return indexes
     logging.getLogger("mossfw").info(
         "%s was indexed by another version of mossfw. Export it again to start sooner.", path

@@ -69,7 +69,8 @@ def headings(lines: list[Line], width: int) -> set[int]:
     A lone cell may also be a row of which only the name is known. A heading is in capitals among
     names that are not, or is decorated, or follows an empty row, or the table opens with one.
     """
-    found = {n for n, cells in lines if _is_called("subtotal", cells)}
+    is_subtotal = re.compile(pattern("subtotal"), re.IGNORECASE).fullmatch
+    found = {n for n, cells in lines if is_subtotal(str(cells[0] or _label(cells)))}
     lone = [at for at, (_, cells) in enumerate(lines) if len(cells) - cells.count("") == 1]
     if not lone or 2 * len(lone) > len(lines) + 1:
         return found

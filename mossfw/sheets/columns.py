@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 from attrs import evolve
@@ -72,7 +73,8 @@ def typed_rows(sheet: Sheet) -> Rows:
     if is_as_written.get():
         return _as_written(sheet)
     sheet, rows = as_products(sheet), Rows()
-    raw = {name: [cells[at] for _, cells in sheet.lines] for at, name in enumerate(sheet.header)}
+    lines = [cells for _, cells in sheet.lines]
+    raw = {name: [*map(itemgetter(at), lines)] for at, name in enumerate(sheet.header)}
     try:
         columns = {name: _each(_plain, cells) for name, cells in raw.items()}
     except RecursionError:
@@ -154,7 +156,7 @@ def _number_or_text(cell: Any) -> Any:
 
 def _sample(cells: list[Any]) -> list[str]:
     """Distinct texts from all over a column, few enough to try each reading on."""
-    texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
+    texts = list(dict.fromkeys([cell for cell in cells if type(cell) is str]))
     return texts[:: 1 + len(texts) // _SAMPLE]
 
 
@@ -190,13 +192,18 @@ def _converted(cells: list[Any], read: Callable[[str, str], str | None], order: 
 
 def _each(read: Callable[[Any], Any], cells: list[Any]) -> list[Any]:
     """Reads each distinct text once. Other cells cannot be keys: 1 and True are equal."""
+    if {*map(type, cells)} == {str}:
+        texts = {cell: read(cell) for cell in dict.fromkeys(cells)}
+        return list(map(texts.__getitem__, cells))
     texts = {cell: read(cell) for cell in {cell for cell in cells if type(cell) is str}}
     return [texts[cell] if type(cell) is str else read(cell) for cell in cells]
 
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, str):
-        text = without_markup(" ".join(cell.split()))
+        # Of all that separates words, only the space is printable.
+        spaced = cell.strip() if cell.isprintable() and "  " not in cell else " ".join(cell.split())
+        text = without_markup(spaced)
         return None if not text or text.lower() in listed("missing") else text
     if isinstance(cell, bool):
         return "yes" if cell else "no"

@@ -99,8 +99,12 @@ def read_text(path: Path) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         text = _in_code_page(path, data, _decoding.get(Decoding()))
-    text = _DEBRIS.sub("", text)
-    return re.sub(r"\r+\n?", "\n", text if is_as_written.get() else _FENCE.sub("", text))
+    # To look for a character is many times as quick as for a pattern.
+    if any(mark in text for mark in "\ufeff\0\x1a\x1b"):
+        text = _DEBRIS.sub("", text)
+    if "```" in text and not is_as_written.get():
+        text = _FENCE.sub("", text)
+    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
 
 
 def _in_code_page(path: Path, data: bytes, how: Decoding) -> str:

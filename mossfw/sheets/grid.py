@@ -52,6 +52,8 @@ class Sheet:
 
 def cell_text(cell: Any) -> str:
     """A cell as its author saw it: workbooks store 42 as 42.0."""
+    if type(cell) is str:
+        return cell.strip()
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if cell is None else str(cell).strip()
@@ -74,7 +76,7 @@ def read_sheet(path: Path, name: str = "", sections: bool = True) -> Sheet:
         text = read_text(path)
         separator, ends_open = _separator(text), not text.endswith("\n")
         raw = _tsv_lines(text) if separator == "\t" else _csv_lines(path, text, separator)
-    stripped = ((n, [c.strip() if isinstance(c, str) else c for c in cells]) for n, cells in raw)
+    stripped = ((n, [*map(_stripped if page else str.strip, cells)]) for n, cells in raw)
     lines = list(islice((line for line in stripped if _has_cells(line)), MAX_ROWS + _SAMPLE))
     if not lines:
         raise DataError(f"{path} is empty. It needs a header row, with rows below it.")
@@ -100,6 +102,10 @@ def read_sheet(path: Path, name: str = "", sections: bool = True) -> Sheet:
     spans = page.hidden_columns if page else []
     hidden = {n for at, n in enumerate(names) if any(columns[at] in span for span in spans)}
     return evolve(sheet, hidden=frozenset(hidden), notes=notes)
+
+
+def _stripped(cell: Any) -> Any:
+    return cell.strip() if isinstance(cell, str) else cell
 
 
 def _note(why: str, lines: list[Line], numbers: set[int]) -> list[str]:

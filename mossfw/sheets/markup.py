@@ -4,6 +4,7 @@ import re
 from html.parser import HTMLParser
 
 _BLOCKS = "p|div|br|li|ul|ol|tr|table|h[1-6]|blockquote|section|dd|hr"
+_BLOCK = re.compile(_BLOCKS)
 _HTML = re.compile(
     rf"</(?:{_BLOCKS}|a|b|i|u|em|strong|span|font|sup)>|<(?:br|p|li|img|meta)\b[^<>]*>"
     r"|&(?:amp|nbsp|quot|lt|gt|[lr][sd]quo|#\d+);",
@@ -20,7 +21,7 @@ class _Text(HTMLParser):
         self.handle_endtag(tag)
 
     def handle_endtag(self, tag: str) -> None:
-        if re.fullmatch(_BLOCKS, tag):
+        if _BLOCK.fullmatch(tag):
             self.blocks.append([])
         elif tag in ("td", "th", "dt"):
             self.blocks[-1].append(" ")

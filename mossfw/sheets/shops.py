@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -45,6 +46,7 @@ _WOOCOMMERCE = {
 }
 _WOOCOMMERCE_TYPES = re.compile(r"simple|variable|variation|grouped|external")
 _METAFIELD = re.compile(r"(.+) \(product\.metafields\.(?!shopify--|mm-google|global\.).+\)")
+_BETWEEN_ITEMS = re.compile(r"(?<!\\),| > ")
 _HIGHEST = "Highest price"
 _FOR_CARDS = ("Picture", "Link")
 """Columns that are worked out. An export lacks the shop's address, so a link may be a path."""
@@ -69,7 +71,8 @@ def as_products(sheet: Sheet) -> Sheet:
     """
     header = {squash(name): name for name in sheet.header}
     has = header.keys()
-    records = ((n, dict(zip(map(squash, sheet.header), c, strict=True))) for n, c in sheet.lines)
+    squashed = list(map(squash, sheet.header))
+    records = ((number, dict(zip(squashed, cells, strict=True))) for number, cells in sheet.lines)
     if has & {"handle", "urlhandle"} and "title" in has and has & {"variantprice", "option1value"}:
         known = _labelled(_SHOPIFY, header)
         products = list(_shopify(records, known))
@@ -123,11 +126,19 @@ def _labelled(wanted: dict[str, str], header: dict[str, str]) -> dict[str, str]:
 
 
 def _text(record: _Record, *columns: str) -> str:
-    return next(filter(None, (cell_text(record.get(column)) for column in columns)), "")
+    for column in columns:
+        if (cell := record.get(column)) is not None and (text := cell_text(cell)):
+            return text
+    return ""
 
 
 def _amount(cell: Any) -> float:
-    amount = parse_amount(cell_text(cell).lstrip("'"))
+    return _amount_in(cell_text(cell))
+
+
+@lru_cache(maxsize=10_000)
+def _amount_in(text: str) -> float:
+    amount = parse_amount(text.lstrip("'"))
     return amount.value(".") if amount else math.inf
 
 
@@ -150,7 +161,7 @@ def _prices(variant: _Record) -> _Record:
 
 def _items(text: str) -> list[str]:
     """The items of `a, b > c`. WooCommerce writes a comma inside one as `\\,`."""
-    parts = (part.replace("\\,", ",").strip() for part in re.split(r"(?<!\\),| > ", text))
+    parts = [part.replace("\\,", ",").strip() for part in _BETWEEN_ITEMS.split(text)]
     return list(dict.fromkeys(filter(None, parts)))
 
 
@@ -198,13 +209,15 @@ def _woocommerce(records: Iterator[tuple[int, _Record]]) -> Iterator[_Product]:
     """A variation names its parent, and a grouped product its members, by SKU or as `id:7`."""
     lines = list(records)
     named = {name: record for _, record in lines for name in _references(record)}
+    columns = lines[0][1] if lines else ()
+    numbers = [m[1] for column in columns if (m := re.fullmatch(r"attribute(\d+)name", column))]
     variations: dict[int, list[_Record]] = {}
     for _, record in lines:
         if "variation" in _text(record, "type") and _is_published(record):
             variations.setdefault(id(named.get(_text(record, "parent"))), []).append(record)
     for line, record in lines:
-        orphan = _text(record, "parent") not in named
-        if (is_variation := "variation" in _text(record, "type")) and not orphan:
+        is_variation = "variation" in _text(record, "type")
+        if is_variation and _text(record, "parent") in named:
             continue
         own = sorted(variations.get(id(record), []), key=lambda r: _amount(_price(r)))
         members = [
@@ -222,7 +235,6 @@ def _woocommerce(records: Iterator[tuple[int, _Record]]) -> Iterator[_Product]:
         cells["picture"] = re.split(r",\s*(?=https?://)", _text(cells, "images"))[0] or None
         page = _text(cells, "id") and f"/?p={quote(_text(cells, 'id'))}"
         cells["link"] = _text(cells, "externalurl") or page or None
-        numbers = (m[1] for column in record if (m := re.fullmatch(r"attribute(\d+)name", column)))
         options = [
             (name, _items(_text(record, f"attribute{number}values")))
             for number in numbers
@@ -244,8 +256,10 @@ def _is_published(record: _Record) -> bool:
 
 def _price(record: _Record) -> str:
     """The sale price if today is within its dates, else the regular one."""
+    if not (sale := _text(record, "saleprice")):
+        return _text(record, "regularprice")
     today = datetime.date.today().isoformat()
     starts, ends = (
         _text(record, f"datesaleprice{end}")[:10] or today for end in ("starts", "ends")
     )
-    return _text(record, *["saleprice"] * (starts <= today <= ends), "regularprice")
+    return sale if starts <= today <= ends else _text(record, "regularprice")

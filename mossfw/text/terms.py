@@ -41,7 +41,8 @@ class Terms:
     def each(self, tokens: Sequence[str], text: str) -> list[str]:
         """One term for each token. The "A" of "A4" has one, and the "s" of "4s" has none."""
         terms = list(map(self.term, tokens))
-        for place in range(1, len(tokens)) if any(map(str.isdigit, tokens)) else ():
+        special = "s" in tokens or not self._fillers.isdisjoint(tokens)
+        for place in range(1, len(tokens)) if special and any(map(str.isdigit, tokens)) else ():
             before, token = tokens[place - 1 : place + 1]
             if token.isdigit() and before in self._fillers and before + token in text.lower():
                 terms[place - 1] = before

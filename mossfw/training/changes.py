@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from attrs import evolve
+
 from mossfw.data.corrections import Lesson
 from mossfw.data.selfplay import Conventions, self_play
 from mossfw.data.simulation.columns import enrich, has_phrases
-from mossfw.db.knowledge import Knowledge
+from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.inference.executor import Executor
 from mossfw.pipeline.frame import Frame
 from mossfw.runtime.bot import Bot
@@ -20,6 +22,7 @@ from mossfw.training.run import Progress
 
 _COMPARED = ["state", "requests"]
 _PROBE_TURNS, _MOST_SHOWN, _MOST_CHANGES, _LONGEST = 400, 50, 10, 80
+_PROBE_ROWS = 3000
 
 
 def show_lessons(lessons: Sequence[Lesson], before: Bot, progress: Progress) -> None:
@@ -62,9 +65,17 @@ def probes(bot: Bot, held: Iterable[Dialog]) -> list[Dialog]:
     name, searches = old.domain.language, any(slot.searchable for slot in old.domain.slots)
     language = (load_language(name) if name in built_in_languages() else {}) | old.language
     if turns < _PROBE_TURNS and has_phrases(language) and old.tables and searches:
-        knowledge = Knowledge(enrich(old.domain, language), language, old.tables, old.features)
-        chosen += self_play(knowledge, bot.pipeline, _PROBE_TURNS - turns, 7, Conventions.of([]))
+        rows = {n: t.rows[:: 1 + len(t.rows) // _PROBE_ROWS] for n, t in old.tables.items()}
+        tables = index_tables(old.domain, rows, old.language)
+        knowledge = Knowledge(enrich(old.domain, language), language, tables, old.features)
+        played = self_play(knowledge, bot.pipeline, _PROBE_TURNS - turns, 7, Conventions.of([]))
+        chosen += played if bot.plan.decoders else map(_without_replies, played)
     return chosen
+
+
+def _without_replies(dialog: Dialog) -> Dialog:
+    """A replay then goes on from the bot's own replies, and need not read recorded ones."""
+    return evolve(dialog, turns=tuple(evolve(turn, response=None) for turn in dialog.turns))
 
 
 def show_side_effects(
