@@ -35,7 +35,8 @@ _MOST_VALUES = 500
 """How many of a slot's values the page is offered. Any other can be typed."""
 _FILING_PAUSE, _FILING_WAIT = 5, 0.3
 """Seconds between rounds of filing, and how long a list waits for turns that are not filed yet."""
-_FILING_SPELL = 0.04
+_FILING_SPELL, _BUSY_PAUSE = 0.05, 0.01
+"""Seconds of filing between looks at whether the server is busy, and of each look."""
 
 Start = Annotated[int, Query(ge=0, le=10**9, description="The last page's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=200)]
@@ -67,10 +68,10 @@ async def _keep_filing(listings: Listings) -> None:
 
 
 async def _is_busy() -> bool:
-    """Whether requests fill a short pause. Filing then waits, since users would wait for it."""
+    """Whether requests fill most of a short pause. Filing then waits, or users would."""
     began = thread_time()
-    await asyncio.sleep(_FILING_SPELL / 4)
-    return thread_time() - began > _FILING_SPELL / 5
+    await asyncio.sleep(_BUSY_PAUSE)
+    return thread_time() - began > _BUSY_PAUSE / 2
 
 
 router = APIRouter(tags=["inspector"], lifespan=_lifespan)

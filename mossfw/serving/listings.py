@@ -50,7 +50,7 @@ class Listings:
             await self._store.file([(turn, await self._marks(turn)) for turn in turns])
             if monotonic() > deadline:
                 return False
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.001)  # A turn takes several rounds of the event loop.
         return True
 
     async def _marks(self, turn: Unfiled) -> Marks:
