@@ -1,4 +1,7 @@
-"""The public names, which `mossfw` hands out and the docs describe. `as` marks a re-export."""
+"""The public names, which `mossfw` hands out and the docs describe. `as` marks a re-export.
+
+Those for reading tables are in `sheets/api.py`, since a bot starts sooner without them.
+"""
 
 from mossfw.answers.rule import answer as answer
 from mossfw.answers.rule import answer_aside as answer_aside
@@ -72,23 +75,6 @@ from mossfw.schema.values import State as State
 from mossfw.schema.values import Value as Value
 from mossfw.schema.values import cell_items as cell_items
 from mossfw.schema.values import is_value as is_value
-from mossfw.sheets.columns import typed_rows as typed_rows
-from mossfw.sheets.documents import JSON_SUFFIXES as JSON_SUFFIXES
-from mossfw.sheets.documents import check_size as check_size
-from mossfw.sheets.documents import read_records as read_records
-from mossfw.sheets.grid import MAX_ROWS as MAX_ROWS
-from mossfw.sheets.grid import SHEET_SUFFIXES as SHEET_SUFFIXES
-from mossfw.sheets.grid import WORKBOOK_SUFFIXES as WORKBOOK_SUFFIXES
-from mossfw.sheets.grid import Sheet as Sheet
-from mossfw.sheets.grid import cell_text as cell_text
-from mossfw.sheets.grid import read_sheet as read_sheet
-from mossfw.sheets.headers import header_words as header_words
-from mossfw.sheets.headers import squash as squash
-from mossfw.sheets.sources import fill_variables as fill_variables
-from mossfw.sheets.sources import is_url as is_url
-from mossfw.sheets.sources import passwords as passwords
-from mossfw.sheets.sources import replace_passwords as replace_passwords
-from mossfw.sheets.sources import split_part as split_part
 from mossfw.text.tokens import key as key
 from mossfw.text.tokens import parse_number as parse_number
 from mossfw.text.tokens import tokenize as tokenize

@@ -24,11 +24,9 @@ _BREAKS = frozenset(",.;!?")
 _LONGEST_PHRASE, _SPELLED_OUT = 5, 1.2
 _LONGEST_IGNORED, _MOST_IGNORED = 60, 4
 # An address is one thing, though it may have a value inside.
-_ADDRESS = re.compile(r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+")
+_ADDRESS = r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+"
 # So is a long code, in which letters and digits take turns.
-_CODE = re.compile(
-    r"(?<![\w-])(?=[\w-]{12,80}(?![\w-]))[a-z-]*(?:\d[\d-]*[a-z][a-z-]*){3}[\w-]*", re.I
-)
+_CODE = r"(?i)(?<![\w-])(?=[\w-]{12,80}(?![\w-]))[a-z-]*(?:\d[\d-]*[a-z][a-z-]*){3}[\w-]*"
 # How much a word says about the column of a value beside it, by its role.
 _HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
 _NO_LISTS: AbstractSet[str] = frozenset()
@@ -112,11 +110,11 @@ class Message:
         """Take addresses and codes out of the text, and return the codes."""
         text, codes = self.text, []
         if "@" in text or "://" in text or "www." in text:
-            self.addresses, self.text = _ADDRESS.findall(text), _ADDRESS.sub("@", text)
+            self.addresses, self.text = re.findall(_ADDRESS, text), re.sub(_ADDRESS, "@", text)
         if max(map(len, text.split()), default=0) >= _SHORTEST_CODE:
-            codes = [code for code in _CODE.findall(text) if not self._is_in_a_cell(code)]
+            codes = [code for code in re.findall(_CODE, text) if not self._is_in_a_cell(code)]
         if codes:
-            self.text = _CODE.sub(lambda code: "" if code[0] in codes else code[0], self.text)
+            self.text = re.sub(_CODE, lambda code: "" if code[0] in codes else code[0], self.text)
             self.addresses += codes
         self.text = self.text if self.text.strip() else "@"
         return codes

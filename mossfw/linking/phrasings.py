@@ -1,5 +1,7 @@
 """Recognises the owner's own phrasings: of an intent, and of asking for an action."""
 
+from functools import cached_property
+
 from mossfw.dialog.requests import is_delicate
 from mossfw.linking.message import Message
 from mossfw.linking.profile import Profile
@@ -12,17 +14,22 @@ class Phrasings:
         self._profile = profile
         domain = profile.knowledge.domain
         self._idle = {profile.terms.term(word) for word in profile.lists["grammar"]}
+        self._bookable = set(map(profile.terms.term, profile.lists["bookable"]))
         self._intents = [
             (intent, self._telling(text))
             for intent, texts in domain.phrasings.items()
             for text in texts
         ]
-        self._delicate = {s.name for s in domain.actions if is_delicate(s, profile.knowledge)}
         self._actions = [
             (spec.name, self._telling(text))
             for spec in domain.actions
             for text in (spec.name.replace("_", " "), spec.label, *spec.phrasings)
         ]
+
+    @cached_property
+    def _delicate(self) -> set[str]:
+        knowledge = self._profile.knowledge
+        return {spec.name for spec in knowledge.domain.actions if is_delicate(spec, knowledge)}
 
     def _telling(self, text: str) -> list[str]:
         terms = self._profile.terms.phrase(text)
@@ -54,23 +61,25 @@ class Phrasings:
         asks = bool(marked) or message.intent_odds["do"] > 0.5
         places = marked or message.content
         wide = self._widened({message.terms[place] for place in places})
-        bookable = set(map(self._profile.terms.term, self._profile.lists["bookable"]))
+        bookable = self._bookable
         best, score = None, 0.0
         for name, terms in self._actions:
             shared = len(wide.intersection(terms))
             whole = shared == len(set(terms))
             # Without its verb, "a table for two" still asks to book one.
             verb = not wide.isdisjoint(terms[:1]) or (
-                name not in self._delicate
-                and marked
+                marked
+                and name not in self._delicate
                 and wide <= self._widened({*terms, *bookable}) | self._idle
             )
             if verb and (asks or (whole and shared > 1)) and shared + whole + 0.1 > score:
                 best, score = name, shared + whole + 0.1
+        if best is None:
+            return None
         known = {term for name, terms in self._actions if name == best for term in terms}
         known = self._widened(known) | self._idle | self._profile.soft
         known |= bookable
-        if best is None or any(
+        if any(
             message.terms[p] not in known and p not in message.nouns and not message.links[p]
             for p in marked
         ):

@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from mossfw.text.language import Language
@@ -57,6 +57,18 @@ class Terms:
         tokens = tokenize(text)
         lone = len(tokens) == 1 and tokens[0].isalpha()
         return tuple(filter(None, self.each(tokens, text))) or (tuple(tokens) if lone else ())
+
+    def phrases(self, texts: Iterable[str]) -> dict[str, Phrase]:
+        """Each text's phrase. The plain words among them are stemmed in one call."""
+        unusual = {*self._fillers, *self._own}
+        texts = dict.fromkeys(texts)
+        words = [
+            t for t in texts if t.isalpha() and t.islower() and t.isascii() and t not in unusual
+        ]
+        with self._lock:
+            stems = self._stemmer.stemWords(words) if self._stemmer else words
+        plain = dict(zip(words, zip(stems, strict=True), strict=True))
+        return plain | {text: self.phrase(text) for text in texts if text not in plain}
 
 
 def unaccented(word: str) -> str:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, lru_cache
+from itertools import chain, combinations
 from typing import Any
 
 from attrs import frozen
@@ -57,7 +57,7 @@ class Thesaurus:
         lists = language.get("linking", {}).get("words", {})
         self._idle, self._vague = items(lists.get("idle", "")), items(lists.get("vague", ""))
         self._grammar = {*items(lists.get("grammar", ""))} - {"us"}
-        self._terms = terms
+        self._terms, self._listing_of = terms, lru_cache(4096)(self._listing)
 
     def attribute(self, name: str) -> Attribute:
         plain = ("measure", "better", "rank")
@@ -66,13 +66,20 @@ class Thesaurus:
         return Attribute(name, **parts)
 
     @cached_property
-    def _headers(self) -> dict[Phrase, list[tuple[int, str]]]:
-        """The attributes that list each header, with its place in their lists."""
-        found: dict[Phrase, list[tuple[int, str]]] = {}
-        for name, entry in self._data.get("attributes", {}).items():
-            for place, header in enumerate(items(entry["headers"])):
-                found.setdefault(_singular(header.split()), []).append((place, name))
-        return found
+    def _listings(self) -> dict[str, str]:
+        """Each attribute's headers as one text."""
+        return {name: own["headers"] for name, own in self._data.get("attributes", {}).items()}
+
+    def _listing(self, header: Phrase) -> list[tuple[int, str]]:
+        """The attributes that list a header, with its place in their lists."""
+        longest = max(header, key=len)
+        return [
+            (place, name)
+            for name, listed in self._listings.items()
+            if longest in listed
+            for place, own in enumerate(items(listed))
+            if longest in own and _singular(own.split()) == header
+        ]
 
     def attributes_of(self, header: list[str], numeric: bool) -> list[tuple[Attribute, float]]:
         """What a column may be, the likeliest first, each with a fit from 0 to 1.
@@ -87,7 +94,7 @@ class Thesaurus:
             for start, end in combinations(range(len(words) + 1), 2):
                 if words[1:] and end - start == 1 and words[start] in self._vague:
                     continue
-                for place, name in self._headers.get(words[start:end], ()):
+                for place, name in self._listing_of(words[start:end]):
                     entry = self._data["attributes"][name]
                     fit = 0.5 + 0.4 * (end - start) / len(words) + 0.1 * (start < head <= end)
                     graded = "measure" in entry or "units" in entry or "high" in entry
@@ -104,8 +111,10 @@ class Thesaurus:
     def alike(self) -> dict[Phrase, list[Phrase]]:
         """The other ways to say each phrase."""
         found: dict[Phrase, list[Phrase]] = {}
-        for group in (*map(items, self._data.get("alike", ())), *self._synonyms):
-            phrases = list(dict.fromkeys(filter(None, map(self._terms.phrase, group))))
+        groups = [*map(items, self._data.get("alike", ())), *self._synonyms]
+        phrase_of = self._terms.phrases(chain.from_iterable(groups)).__getitem__
+        for group in groups:
+            phrases = list(dict.fromkeys(filter(None, map(phrase_of, group))))
             # Customers who write "be" or "me" seldom mean Belgium or Maine.
             for at, phrase in enumerate(phrases):
                 if len(phrase) > 1 or phrase[0] not in self._grammar:
