@@ -18,7 +18,7 @@ from mossfw.inference.vocabulary import Vocabulary
 from mossfw.pipeline.plan import Plan
 from mossfw.schema.domain import Domain, Row
 from mossfw.sheets.sources import is_url
-from mossfw.text.language import Language, built_in_file, built_in_languages
+from mossfw.text.language import Language, built_in_digest, built_in_file, built_in_languages
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -31,6 +31,9 @@ _PHRASE_BANK = (
     *("phrasings", "rules", "wording", "typing", "spelled_numbers"),
     *("off_topic", "everyday", "columns", "nouns", "header_prefixes", "tables"),
 )
+# Rules ask for these word lists by name, so they must be this release's. A model notes the files
+# that its own are copies of, which then need not be read.
+_OF_THIS_RELEASE, _UNCHANGED = ("linking", "records"), "copied_from"
 _FOR_THE_LINKER = ("linking", "thesaurus")
 
 # The base converter compiles no code, which for one manifest takes longer than reading it.
@@ -123,7 +126,7 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
             faq = evolve(faq, source=faq.source * is_url(faq.source), encoder=encoder)
             domain = evolve(domain, faq=faq)
         write_json(folder / "domain.json", domain, indent=1)
-        write_json(folder / "language.json", language)
+        write_json(folder / "language.json", language | _copied_from(language, domain.language))
         write_json(folder / "vocabulary.json", stored.vocabulary)
         (folder / "tables.json").write_bytes(tables_file(stored)[0])
         for prefix, own in ((_FEATURIZER, stored.featurizer_files), (_FAQ, stored.faq_files)):
@@ -132,6 +135,12 @@ def writing(path: Path, stored: Stored) -> Iterator[Path]:
         yield folder
         files = {file.name: sha256(file) for file in sorted(folder.iterdir())}
         write_json(folder / MANIFEST, evolve(stored.manifest, files=files), indent=1)
+
+
+def _copied_from(language: Language, code: str) -> Language:
+    names = [name for name in _OF_THIS_RELEASE if name in language and code in built_in_languages()]
+    same = [name for name in names if built_in_file(code, name).items() <= language.items()]
+    return {_UNCHANGED: {name: built_in_digest(code, name) for name in same}} if same else {}
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -194,9 +203,9 @@ def read_stored(path: Path, indexes: Indexes | None = None) -> Stored:
         for prefix in (_FEATURIZER, _FAQ)
     )
     domain = converter.structure(domain, Domain)
-    # Rules ask for these word lists by name, so they must be this release's.
-    for name in ("linking", "records") if domain.language in built_in_languages() else ():
-        if name in language:
+    same = language.pop(_UNCHANGED, {})
+    for name in _OF_THIS_RELEASE if domain.language in built_in_languages() else ():
+        if name in language and same.get(name) != built_in_digest(domain.language, name):
             language |= built_in_file(domain.language, name)
     return Stored(manifest, domain, language, Vocabulary(**vocabulary), rows, *files)
 

@@ -1,5 +1,6 @@
 """What mossfw knows about a language. All of it is data: see `docs/languages.md`."""
 
+import zlib
 from collections.abc import Iterable
 from functools import cache
 from itertools import islice
@@ -61,6 +62,11 @@ def built_in_file(name: str, file: str) -> Language:
     import tomllib
 
     return tomllib.loads((_BUILT_IN / name / f"{file}.toml").read_text(encoding="utf-8"))
+
+
+def built_in_digest(name: str, file: str) -> int:
+    """A checksum of such a file, which is far quicker to take than the file is to read."""
+    return zlib.crc32((_BUILT_IN / name / f"{file}.toml").read_bytes())
 
 
 def _with_english_replies(language: Language) -> Language:

@@ -1,15 +1,19 @@
 """The form under which words are searched: stemmed, without accents or apostrophes."""
 
+import re
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
 
 from mossfw.text.language import Language
 from mossfw.text.tokens import parse_number, tokenize
 
 Phrase = tuple[str, ...]
 """The terms of some words, in order."""
+
+_PLAIN_WORD = re.compile("[a-z]+")
 
 
 class Terms:
@@ -60,15 +64,14 @@ class Terms:
 
     def phrases(self, texts: Iterable[str]) -> dict[str, Phrase]:
         """Each text's phrase. The plain words among them are stemmed in one call."""
-        unusual = {*self._fillers, *self._own}
-        texts = dict.fromkeys(texts)
-        words = [
-            t for t in texts if t.isalpha() and t.islower() and t.isascii() and t not in unusual
-        ]
+        unusual, texts = {*self._fillers, *self._own}, dict.fromkeys(texts)
+        words = [*{*_PLAIN_WORD.findall(" ".join(texts))} - unusual]
         with self._lock:
-            stems = self._stemmer.stemWords(words) if self._stemmer else words
-        plain = dict(zip(words, zip(stems, strict=True), strict=True))
-        return plain | {text: self.phrase(text) for text in texts if text not in plain}
+            stems = dict(
+                zip(words, self._stemmer.stemWords(words) if self._stemmer else words, strict=True)
+            )
+        found = {text: tuple(map(stems.get, text.split(" "), repeat(""))) for text in texts}
+        return found | {text: self.phrase(text) for text, own in found.items() if "" in own}
 
 
 def unaccented(word: str) -> str:

@@ -13,8 +13,8 @@ _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
 # Left for `re` to compile on first use: ASCII text never needs these two.
 _TOKEN = rf"\d+(?:[.,:]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*|['’][sS]\b|\S"
 _TIGHT = f"[{_UNSPACED}\u3000-\u303f\uff00-\uffef]"
-# Accents, quotes, dashes and currency signs need none of that, and compile ten times as fast.
-_LATIN = re.compile("[\x00-\u02ff\u2000-\u214f]*")
+# Accents, quotes, dashes, signs and emoji need none of that, and compile ten times as fast.
+_LATIN = re.compile("[\x00-\u02ff\u2000-\u27ff\U0001f300-\U0001faff]*")
 _LATIN_TOKEN = _TOKEN.replace(_LETTER, r"[^\W\d_]")
 _ASCII_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[a-zA-Z]+(?:'[a-zA-Z]+)*|'[sS]\b|\S")
 _NO_SPACE_BEFORE = frozenset([*".,!?;:%)]}-/”’", "'s", "’s"])
