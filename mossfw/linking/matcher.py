@@ -82,6 +82,8 @@ class Matcher:
 
     def are_paired(self, first: str, second: str) -> bool:
         """Whether two terms stand side by side in some short cell."""
+        if not (self._short.may_hold(first) and self._short.may_hold(second)):
+            return False
         for index in self._indexes:
             if cells := index.side_by_side(first, second):
                 for slot, _ in index.by_slot(cells):
@@ -139,7 +141,7 @@ class Matcher:
             if not all(map(index.numbers.__contains__, way)):
                 continue
             found = [(TOGETHER, index.together(way))]
-            for span in spans if way[1:] else ():
+            for span in spans if way[1:] and all(map(self._short.may_hold, way)) else ():
                 found.append((APART, index.holding(way, span)))
             for strength, numbers in found:
                 for slot, own in index.by_slot(numbers) if numbers else ():

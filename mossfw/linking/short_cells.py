@@ -25,6 +25,11 @@ class ShortCells:
     def __init__(self, profile: Profile, indexes: Sequence[WordIndex]) -> None:
         self._profile, self._terms, self._indexes = profile, profile.terms, indexes
         self._starts = [0, *accumulate(len(index.texts) for index in indexes)]
+        self._in_header = {
+            name: set(self._terms.phrase(" ".join(header_words(column.slot.column))))
+            for name, column in profile.columns.items()
+        }
+        self._in_headers = set[str]().union(*self._in_header.values())
         self._parts = parts = profile.knowledge.indexes.get("short_cells", self._build)
         self._whole = parts["whole"]
         self.forms: Container[str] = self._whole
@@ -44,6 +49,9 @@ class ShortCells:
         """The cells whose words run together are these, so "guest house" finds `guesthouse`."""
         return self._cells(form) if form in self._whole else ()
 
+    def may_hold(self, term: str) -> bool:
+        return term in self.links or term in self._in_headers
+
     def starting_with(self, letter: str) -> Mapping[str, str]:
         """The term of each word that a slip may be of, if it has that first letter."""
         return self._parts[f"initial {letter}"] if letter in self._parts["initials"] else {}
@@ -59,10 +67,6 @@ class ShortCells:
         profile, terms = self._profile, self._terms
         self._whole, self._declared = {}, []
         self._links: dict[str, int] = {}
-        self._in_header = {
-            name: set(terms.phrase(" ".join(header_words(column.slot.column))))
-            for name, column in profile.columns.items()
-        }
         short = [
             (start + number, slot, index.texts[number])
             for index, start in zip(self._indexes, self._starts, strict=False)

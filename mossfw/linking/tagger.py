@@ -5,6 +5,7 @@ It sees a word's links only by their kind, so one set of weights serves every ta
 
 import json
 import zlib
+from array import array
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
@@ -37,6 +38,7 @@ PLAIN, COLUMN_WORD, FLAG_WORD, NOUN, NUMBER, MOMENT = range(6)
 
 _LINKS, _SENSES, _SHAPES, _ENDINGS = 6, 6, 9, 512
 _COMMON = 2500
+_ID = np.dtype(np.int64)
 _PAIRED = _LINKS + _SENSES + _SHAPES + _ENDINGS
 FIRST_WORD = _PAIRED + 2
 """The id of the unknown word. All of a token's features are rows of one embedding."""
@@ -111,7 +113,7 @@ def common_words() -> list[str]:
 def tag(typed: Sequence[str], words: Sequence[str], clues: Clues) -> Tags:
     known = _words()
     rows = features(typed, [known.get(word, 0) for word in words], clues)
-    ids = np.fromiter(chain.from_iterable(rows), np.int64).reshape(len(rows), -1)
+    ids = np.ndarray((len(rows), len(rows[0])), _ID, array("q", chain.from_iterable(rows)))
     odds, intents = _session().run(["roles", "intents"], {"features": ids})
     roles = [ROLES[place] for place in odds.argmax(1).tolist()]
     return Tags(odds.tolist(), roles, dict(zip(INTENTS, intents.tolist(), strict=True)))
