@@ -64,7 +64,7 @@ class Linker:
         words = [*dict.fromkeys([*common, *own]), *counted]
         for start in range(0, len(words), _WARMED_AT_ONCE):
             message = self.message(" ".join(words[start : start + _WARMED_AT_ONCE]))
-            for place in filter(message.links.__getitem__, message.content):
+            for place in message.content:
                 message.matches([place])
 
     def read(self, text: str, setting: Setting, readings: Act) -> tuple[Act, float]:

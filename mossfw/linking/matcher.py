@@ -112,6 +112,18 @@ class Matcher:
         named = self._profile.names.issuperset([cell.slot for cell in cells])
         return tagger.IS_NAME if named else tagger.IS_VALUE
 
+    def whole_matches(self, words: Phrase, phrase: Phrase) -> list[Match]:
+        """The matches of whole cells. Most words can have none, and need no search."""
+        ways = [phrase, *self._other_ways(words, phrase), self._all_repaired(words, phrase)]
+        if unaccented("".join(words)) in self.called or any(
+            map(self.called.__contains__, map("".join, ways))
+        ):
+            return [match for match in self.matches(words, phrase) if match.kind == WHOLE]
+        return []
+
+    def _all_repaired(self, words: Phrase, phrase: Phrase) -> Phrase:
+        return sum(map(self.repaired, words, phrase), ())
+
     def _matches(self, words: Phrase, phrase: Phrase) -> list[Match]:
         """Each column's best match for some words, given with their terms and without fillers."""
         best: dict[str, Match] = {}
@@ -120,11 +132,8 @@ class Matcher:
         self._offer(best, phrase, phrase, 1.0)
         for way in self._other_ways(words, phrase):
             self._offer(best, way, phrase, _REPHRASED)
-        if not best:
-            pairs = zip(words, phrase, strict=True)
-            repaired = tuple([own for word, term in pairs for own in self.repaired(word, term)])
-            if repaired != phrase:
-                self._offer(best, repaired, phrase, _REPAIRED)
+        if not best and (repaired := self._all_repaired(words, phrase)) != phrase:
+            self._offer(best, repaired, phrase, _REPAIRED)
         return list(best.values())
 
     def _offer(self, best: dict[str, Match], way: Phrase, phrase: Phrase, trust: float) -> None:

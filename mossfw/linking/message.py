@@ -321,11 +321,13 @@ class Message:
             run.append(place)
         yield from [run] if run else []
 
-    def matches(self, places: list[int]) -> list[Match]:
+    def matches(self, places: list[int], only_whole: bool = False) -> list[Match]:
+        find = self.matcher.whole_matches if only_whole else self.matcher.matches
         if len(places) == 1:
-            return self.matcher.matches((self.words[places[0]],), (self.terms[places[0]],))
-        words = tuple([self.words[place] for place in places])
-        return self.matcher.matches(words, tuple([self.terms[place] for place in places]))
+            return find((self.words[places[0]],), (self.terms[places[0]],))
+        return find(
+            (*map(self.words.__getitem__, places),), (*map(self.terms.__getitem__, places),)
+        )
 
     def hints(self, first: int, last: int, stops: Collection[int] = ()) -> dict[str, float]:
         """How strongly the words around a span point at each column. None counts past a stop."""

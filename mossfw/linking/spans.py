@@ -54,14 +54,20 @@ def _join(message: Message, left: int, right: int) -> bool:
 
 def _matches(message: Message, places: list[int], wished: Collection[int]) -> list[Match]:
     """A stray word joins a span only on good evidence."""
-    found = message.matches(places)
-    if not found or len(places) == 1:
-        return found
+    if len(places) == 1:
+        return message.matches(places)
     strays = {"it" if p in message.nouns else message.roles[p] for p in places if p not in wished}
+    first, last = places[0], places[-1]
+    if (
+        "it" in strays
+        or (first not in wished and "grammar" in message.lists[first])
+        or (last not in wished and "grammar" in message.lists[last])
+    ):
+        return message.matches(places, only_whole=True)
+    if not (found := message.matches(places)):
+        return found
     # The table's own noun and a joining "and" belong to a value only if they are in all of it.
-    loose = not message.nouns.keys().isdisjoint(places) or message.says(
-        "pairs", places[0], places[-1]
-    )
+    loose = not message.nouns.keys().isdisjoint(places) or message.says("pairs", first, last)
     if loose and "name" not in (message.roles[p] for p in places):
         whole = (m for m in found if m.kind >= TOGETHER)
         return [
@@ -70,11 +76,7 @@ def _matches(message: Message, places: list[int], wished: Collection[int]) -> li
             if m.kind == WHOLE
             or (not strays and message.profile.columns[m.slot].slot.kind == "choice")
         ]
-    if "it" in strays or any(
-        p not in wished and message.listed(p, "grammar") for p in (places[0], places[-1])
-    ):
-        least = WHOLE
-    elif strays - {"col", "eq"} or "," in message.words[places[0] : places[-1]]:
+    if strays - {"col", "eq"} or "," in message.words[first:last]:
         least = TOGETHER
     else:
         least = PROSE + 0.01 * len(strays)

@@ -1,6 +1,7 @@
 """Starts uvicorn, with one worker or several."""
 
 import asyncio
+import gc
 import json
 import os
 import socket
@@ -28,7 +29,11 @@ def worker() -> ASGIApp:
     """uvicorn calls this in each new process, which is where onnxruntime's objects must be made."""
     from mossfw.serving.app import build_app
 
-    return build_app(Settings(**json.loads(os.environ.pop(_SETTINGS))))
+    app = build_app(Settings(**json.loads(os.environ.pop(_SETTINGS))))
+    # A full collection over the bot and its indexes would hold up a turn for a tenth of a second.
+    gc.collect()
+    gc.freeze()
+    return app
 
 
 def serve(settings: Settings, announce: Callable[[str], None]) -> None:
