@@ -30,6 +30,7 @@ from mossfw.errors import PluginError as PluginError
 from mossfw.errors import UnavailableError as UnavailableError
 from mossfw.errors import choices as choices
 from mossfw.faq.small_talk import small_talk as small_talk
+from mossfw.inference.onnx_backend import open_session as open_session
 from mossfw.linking.modules import link as link
 from mossfw.linking.modules import track as track
 from mossfw.pipeline.codecs import Codec as Codec

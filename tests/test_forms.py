@@ -5,6 +5,7 @@ import json
 import pytest
 
 from mossfw.authoring.sources import find_corpus
+from mossfw.pipeline.codecs.state import Belief
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import resolve
@@ -29,6 +30,13 @@ SAID = {
 }
 
 
+CUISINES = "italian messican indian corean african american giamaican toscan bascan"
+SAID["many"] = [
+    (f"vorrei un ristorante con cucina {stem}a per favore", {"cibo": f"{stem}o"})
+    for stem in CUISINES.split()
+] + [("vorrei un ristorante che non sia di qui con cibo basca", {"cibo": "basca"})]
+
+
 def knowledge_of(language, folder):
     turns = [{"user": text, "state": state, "response": REPLY} for text, state in SAID[language]]
     lines = (json.dumps({"split": "train", "turns": [turn]}) + "\n" for turn in turns * 20)
@@ -51,3 +59,21 @@ def test_an_ending_that_two_values_take_is_found_on_a_third(tmp_path, language, 
     assert knowledge.domain.language == "other"
     for text, values in meanings.items():
         assert [m.value for m in Frame(knowledge, text, Context()).mentions if m.value] == values
+
+
+def test_a_copied_word_is_a_new_value_only_if_it_is_rare_or_announced(tmp_path):
+    knowledge = knowledge_of("many", tmp_path)
+
+    def copying(word, text):
+        return Belief().decode_output(["[cibo]", word], Frame(knowledge, text, Context())).value
+
+    assert copying("afgana", "una afgana") == {"cibo": "afgano"}
+    assert copying("elegante", "un ristorante elegante") == {}
+    assert copying("locale", "con cucina locale") == {"cibo": "locale"}
+
+
+def test_an_everyday_word_is_no_misspelling_of_a_value(tmp_path):
+    knowledge = knowledge_of("many", tmp_path)
+    said = ("una fascia bassa", "con cibo basxa")
+    found = [[m.value for m in Frame(knowledge, t, Context()).mentions if m.value] for t in said]
+    assert found == [[], ["basca"]]

@@ -5,7 +5,7 @@ given to all, so that a form which training never saw is found too.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from attrs import evolve
 from rapidfuzz.distance import Prefix
@@ -13,9 +13,14 @@ from rapidfuzz.distance import Prefix
 from mossfw.db.knowledge import Knowledge
 from mossfw.schema.dialog import DIALOGS_PER_WORD, Dialog
 from mossfw.schema.domain import Domain
+from mossfw.text.language import Language
+from mossfw.text.ordinary import language_of
 from mossfw.text.tokens import key, tokenize
 
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
+_EVERYDAY_WORDS = 6000
+_MANY_VALUES = 8
+"""A slot with fewer is taken to meet no new ones."""
 _SURE = 0.85
 """In what share of a word's turns the state must hold a value, for the word to mean it."""
 _Value = tuple[str, str]
@@ -59,6 +64,46 @@ def with_forms(
             more = {text: (*synonyms.get(text, ()), form)}
             slots[name] = evolve(slots[name], synonyms=synonyms | more)
     return evolve(knowledge.domain, slots=tuple(slots.values()))
+
+
+def with_spelling(dialogs: Sequence[Dialog], knowledge: Knowledge) -> Language:
+    """The language with what tells a new value from a stray word, and gives it its plain form."""
+    from wordfreq import top_n_list
+
+    leads: dict[str, Counter[str]] = {}
+    forms: dict[str, set[tuple[str, str]]] = {}
+    uses: Counter[str] = Counter()
+    for turn in (turn for dialog in dialogs for turn in dialog.turns if "state" in turn.labels):
+        uses.update(tokens := tokenize(turn.user))
+        for start, end, value, (slot, *_), _ in knowledge.lexicon.find(tokens, tokens):
+            if value and len(knowledge.values[slot]) >= _MANY_VALUES:
+                leads.setdefault(slot, Counter()).update(tokens[:start][-1:])
+                forms.setdefault(slot, set()).add((" ".join(tokens[start:end]), value))
+    everyday = top_n_list(language_of(uses.elements()), _EVERYDAY_WORDS, "small")
+    learned = {
+        "everyday": everyday,
+        "leads": {
+            slot: sorted(w for w, n in counts.items() if 2 * n > uses[w] > 9 and w in everyday)
+            for slot, counts in leads.items()
+        },
+        "endings": {slot: _plain_endings(pairs) for slot, pairs in forms.items()},
+    }
+    return knowledge.language | {"spelling": learned | knowledge.language.get("spelling", {})}
+
+
+def _plain_endings(forms: Collection[tuple[str, str]]) -> dict[str, str]:
+    """What a value ends in for each ending of a form, where most values agree and it differs."""
+    endings = {
+        (form[stem - 1 :], value[stem - 1 :])
+        for form, value in forms
+        if form != value and _ending(value, form) and (stem := Prefix.similarity(form, value))
+    }
+    plain = {}
+    for said, own in sorted(endings):
+        fits = [form.removesuffix(said) + own == v for form, v in forms if form.endswith(said)]
+        if sum(fits) > max(1, len(fits) / 2):
+            plain[said] = own
+    return plain
 
 
 def _turns(

@@ -122,7 +122,8 @@ def _adopting(
     actions = {action.name: action for action in knowledge.domain.actions}
     if "restart" in intents:
         adopted.clear()
-    accepts = intents & actions.keys() or ("offer" in heard and intents & {"acknowledge", "affirm"})
+    approves = heard & {"offer", "inform"} and intents & {"acknowledge", "affirm"}
+    accepts = approves or intents & actions.keys()
     for slot in _tracked_names(knowledge):
         if accepts and (name := (last.get("entity") or {}).get(slot.column)):
             adopted[slot.name] = str(name)

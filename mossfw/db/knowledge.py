@@ -78,6 +78,8 @@ class Knowledge:
         self.replies = [own for own in (domain.replies, language.get("replies")) if own]
         """The fixed replies, the domain's before the language's."""
         self.number_words: dict[str, int] = language.get("numbers", {})
+        self.everyday = frozenset(language.get("spelling", {}).get("everyday", ()))
+        """The language's frequent words, whether or not the dialogs had them."""
         self.phrases = PhraseReader(language)
         # Several rules look for cues in the same message.
         self._cues_of = lru_cache(maxsize=256)(self._find_cues)
@@ -116,6 +118,7 @@ class Knowledge:
                 for kind in self.phrases.kinds
                 if (slots := tuple(slot.name for slot in self.domain.slots if slot.kind == kind))
             },
+            self.everyday,
         )
 
     def _known(self, slot: Slot) -> Mapping[str, str]:

@@ -129,11 +129,12 @@ def _holder(slots: list[Slot], value: str, row: Row) -> Slot | None:
 
 
 def _is_meant(value: str, first_slot: str, frame: Frame) -> bool:
-    """A one-word name that is also a word, such as "Ask", counts only for a matching row."""
+    """A one-word name that is also a word, such as "Ask", counts only if its row fits in part."""
     slot, found = frame.knowledge.domain.slot[first_slot], frame.found
     if slot.kind != "name" or " " in value or not found or slot.table != found.table.name:
         return True
-    return bool(found.constraints and found.rows.filter({slot.name: [value]}))
+    named = found.table.filter({slot.name: [value]})
+    return any(named.filter({name: wanted}) for name, wanted in found.constraints.items())
 
 
 def _likeliest(slots: list[Slot], frame: Frame) -> Slot:

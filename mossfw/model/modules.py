@@ -20,6 +20,7 @@ class Sizes:
     hidden: int
     heads: int
     dropout: float
+    inner_dropout: float = 0.0
 
 
 class Dropout(nn.Module):
@@ -59,12 +60,16 @@ class EncoderNetwork(nn.Module):
         self.gru = GRU(sizes.embedding, sizes.encoder, bidirectional=True)
         self.mix = nn.Linear(2 * sizes.encoder + sizes.embedding, sizes.hidden)
         self.norm = nn.LayerNorm(sizes.hidden)
-        self.dropout = Dropout(sizes.dropout)
+        self.dropout, self.inner_dropout = Dropout(sizes.dropout), Dropout(sizes.inner_dropout)
 
-    def forward(self, features: Tensor, mask: Tensor | None = None) -> Tensor:
+    def embedded(self, features: Tensor, **arrays: Tensor) -> Tensor:
+        """[S, 4] to [S, embedding]. `arrays` are a featurizer's, for a subclass to add."""
+        return self.embed(features).sum(-2)
+
+    def forward(self, features: Tensor, mask: Tensor | None = None, **arrays: Tensor) -> Tensor:
         """features [S, 4] (word, two match features, segment) and mask [S] give [S, H]."""
-        embedded = self.dropout(self.embed(features).sum(-2))
-        states = self.gru(embedded, mask=mask)
+        embedded = self.dropout(self.embedded(features, **arrays))
+        states = self.inner_dropout(self.gru(embedded, mask=mask))
         return self.norm(self.mix(torch.cat([states, embedded], -1)))
 
 
@@ -94,7 +99,7 @@ class DecoderNetwork(nn.Module):
         self.norm = nn.LayerNorm(sizes.hidden)
         self.copy = nn.Linear(sizes.hidden, sizes.hidden)
         self.generate = nn.Linear(sizes.hidden, len(outputs))
-        self.dropout = Dropout(sizes.dropout)
+        self.dropout, self.inner_dropout = Dropout(sizes.dropout), Dropout(sizes.inner_dropout)
         with torch.no_grad():
             self.read_norm.weight.mul_(0.3)
             self.query.weight.mul_(0.3)
@@ -131,7 +136,7 @@ class DecoderNetwork(nn.Module):
         scores = self.query(states).reshape(*batch, -1, size) @ keys
         weights = (scores if penalty is None else scores + penalty).softmax(-1)
         context = (weights @ memory).reshape(*batch, -1, self.sizes.heads * size)
-        mixed = self.mix(torch.cat([states, context], -1)).tanh()
+        mixed = self.inner_dropout(self.mix(torch.cat([states, context], -1)).tanh())
         hidden = self.norm(states + mixed)
         # The first head also points, so that learning where to look teaches what to copy.
         pointing = scores[..., :: self.sizes.heads, :]

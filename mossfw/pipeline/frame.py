@@ -15,13 +15,13 @@ from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Row
 from mossfw.schema.values import State
 from mossfw.text.lexicon import Mention
-from mossfw.text.tokens import tokenize
+from mossfw.text.tokens import capitalised, tokenize
 
 if TYPE_CHECKING:
     from mossfw.pipeline.declarations import Answer
 
 UNKNOWN, PAD, START, END = "<unk>", "<pad>", "<start>", "<end>"
-NEAR, DIGITS = "<near>", "<digits>"
+NEAR, DIGITS, CAPITAL = "<near>", "<digits>", "<capital>"
 
 InputToken = tuple[str, str, str, str]
 """An input token: what copying it gives, the word that it embeds as, and two match features."""
@@ -230,8 +230,9 @@ class Frame:
         lexicon, words = self.knowledge.lexicon, self.words
         respelled = list(map(lexicon.respell, words))
         mentions = lexicon.find(words, respelled)
-        marked = self.knowledge.features.marks
-        return mentions, _mark(words, respelled, mentions) if marked else plain(words)
+        if not self.knowledge.features.marks:
+            return mentions, plain(words)
+        return mentions, _mark(words, respelled, mentions, capitalised(self.text))
 
     @property
     def mentions(self) -> list[Mention]:
@@ -304,11 +305,15 @@ def word_mark(slot: str) -> str:
     return f"<word:{slot}>"
 
 
-def _mark(tokens: list[str], words: list[str], mentions: list[Mention]) -> list[InputToken]:
+def _mark(
+    tokens: list[str], words: list[str], mentions: list[Mention], capitals: list[int]
+) -> list[InputToken]:
     inputs: list[InputToken] = [
         (token, word, DIGITS if token[0].isdigit() else PAD, PAD if word == token else NEAR)
         for token, word in zip(tokens, words, strict=True)
     ]
+    for place in capitals:  # They show a name that no table has.
+        inputs[place] = (*inputs[place][:3], CAPITAL)
     for start, end, value, slots, exact in reversed(mentions):
         if value:
             second = value_mark(slots[1]) if len(slots) > 1 else PAD if exact else NEAR

@@ -48,13 +48,14 @@ class Lexicon:
         suffixes: Sequence[str] = (),
         reader: PhraseReader | None = None,
         kinds: Mapping[str, tuple[str, ...]] = {},
+        everyday: Collection[str] = (),
     ) -> None:
-        """`index` is that of `index_phrases`. `common` words are never misspellings.
+        """`index` is that of `index_phrases`. `common` and `everyday` words are no misspellings.
 
         `kinds` has the slots for each kind of phrase that `reader` finds.
         """
         self.phrases: Mapping[str, tuple[str, tuple[str, ...]]] = index["phrases"]
-        self._common = common
+        self._common, self._everyday = common, everyday
         self._suffixes = tuple(suffixes)
         self._reader, self._kinds = reader, kinds
         self._words: Collection[str] = index["words"]
@@ -72,6 +73,8 @@ class Lexicon:
             if len(stem) > 3 and stem != token and stem in self._words:
                 return stem
         if not self._common or token in self._common or len(token) < 4 or not token.isalpha():
+            return token
+        if token in self._everyday:
             return token
         # Imported at the first unknown word, since it is a fortieth of the start-up.
         from rapidfuzz import process

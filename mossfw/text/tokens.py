@@ -47,6 +47,17 @@ def tokenize(text: str) -> list[str]:
     return [fold(word) for word in split(text)]
 
 
+def capitalised(text: str) -> list[int]:
+    """The places of the tokens that start with a capital inside a sentence, but for "I"."""
+    words = () if text[1:].islower() else split(text)
+    return [
+        place
+        for place, word in enumerate(words)
+        if place and word[0].isupper() and word[1:2].islower()
+        if words[place - 1] not in SENTENCE_ENDS
+    ]
+
+
 def key(text: str) -> str:
     """One string for all spellings of a value that differ in case, width or spacing."""
     return " ".join(tokenize(text))

@@ -6,7 +6,7 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.inference.vocabulary import PAD_ID, UNKNOWN_ID, Vocabulary, segment
 from mossfw.model.network import Batch
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import value_mark
+from mossfw.pipeline.frame import CAPITAL, value_mark
 from mossfw.training.recipe import Recipe
 
 _WORD, _MARK, _SECOND, _SEGMENT = range(4)
@@ -14,6 +14,10 @@ _INPUTS = ("tokens", "features", "parts")
 _FRESH = -1000
 # A slot with more values than this is taken to meet new ones.
 _FEW_VALUES = 8
+_DROP_FACTORS = (0.5, 12)
+"""How many times `word_dropout` the commonest and the rarest word are dropped at."""
+_LOWER_CASE = 0.2
+"""The share of turns that lose their capitals."""
 
 
 class Augmenter:
@@ -26,8 +30,10 @@ class Augmenter:
         # With no table to search, the state records where the dialog is, which the text shows too.
         tracks_place = not (knowledge.tables or knowledge.domain.lacks_its_table)
         self._places = index.get(segment("state"), -1) if tracks_place else -1
-        self._is_word = np.zeros(len(index), dtype=bool)
-        self._is_word[[index[word] for word in vocabulary.words]] = True
+        self._capital = index[CAPITAL]
+        self._drop_factors = np.zeros(len(index))
+        ids = [index[word] for word in vocabulary.words]
+        self._drop_factors[ids] = np.linspace(*_DROP_FACTORS, len(ids))
         self._values: dict[int, tuple[list[int], bool, bool]] = {}
         """By a slot's mark: its values' ids, and whether it meets new and unlisted values."""
         for slot in knowledge.domain.slots:
@@ -64,9 +70,6 @@ class Augmenter:
             hit = tokens[row] == old
             turn[hit & (turn[:, _WORD] == old), _WORD] = max(new, UNKNOWN_ID)
             tokens[row, hit] = new
-            # A plugin's featurizer still reads a value that the vocabulary is made to forget.
-            if not fresh and "encoder/words" in batch.inputs:
-                batch.inputs["encoder/words"][row, hit] = new
             used = False
             for target in batch.targets.values():
                 written = target[row] == old
@@ -74,12 +77,18 @@ class Augmenter:
                 used |= written.any()
             if fresh and copied and used and how < 0.15:
                 said = hit & (parts[row] == INPUTS.index("utterance"))
-                turn[said, _MARK] = turn[said, _SECOND] = PAD_ID
+                turn[said, _MARK] = PAD_ID
+                turn[said, _SECOND] = self._capital if which < 0.5 else PAD_ID
 
     def _drop_words(self, batch: Batch[np.ndarray], rate: float, rng: np.random.Generator) -> None:
-        """Make some plain words unknown, so that an unknown word is not always a value."""
-        words, marks = (batch.inputs["encoder/features"][..., n] for n in (_WORD, _MARK))
-        hit = self._is_word[words] & (rng.random(words.shape) < rate) & (marks == PAD_ID)
+        """Make some plain words unknown, so that an unknown word is not always a value.
+
+        Rare words go most often, since a word that training never saw is used as they are.
+        """
+        words, marks, seconds, _ = np.moveaxis(batch.inputs["encoder/features"], -1, 0)
+        is_lower_case = rng.random((len(words), 1)) < _LOWER_CASE
+        seconds[is_lower_case & (seconds == self._capital)] = PAD_ID
+        hit = (rng.random(words.shape) < rate * self._drop_factors[words]) & (marks == PAD_ID)
         words[hit] = np.where(rng.random(hit.sum()) < 0.7, UNKNOWN_ID, rng.permutation(words[hit]))
 
     def _garble_summary(
@@ -106,6 +115,5 @@ def _resample(
     """In the chosen `rows` [B], replace each position of `pool` [B, S] by a random one of it."""
     hit = pool & rows[:, None]
     drawn = rng.choice(pool.sum(), hit.sum())
-    for name, array in batch.inputs.items():
-        if name.startswith("encoder/"):
-            array[hit] = array[pool][drawn]
+    for array in (batch.inputs[f"encoder/{name}"] for name in _INPUTS):
+        array[hit] = array[pool][drawn]

@@ -12,7 +12,7 @@ from attrs import asdict, define, evolve, field
 from mossfw.data import targets
 from mossfw.data.consensus import Consensus
 from mossfw.data.derive import RAW, label_dialog, own_labels
-from mossfw.data.forms import with_forms
+from mossfw.data.forms import with_forms, with_spelling
 from mossfw.data.logs import is_unlabelled, with_states
 from mossfw.data.privacy import Privacy
 from mossfw.data.recombine import recombine
@@ -93,8 +93,10 @@ def _learn_forms(data: Dataset) -> bool:
         return False
     withheld = () if domain.public else _privacy(real, knowledge).withheld
     learned = with_forms(real, knowledge, lambda word: word not in withheld)
-    data.knowledge = Knowledge(learned, knowledge.language, knowledge.tables, knowledge.features)
-    return learned != domain
+    knowledge = Knowledge(learned, knowledge.language, knowledge.tables, knowledge.features)
+    language = with_spelling(real, knowledge)
+    data.knowledge = Knowledge(learned, language, knowledge.tables, knowledge.features)
+    return True
 
 
 def _privacy(dialogs: list[Dialog], knowledge: Knowledge) -> Privacy:

@@ -10,10 +10,10 @@ from attrs import evolve
 from mossfw.data.derive import Labelled
 from mossfw.data.targets import REPLY_FIELDS, LabelledDialog, field_tokens, turns_of
 from mossfw.inference.executor import NetworkExecutor
-from mossfw.inference.featurizer import Featurizer, plugin_tensors, words_of
+from mossfw.inference.featurizer import FEATURES, Featurizer
 from mossfw.inference.vocabulary import PAD_ID, TurnIds
 from mossfw.model.network import Batch, Network
-from mossfw.model.torch_backend import TorchBackend, padded
+from mossfw.model.torch_backend import TorchBackend
 from mossfw.pipeline.declarations import INPUTS
 from mossfw.runtime.replay import replay
 from mossfw.training.dataset import Dataset
@@ -30,17 +30,19 @@ class _Columns:
     def __init__(self, turns: Sequence[dict[str, np.ndarray]]) -> None:
         self.lengths = {name: np.array([len(turn[name]) for turn in turns]) for name in turns[0]}
         self._starts = {name: n.cumsum() - n for name, n in self.lengths.items()}
-        self._flat = {
-            name: np.concatenate([*(t[name] for t in turns), np.full((1, *a.shape[1:]), PAD_ID)])
-            for name, a in turns[0].items()
-        }
+        self._flat = {}
+        for name, first in turns[0].items():
+            is_a_plugins = f"/{FEATURES}." in name
+            padding = np.full((1, *first.shape[1:]), 0 if is_a_plugins else PAD_ID, first.dtype)
+            self._flat[name] = np.concatenate([*(turn[name] for turn in turns), padding])
 
     def padded(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         batch = {}
         for name, flat in self._flat.items():
             lengths, starts = self.lengths[name][rows, None], self._starts[name][rows, None]
             steps = np.arange(lengths.max())
-            batch[name] = flat[np.where(steps < lengths, starts + steps, -1)]
+            cut = flat[np.where(steps < lengths, starts + steps, -1)]
+            batch[name] = cut if cut.dtype.kind == "f" else cut.astype(np.int64)
         return batch
 
 
@@ -49,9 +51,6 @@ class Loader:
         self, dialogs: Sequence[LabelledDialog], data: Dataset, featurizer: Featurizer
     ) -> None:
         self._data, self._plan, self._featurizer = data, data.pipeline.plan, featurizer
-        self._words = dict(data.vocabulary.index)
-        """Ids for the words that a plugin's featurizer reads: the vocabulary's, then any others."""
-        self._spelled: list[str] = []
         self._partial = [dialog for dialog in dialogs if not self._is_complete(dialog)]
         self._complete = [self._example(i) for i in turns_of(filter(self._is_complete, dialogs))]
         self.count = sum(len(dialog.turns) for dialog in dialogs)
@@ -84,13 +83,11 @@ class Loader:
             read[name] = [(name, pipeline.rule_input(field_tokens(item, name, pipeline)))]
         for name, whole in read.items():
             segments = [(segment, inputs[-_LONGEST_SEGMENT:]) for segment, inputs in whole]
-            tokens, features = ids.read(segments)
+            tokens, tensors = self._featurizer(segments, ids)
             parts = [INPUTS.index(n) if n in INPUTS else 0 for n, s in segments for _ in s]
-            arrays = {"tokens": tokens, "features": features, "parts": parts}
-            if self._plan.featurized:
-                known = self._words
-                arrays["words"] = [known.setdefault(w, len(known)) for w in words_of(segments)]
-            example.inputs.update({f"{name}/{key}": _ids(array) for key, array in arrays.items()})
+            arrays = {"tokens": _ids(tokens), "parts": _ids(parts), **tensors}
+            arrays[FEATURES] = _ids(tensors[FEATURES])
+            example.inputs.update({f"{name}/{key}": array for key, array in arrays.items()})
         for step in self._plan.decoders:
             given = [t for name in step.conditioned_on for t in field_tokens(item, name, pipeline)]
             example.inputs[f"{step.name}/condition"] = _ids(ids.known(given) or [PAD_ID])
@@ -101,7 +98,6 @@ class Loader:
 
     def _store(self, examples: Sequence[Batch[np.ndarray]]) -> None:
         self._columns = [_Columns(part) for part in zip(*examples, strict=True)]
-        self._spelled = list(self._words)
 
     def predict_missing(self, network: Network) -> None:
         """Replay the partly labelled dialogs, so that summaries and query results are real."""
@@ -132,15 +128,9 @@ class Loader:
     def batch(self, rows: np.ndarray) -> Batch[np.ndarray]:
         return Batch(*(columns.padded(rows) for columns in self._columns))
 
-    def tensors(self, batch: Batch[np.ndarray], device: torch.device) -> Batch[torch.Tensor]:
-        """The batch for the network. A plugin's featurizer runs here, on the augmented words."""
-        inputs, targets, loss_mask = (
-            {name: torch.from_numpy(array).to(device) for name, array in part.items()}
-            for part in batch
-        )
-        for name in ("encoder", *self._plan.encoded_rules) if self._plan.featurized else ():
-            rows = zip(batch.inputs[f"{name}/words"], batch.inputs[f"{name}/tokens"], strict=True)
-            texts = ([self._spelled[id] for id in ids[tokens != PAD_ID]] for ids, tokens in rows)
-            turns = [plugin_tensors(self._featurizer.plugin, words) for words in texts]
-            inputs |= {f"{name}/{k}": padded([t[k] for t in turns], 0, device) for k in turns[0]}
-        return Batch(inputs, targets, {name: mask.bool() for name, mask in loss_mask.items()})
+
+def tensors_of(batch: Batch[np.ndarray], device: torch.device) -> Batch[torch.Tensor]:
+    inputs, targets, loss_mask = (
+        {name: torch.from_numpy(array).to(device) for name, array in part.items()} for part in batch
+    )
+    return Batch(inputs, targets, {name: mask.bool() for name, mask in loss_mask.items()})

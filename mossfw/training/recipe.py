@@ -20,12 +20,13 @@ class Recipe:
     heads: int = 2
     vocabulary: int = 10_000
     dropout: float = 0.25
+    inner_dropout: float = 0.25
     learning_rate: float = 0.012
     matrix_rate: float = 0.025
     """Muon's rate for the weight matrices. With 0, Adam trains them like the rest."""
     halve_after: int = 0
     """Halve the rate after this epoch. With 0 it warms up, then falls in a straight line."""
-    weight_decay: float = 0.05
+    weight_decay: float = 0.1
     batch_size: int = 64
     halves: bool = False
     """Work out each batch in two halves, on two cores if there are two."""
@@ -55,12 +56,12 @@ class Recipe:
 PRESETS = {
     "default": "",
     "large": """
-        embedding=64 encoder=96 hidden=128 dropout=0.2 value_swap=0.1 act_noise=0.9
-        epochs=8 batch_size=128 halves=true
-        self_play_turns=15000 recombine=false reply_turns=10000 dev_dialogs=1000
+        embedding=64 encoder=96 hidden=128 dropout=0.2 inner_dropout=0.2
+        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=7 batch_size=128 halves=true
+        self_play_turns=12000 recombine=false reply_turns=10000 dev_dialogs=1000
     """,
     "paper": """
-        embedding=50 encoder=50 hidden=50 heads=1 vocabulary=800 dropout=0.5
+        embedding=50 encoder=50 hidden=50 heads=1 vocabulary=800 dropout=0.5 inner_dropout=0
         learning_rate=0.003 matrix_rate=0 halve_after=10 weight_decay=0 batch_size=32 epochs=11
         marks=false edits=false constrain=false value_swap=0 word_dropout=0 act_noise=0
         averaging=false recombine=false consensus=false self_play=false derive_states=false
@@ -68,7 +69,7 @@ PRESETS = {
 }
 _LARGE_CORPUS = 20_000
 """In labelled training turns."""
-_SHARES = ("dropout", "value_swap", "word_dropout", "act_noise")
+_SHARES = ("dropout", "inner_dropout", "value_swap", "word_dropout", "act_noise")
 _POSITIVE = ("embedding", "encoder", "heads", "vocabulary", "learning_rate", "batch_size")
 
 

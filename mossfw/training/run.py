@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attrs import evolve
+from attrs import evolve, fields_dict
 
 from mossfw.errors import ModelError
 from mossfw.runtime.stored import MANIFEST, Stored, read_stored, read_verified, writing
@@ -30,8 +30,9 @@ Progress = Callable[[str], None]
 def new_network(stored: Stored) -> "Network":
     from mossfw.model.network import Network, Sizes
 
-    names = ("embedding", "encoder", "hidden", "heads", "dropout")
-    sizes = Sizes(len(stored.vocabulary.tokens), *(stored.manifest.settings[n] for n in names))
+    # A recipe's `vocabulary` is only a limit. Format 1 has no `inner_dropout`.
+    settings = stored.manifest.settings | {"vocabulary": len(stored.vocabulary.tokens)}
+    sizes = Sizes(**{name: settings[name] for name in fields_dict(Sizes) if name in settings})
     return Network(stored.manifest.plan, stored.vocabulary, sizes, stored.featurizer_files)
 
 

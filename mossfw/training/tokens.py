@@ -11,7 +11,7 @@ from mossfw.dialog.templates import trigrams
 from mossfw.inference.vocabulary import SPECIAL, Vocabulary, disguise, segment
 from mossfw.pipeline.codecs import MATCH_DEGREES
 from mossfw.pipeline.declarations import INPUTS
-from mossfw.pipeline.frame import DIGITS, NEAR, PAD, Frame, value_mark, word_mark
+from mossfw.pipeline.frame import CAPITAL, DIGITS, NEAR, PAD, Frame, value_mark, word_mark
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.schema.dialog import DIALOGS_PER_WORD
 from mossfw.schema.values import strings
@@ -64,7 +64,7 @@ def build_vocabulary(
         for name in fields:
             written[name].update(seen[name].keys())
     uses = sum(written.values(), Counter[str]())
-    tokens = [*SPECIAL, NEAR, DIGITS, *(segment(name) for name in (*INPUTS, *pipeline.codecs))]
+    tokens = [*SPECIAL, NEAR, DIGITS, CAPITAL, *map(segment, (*INPUTS, *pipeline.codecs))]
     tokens += [f"<count:{degree}>" for degree in range(MATCH_DEGREES)]
     for slot in domain.slots:
         tokens += [slot.token, value_mark(slot.name), word_mark(slot.name)]

@@ -18,13 +18,17 @@ from mossfw.training.augment import Augmenter
 from mossfw.training.dataset import Dataset
 from mossfw.training.halves import SecondHalf
 from mossfw.training.journal import Journal
-from mossfw.training.loader import Loader
+from mossfw.training.loader import Loader, tensors_of
 from mossfw.training.optimizer import Optimizer
 from mossfw.training.run import Progress
 
 # With `epochs` at 0 training makes this many passes, unless it would see too few or many turns.
 _USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (45_000, 120_000), (4, 150)
-_TURNS_A_PLAYED_TURN = 9
+# Where self-play adds to real dialogs, fewer passes do, as long as each slot has its turns.
+_MIXED_EPOCHS, _TURNS_A_SLOT, _MOST_MIXED_TURNS = 20, 20_000, 160_000
+# By the last epoch self-play has lost this share, so that where the two disagree the dialogs win.
+_FADE = 0.5
+_AVERAGED_STEPS, _AVERAGED_EPOCHS = 250, 2
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SMALL_EPOCH, _PLAYED_EPOCH = 1500, 6000
 _FULL_EVERY = 4
@@ -64,10 +68,12 @@ class Trainer:
         # A small corpus needs its steps more than large batches.
         is_small = per_epoch < _SMALL_EPOCH and not recipe.epochs
         self._batch_size = -(-recipe.batch_size // 2) if is_small else recipe.batch_size
-        usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
-        # Beside this many real turns self-play has half of each epoch, and still needs its passes.
-        if real.count > played.count / 12:
-            usual = max(usual, min(_TURNS_A_PLAYED_TURN * played.count, 1.35 * _TURN_RANGE[1]))
+        self._fades = bool(played.count) and real.count > played.count / 12 and not patch.count
+        passes = _MIXED_EPOCHS if self._fades else _USUAL_EPOCHS
+        usual = min(max(passes * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
+        if self._fades:
+            slots = sum(slot.searchable for slot in data.knowledge.domain.slots)
+            usual = max(usual, min(_TURNS_A_SLOT * slots, _MOST_MIXED_TURNS))
         wanted = round((_PATCH_TURNS if patch.count else usual) / per_epoch)
         self.epochs = recipe.epochs or min(max(wanted, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
         self._rate = _PATCH_RATE if patch.count else 1
@@ -136,10 +142,13 @@ class Trainer:
         drawn: list[_Group] = []
         for loader, count in self._counts:
             loader.predict_missing(network)
+            if loader is self._played and self._fades:
+                count = round(count * (1 - _FADE * epoch / self.epochs))
             drawn += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
         groups = [drawn[place] for place in rng.permutation(len(drawn))]
         second = self._second_half(groups) if self._recipe.halves else None
         total, weights = 0.0, list(network.parameters())
+        newest = 1 / max(_AVERAGED_STEPS, _AVERAGED_EPOCHS * len(groups))
         with second.running() if second else nullcontext():
             averaged = [weight.detach() for weight in self._average.parameters()]
             for step, (loader, number, rows) in enumerate(groups):
@@ -153,7 +162,7 @@ class Trainer:
                 self._steps += 1
                 if self._recipe.averaging:
                     live = [weight.detach() for weight in weights]
-                    torch._foreach_lerp_(averaged, live, max(0.004, 9 / (self._steps + 9)))
+                    torch._foreach_lerp_(averaged, live, max(newest, 9 / (self._steps + 9)))
         return total / len(groups)
 
     def _second_half(self, groups: list[_Group]) -> SecondHalf:
@@ -178,7 +187,7 @@ class Trainer:
         for name in self._replying if played and number % _FULL_EVERY else ():
             batch.loss_mask[name][:] = False
         self._augment(batch, rng)
-        loss = summed_loss(network(loader.tensors(batch, self._device)))
+        loss = summed_loss(network(tensors_of(batch, self._device)))
         network.zero_grad()
         loss.backward()
         return loss.item()
@@ -198,7 +207,7 @@ class Trainer:
         dev.predict_missing(network)
         sums: dict[str, np.ndarray] = {}
         for rows in dev.groups(128, np.random.default_rng(0), dev.count):
-            batch = dev.tensors(dev.batch(rows), self._device)
+            batch = tensors_of(dev.batch(rows), self._device)
             for name, (scores, counted) in network(batch).items():
                 labelled = counted.any(1)
                 right = ((scores > -np.log(2)) | ~counted).all(1) & labelled

@@ -5,6 +5,7 @@ read the words around it, which is where "under" or "not" stands.
 """
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from mossfw.pipeline.codecs.units import Foreign, in_own_unit
@@ -173,6 +174,8 @@ def _read_string(
             return None
         if slot.kind == "choice" and knowledge.features.marks and _is_everyday(words, slot, frame):
             return None
+        if (plain := _uninflected(folded, slot, frame)) != folded:
+            return known.get(plain, plain)
     return knowledge.spelling.get(folded) or _as_typed(folded, frame)
 
 
@@ -191,15 +194,24 @@ def _could_be(words: list[str], slot: Slot, frame: Frame) -> bool:
 
 
 def _is_everyday(words: list[str], slot: Slot, frame: Frame) -> bool:
-    """Everyday words are no new value, unless a word for the slot follows: "world food"."""
+    """Everyday words are no new value, unless a word for the slot announces it: "world food"."""
     knowledge = frame.knowledge
+    leads = knowledge.language.get("spelling", {}).get("leads", {}).get(slot.name, ())
     announced = any(
         not m.value and slot.name in m.slots and frame.words[m.start - 1] == words[-1]
         for m in frame.mentions
-    )
+    ) or any(lead in leads and word == words[0] for lead, word in pairwise(frame.words))
     # A character of an unspaced script is not a word.
-    ordinary = (w.isalpha() and w in knowledge.common and not is_unspaced(w) for w in words)
-    return not announced and all(ordinary)
+    known = (w in knowledge.common or w.rpartition("'")[2] in knowledge.everyday for w in words)
+    spaced = (w[0].isalpha() and not is_unspaced(w) for w in words)
+    return not announced and all(known) and all(spaced)
+
+
+def _uninflected(word: str, slot: Slot, frame: Frame) -> str:
+    """A new value with the ending that labels give its like: "afghanisches" is `afghanisch`."""
+    endings = frame.knowledge.language.get("spelling", {}).get("endings", {}).get(slot.name, {})
+    said = max(filter(word.endswith, endings), key=len, default="")
+    return word.removesuffix(said) + endings.get(said, "")
 
 
 def _is_content(token: str) -> bool:
