@@ -56,7 +56,11 @@ def look_up(frame: Frame) -> Output:
         if another and fits:
             rows = rows.without([*old["offered"], *fits])
             found.exhausted = not rows
-        stays = fits and (found.exhausted or not (another or best))
+        retimed = moved and any(
+            table.slots[slot].kind == "time" and value != frame.previous_state.get(slot)
+            for slot, value in constraints.items()
+        )
+        stays = fits and (found.exhausted or not (another or best or retimed))
         (found.key,) = fits if stays else _nearest_first(rows, constraints).limit(1).keys()
         found.row = table.get(found.key)
         # An unknown word may name something that the table lacks, so "it" must be spelled out.

@@ -89,6 +89,16 @@ def test_the_train_nearest_to_a_bound_is_offered(bot, column, edge):
     assert frame.found.row[column] == {"min": min, "max": max}[edge](fitting)
 
 
+def test_a_new_time_replaces_an_offer_that_still_fits(bot):
+    first = bot.knowledge.latest.tables["train"].filter(ROUTE).limit(1)
+    offer = f"How about {next(iter(first))['trainid']}?"
+    states = (ROUTE, ROUTE | {"train.arriveby": {"max": "20:00"}})
+    turns = tuple(mossfw.DialogTurn("", offer, {"state": state}) for state in states)
+    early, late = label_dialog(mossfw.Dialog("", turns), bot.knowledge.latest, bot.pipeline)
+    assert early.frame.found.row["arriveby"] < "12:00"
+    assert "18:00" <= late.frame.found.row["arriveby"] <= "20:00"
+
+
 def test_a_booking_or_a_bare_search_turns_to_its_table(bot):
     turns = frames(
         bot,
