@@ -57,7 +57,7 @@ PRESETS = {
     "default": "",
     "large": """
         embedding=64 encoder=96 hidden=128 dropout=0.2 inner_dropout=0.2
-        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=7 batch_size=128 halves=true
+        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=13 batch_size=128 halves=true
         self_play_turns=12000 recombine=false reply_turns=10000 dev_dialogs=1000
     """,
     "paper": """
