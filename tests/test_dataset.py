@@ -167,3 +167,12 @@ def test_muon_moves_a_matrix_about_equally_in_every_direction():
     step = before - layer.weight.detach()
     assert all(0.06 < size < 0.13 for size in torch.linalg.svdvals(step))
     assert ((step * layer.weight.grad).sum(0) > 0).all()
+
+
+def test_a_bare_answer_to_one_users_question_is_taught_to_no_other():
+    first, *rest = dialog("thai", "north").turns
+    echo = mossfw.Dialog("echo", (evolve(first, response="There is! Which area?"), *rest), "train")
+    data, _ = prepared(*[echo] * 100)
+    taught = {" ".join(item.targets["response"]) for item in turns_of(data.of("real"))}
+    assert "which area ?" in taught
+    assert not any("there is" in reply for reply in taught)

@@ -9,6 +9,7 @@ situation is the act, and the label stays the policy's target.
 import random
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.dialog.grounding import completed, violation
 from mossfw.dialog.templates import COUNT, Template, statements, templates
 from mossfw.pipeline.frame import Frame
-from mossfw.text.tokens import tokenize
+from mossfw.text.tokens import SENTENCE_ENDS, tokenize
 
 # Longer matches are rarer, so one more of them moves BLEU further.
 _ORDER_WEIGHTS = (0.1, 0.5, 1.4, 3.2)
@@ -37,7 +38,7 @@ _DISTANCE = {
 }
 # A situation with less than this much of a recorded turn near it is left to the rule policy.
 _ENOUGH_EVIDENCE = 0.01
-_FACTS_IN_AN_OFFER = 2
+_FACTS_IN_AN_OFFER, _LONGEST_ECHO = 2, 5
 
 Features = frozenset[tuple[str, Hashable]]
 
@@ -173,6 +174,7 @@ class Consensus:
         sampled = random.Random(0).sample(list(usable), min(len(usable), _MOST_CANDIDATES))
         parsed = [template for template in map(parse, sampled) if not template.broken]
         if table:
+            parsed = [t for t in parsed if not _echoes(t, self._knowledge)]
             # What a reply states is also a candidate without its question, or with the usual one.
             stated = [tokens for template in parsed if (tokens := statements(template))]
             endings = Counter(
@@ -231,6 +233,12 @@ def _keeps_to_the_search(template: Template, table: str, knowledge: Knowledge) -
     verbs = tuple(words[0] for words in labels if words)
     claims = verbs and knowledge.has_cue("status", template.tokens)
     return not (claims or any(token.startswith(verbs) for token in template.tokens))
+
+
+def _echoes(template: Template, knowledge: Knowledge) -> bool:
+    """Whether it opens with a bare answer to a question, which another user will not have asked."""
+    opening = list(takewhile(lambda token: token not in SENTENCE_ENDS, template.tokens))
+    return len(opening) <= _LONGEST_ECHO and knowledge.has_cue("echo", opening[-1:])
 
 
 def _says_whose(template: Template, frame: Frame) -> bool:
