@@ -6,7 +6,7 @@ from mossfw.dialog.query import relaxable
 from mossfw.pipeline.frame import Found, Frame, Output, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot
-from mossfw.schema.values import cell_items
+from mossfw.schema.values import cell_items, clauses
 
 MISSES_BEFORE_HANDOFF = 3
 # With more matches than this, and this few constraints, a question helps more than an offer.
@@ -83,7 +83,8 @@ def decide(frame: Frame, rng: Random | None = None) -> Act:
     if not found.count:
         if not found.constraints or found.named:
             return [{"intent": "nooffer"}]
-        denied = [{"intent": "nooffer", "slot": slot} for slot in found.constraints]
+        narrowing = (s for s, value in found.constraints.items() if clauses(value) != {"pick"})
+        denied = [{"intent": "nooffer", "slot": slot} for slot in narrowing]
         return [*denied, {"intent": "relax", "slot": relaxable(found, frame)[0]}]
     if found.exhausted:
         return [*answers(frame), {"intent": "exhausted"}]

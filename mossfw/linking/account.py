@@ -8,6 +8,8 @@ from mossfw.schema.dialog import Act
 
 def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
     """Note the words that look like a wish, a question or a request, and were not used."""
+    if message.holds("reduced") or message.holds("totals"):
+        _ignore_calculations(message)
     if not (unused := message.having("w", "name", "not", "ask", "best", "do")):
         return
     answered = any(item["intent"] in ("request", "describe") for item in act)
@@ -42,3 +44,13 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
             told = any(map(message.is_telling, run))
         if told:
             message.ignore(run)
+
+
+def _ignore_calculations(message: Message) -> None:
+    """Note "on sale" and the "total" of a column, unless the table has a column for them."""
+    for place in message.content:
+        if place in message.used or message.senses[place]:
+            continue
+        is_sum = message.listed(place, "totals") and any(message.senses[place + 1 : place + 3])
+        if is_sum or message.follows("reduced", place + 1):
+            message.ignore([place])

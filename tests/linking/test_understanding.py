@@ -155,6 +155,20 @@ def test_an_unknown_name_is_not_answered_for_another_row(say):
     assert "01632" not in turn.text
 
 
+@pytest.mark.parametrize(
+    ("message", "word"),
+    [("jackets on sale", "sale"), ("any deals on skis", "deals"), ("total price of skis", "total")],
+)
+def test_what_no_column_holds_is_not_passed_over(say, message, word):
+    assert say("products", message).ignored == [word]
+
+
+def test_a_superlative_is_not_blamed_when_nothing_fits(say):
+    text = say("products", "the lightest gloves | under $1").text
+    assert text.startswith("Sorry")
+    assert "lowest" not in text
+
+
 def test_a_word_that_was_not_used_is_named_and_lowers_the_confidence(say):
     doubtful, clear = say("products", "Salomon skis"), say("products", "Ullsby skis")
     assert (doubtful.state, doubtful.ignored) == ({"Type": "Skis"}, ["Salomon"])
