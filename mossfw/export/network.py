@@ -11,6 +11,7 @@ from mossfw.export.recording import ByLength, Recorder
 from mossfw.export.speculation import learn_guesses
 from mossfw.inference.drafts import DRAFTS, Drafts
 from mossfw.inference.executor import NetworkExecutor
+from mossfw.inference.onnx_backend import OnnxBackend
 from mossfw.inference.stages import is_drafted
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
@@ -25,15 +26,17 @@ def export_network(source: Path, stored: Stored) -> tuple[dict[str, bytes], dict
     """
     backend = run.load_backend(source, stored)
     bot, samples = Bot(stored, backend), run.read_dialogs(source, stored, run.SAMPLES)
-    network, featurizer, recorder = backend.network, bot.featurizer, Recorder(ByLength(backend))
+    network, featurizer = backend.network, bot.featurizer
     vocabulary, decoders, size = stored.vocabulary, bot.plan.decoders, network.sizes.hidden
+    files = {"encoder.onnx": export_encoder(network.encoder, featurizer).SerializeToString()}
+    passes = dict(export_passes(network))
+    # The encoder's graph needs no guesses, and is quicker than PyTorch.
+    recorder = Recorder(OnnxBackend(files), ByLength(backend))
     executor = NetworkExecutor(bot.pipeline, featurizer, recorder)
     # Dialogs of like length end together, which keeps each batch full.
     by_length = sorted(samples, key=lambda dialog: len(dialog.turns))
     replayed = replay(executor, bot.knowledge.latest, by_length, live=True)
     frames = [frame for dialog in replayed for frame in dialog]
-    files = {"encoder.onnx": export_encoder(network.encoder, featurizer).SerializeToString()}
-    passes = dict(export_passes(network))
     for step in decoders:
         guesses = learn_guesses(step, recorder.decoded[step.name], vocabulary)
         model = with_loop(passes[step.name], guesses, size, vocabulary.limits[step.name])

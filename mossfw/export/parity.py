@@ -32,7 +32,8 @@ def check_parity(
     """Each module's graph must match PyTorch, and the joined graphs must match those."""
     knowledge = bot.knowledge.latest
     usual = samples[:: max(1, len(samples) // _CHECKED_DIALOGS)]
-    compared, recorder = _Compared(reference), Recorder(OnnxBackend(files))
+    compared, candidate = _Compared(reference), OnnxBackend(files)
+    recorder = Recorder(candidate, candidate)
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
         executor = NetworkExecutor(bot.pipeline, bot.featurizer, recorder, drafts, joined)
