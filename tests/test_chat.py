@@ -119,6 +119,16 @@ def test_threads_share_a_bot(bot):
         assert list(pool.map(texts, foods)) == list(map(texts, foods))
 
 
+def test_a_bot_with_decoders_goes_on_from_one_without(neural):
+    chat = mossfw.load().conversation()
+    offered = chat.say("italian food in the north").entity
+    taken_over = mossfw.load(neural).conversation(chat.to_json())
+    assert [token for token, *_ in taken_over.to_dict()["reply"]] == mossfw.tokenize(
+        chat.to_dict()["text"]
+    )
+    assert offered["phone"] in taken_over.say("what is the phone number?").text
+
+
 def test_drafts_change_no_output(neural):
     bot, plain = mossfw.load(neural), mossfw.load(neural)
     plain.executor.drafts = None

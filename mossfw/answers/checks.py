@@ -57,7 +57,7 @@ def _check_all(tests: State, frame: Frame, found: Found) -> Proposal:
     """For "do they all have a timer?": Yes with some of the rows, or No with those that fail."""
     table, listed = found.table, frame.memory.get("listed")
     rows = table.filter().only(listed["keys"]) if listed else found.rows
-    failing = rows.without(rows.filter(tests).keys())
+    failing = rows.failing(tests)
     shown = list((failing or rows).limit(MOST_COMPARED))
     slots = [table.slots[slot] for slot in tests]
     act: Act = [{"intent": "no" if failing else "yes"}, {"intent": "comparison"}]

@@ -8,8 +8,10 @@ of that name which it is most like.
 import re
 import struct
 from collections.abc import Sequence
-from operator import ne
+from functools import cached_property
 from zlib import crc32
+
+import numpy as np
 
 from mossfw.schema.domain import Row
 
@@ -46,21 +48,31 @@ class Namesakes:
         """The row with the digest, else the nearest if it differs in under `margin` cells."""
         if digest in self._positions:
             return self._positions[digest]
-        near = sorted(zip(self._distances(digest), self.prints, strict=True))[:2]
-        tied = len(near) == 2 and near[0][0] == near[1][0]
-        return near[0][1] if near and near[0][0] < margin and not tied else None
+        if not self.prints:
+            return None
+        distances = self._distances(digest)
+        nearest = (distances == distances.min()).nonzero()[0]
+        found = len(nearest) == 1 and distances[nearest[0]] < margin
+        return list(self.prints)[nearest[0]] if found else None
 
     def margin(self, digest: str) -> int:
         """In how many cells the nearest other row differs."""
         if digest not in self._margins:
-            alone = len(self.prints) == 1 and digest in self._positions
-            distances = [] if alone else self._distances(digest)
+            alone = len(self.prints) == (digest in self._positions)
+            distances = [] if alone else np.bincount(self._distances(digest)).nonzero()[0].tolist()
             self._margins[digest] = min(filter(None, distances), default=ANY_MARGIN)
         return self._margins[digest]
 
-    def _distances(self, digest: str) -> list[int]:
+    def _distances(self, digest: str) -> np.ndarray:
         """In how many cells each row differs from a digest."""
         digest = digest.partition(".")[0]
         parts = [digest[at : at + _WIDTH] for at in range(0, len(digest), _WIDTH)]
         own = [int(part, 16) if _PART.fullmatch(part) else -1 for part in parts]
-        return [sum(map(ne, own, sums)) + abs(len(own) - len(sums)) for sums in self._sums]
+        shared = min(len(own), width := len(self._sums[0]))
+        differing = self._matrix[:shared] != np.array(own[:shared], np.int32)[:, None]
+        return differing.sum(0) + abs(len(own) - width)
+
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        """[cells, rows]"""
+        return np.array(self._sums, np.int32).T.copy()

@@ -323,6 +323,10 @@ class Selection:
     def without(self, keys: Iterable[str]) -> "Selection":
         return self._within(~self._bits_of(keys))
 
+    def failing(self, constraints: Mapping[str, Value]) -> "Selection":
+        """The rows that `filter` leaves out."""
+        return self._within(~self.table.search(constraints))
+
     def order(self, slot: str, descending: bool = False) -> "Selection":
         """Ties keep the table's order, and empty cells come last."""
         if slot not in self.table.slots:
