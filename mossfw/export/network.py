@@ -1,8 +1,6 @@
 """Exports a run's network, and refuses unless both back ends agree."""
 
 import json
-from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
 from mossfw.export.graphs import export_encoder, export_passes
@@ -18,10 +16,7 @@ from mossfw.inference.stages import is_drafted
 from mossfw.runtime.bot import Bot
 from mossfw.runtime.replay import replay
 from mossfw.runtime.stored import Stored
-from mossfw.schema.dialog import Dialog
 from mossfw.training import run
-
-_ENOUGH_TURNS = 2000
 
 
 def export_network(source: Path, stored: Stored) -> tuple[dict[str, bytes], dict[str, float]]:
@@ -38,7 +33,9 @@ def export_network(source: Path, stored: Stored) -> tuple[dict[str, bytes], dict
     # The encoder's graph needs no guesses, and is quicker than PyTorch.
     recorder = Recorder(OnnxBackend(files), ByLength(backend))
     executor = NetworkExecutor(bot.pipeline, featurizer, recorder)
-    replayed = replay(executor, bot.knowledge.latest, _to_replay(samples), live=True)
+    # Dialogs of like length end together, which keeps each batch full.
+    by_length = sorted(samples, key=lambda dialog: len(dialog.turns))
+    replayed = replay(executor, bot.knowledge.latest, by_length, live=True)
     frames = [frame for dialog in replayed for frame in dialog]
     for step in decoders:
         guesses = learn_guesses(step, recorder.decoded[step.name], vocabulary)
@@ -48,13 +45,3 @@ def export_network(source: Path, stored: Stored) -> tuple[dict[str, bytes], dict
     drafts = Drafts.learn(filter(is_drafted, decoders), frames, vocabulary)
     parity = check_parity(bot, backend, files, drafts, samples)
     return files | {DRAFTS: json.dumps(drafts.table, separators=(",", ":")).encode()}, parity
-
-
-def _to_replay(samples: Sequence[Dialog]) -> list[Dialog]:
-    """The first of the samples, which begin with the recorded ones. More hardly improve a guess.
-
-    They are in order of length, so that the dialogs of a batch end together.
-    """
-    before = accumulate((len(dialog.turns) for dialog in samples), initial=0)
-    first = (d for d, turns in zip(samples, before, strict=False) if turns < _ENOUGH_TURNS)
-    return sorted(first, key=lambda dialog: len(dialog.turns))
