@@ -81,7 +81,8 @@ def _offline_bot(stored: Stored, data: Dataset, network: Network) -> Bot:
 
 def _dev_joint_goal(stored: Stored, data: Dataset, network: Network) -> float | None:
     dialogs = data.of("dev")[: data.recipe.dev_dialogs]
-    if not (dialogs and data.learns("state")):
+    # Simulated dev dialogs are there if the real ones are too few to choose by.
+    if not (dialogs and data.learns("state")) or data.dialogs["played_dev"]:
         return None
     return joint_goal(_offline_bot(stored, data, network), dialogs)
 

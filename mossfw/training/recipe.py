@@ -45,7 +45,7 @@ class Recipe:
     derive_states: bool = True
     reply_turns: int = 0
     """The most recorded turns that teach the act and the reply. With 0, all do."""
-    dev_dialogs: int = 0
+    dev_dialogs: int = 300
     """On how many dev dialogs the real joint goal chooses the checkpoint. With 0 it does not."""
 
     @property
@@ -65,6 +65,7 @@ PRESETS = {
         learning_rate=0.003 matrix_rate=0 halve_after=10 weight_decay=0 batch_size=32 epochs=11
         marks=false edits=false constrain=false value_swap=0 word_dropout=0 act_noise=0
         averaging=false recombine=false consensus=false self_play=false derive_states=false
+        dev_dialogs=0
     """,
 }
 _LARGE_CORPUS = 20_000

@@ -32,7 +32,11 @@ _AVERAGED_STEPS, _AVERAGED_EPOCHS = 250, 2
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SMALL_EPOCH, _PLAYED_EPOCH = 1500, 6000
 _FULL_EVERY = 4
-_CHECKS, _WARM_UP = 12, 0.04
+_WARM_UP = 0.04
+# Dev is scored after this many turns, or more often to make this many checks.
+_TURNS_A_CHECK, _FEWEST_CHECKS = 10_000, 6
+_REPLY_WEIGHT = 0.25
+"""What the reply's teacher-forced accuracy counts for, beside the real joint goal."""
 
 _Group = tuple[Loader, int, np.ndarray]
 """A batch: its loader, its number among that loader's, and its rows."""
@@ -91,7 +95,8 @@ class Trainer:
         if state := journal.checkpoint():
             self._restore(state)
             progress(f"Resuming a stopped run after epoch {len(self.figures)}.")
-        every = max(1, self.epochs // _CHECKS)
+        per_epoch = sum(count for _, count in self._counts)
+        every = max(1, min(-(-_TURNS_A_CHECK // per_epoch), self.epochs // _FEWEST_CHECKS))
         for epoch in range(len(self.figures) + 1, self.epochs + 1):
             began, loss = perf_counter(), self._epoch(epoch)
             seconds, self.report["epochs"] = perf_counter() - began, epoch
@@ -216,8 +221,9 @@ class Trainer:
         accuracy = {name: float(s[0] / s[1]) for name, s in sums.items() if s[1]}
         # A free-form reply is seldom wholly right, so likelihood breaks ties.
         score = sum(accuracy.values()) + 0.01 * sum(s[2] / s[3] for s in sums.values() if s[3])
-        joint_goal = self._joint_goal(network)
-        score = score if joint_goal is None else joint_goal
+        if (joint_goal := self._joint_goal(network)) is not None:
+            replies = [accuracy[name] for name in self._replying if name in accuracy]
+            score = joint_goal + _REPLY_WEIGHT * sum(replies) / max(1, len(replies))
         if score >= self._best_score or self._keeps_last:
             self._best_score, self.best = score, copy.deepcopy(network.state_dict())
             self.report |= {"best_epoch": epoch, "dev": accuracy}
