@@ -3,6 +3,7 @@
 from mossfw.answers.wording import MOST_COMPARED, cell_text, side_by_side
 from mossfw.dialog.compose import listing
 from mossfw.dialog.policy import answers
+from mossfw.dialog.query import focused
 from mossfw.linking.linker import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
@@ -26,10 +27,17 @@ def check(frame: Frame, found: Found) -> Proposal | None:
         return Proposal(
             [{"intent": "request", "slot": name.name} if name else {"intent": "clarify"}]
         )
+    key, memory = found.key, {}
+    if name and found.named and not table.filter(tests).only([key]):
+        # Rows that share a name are one product to a customer: any of them will do for a yes.
+        namesakes = table.filter({name.name: [str(row.get(name.column))]})
+        for key in namesakes.filter(found.constraints).filter(tests).limit(1).keys():  # noqa: SIM118
+            row = table.get(key) or row
+            memory = {"focus": focused(frame.memory.get("focus", {}), table, key, pinned=True)}
     keywords = [slot for slot, value in tests.items() if "about" in clauses(value)]
     cells = [slot for slot in tests if slot not in keywords]
     empty = [slot for slot in cells if not cell_items(row.get(table.slots[slot].column))]
-    itself = table.filter().only([found.key])
+    itself = table.filter().only([key])
     failed = [
         slot for slot in tests if slot not in empty and not itself.filter({slot: tests[slot]})
     ]
@@ -43,7 +51,8 @@ def check(frame: Frame, found: Found) -> Proposal | None:
     act += [item for item in answers(frame) if item["slot"] not in cells]
     words = [f"“{text}”" for slot in keywords for text in strings(tests[slot])]
     fillers = {table.slots[slot].token: cell_text(row, table.slots[slot], frame) for slot in cells}
-    return Proposal(act, fillers | {"<words>": listing(frame.knowledge, words)})
+    fillers["<words>"] = listing(frame.knowledge, words)
+    return Proposal(act, fillers, [row] if memory else (), memory=memory)
 
 
 def is_of_all(frame: Frame, found: Found) -> bool:

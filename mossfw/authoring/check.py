@@ -166,7 +166,7 @@ def domain_warnings(folder: Folder, tables: dict[str, list[Row]]) -> Iterator[st
             yield _odd_cell_warning(folder, slot, rows, header, texts)
         known = {key(str(item)) for item in (*items, *slot.values)} if slot.synonyms else set()
         for value in slot.synonyms:
-            if key(value) not in known:
+            if key(value) not in known and not any(f" {key(value)} " in f" {k} " for k in known):
                 message = f"{slot.name} has synonyms for {value!r}, which is not one of its values."
                 yield at(section, slot.name, "synonyms", value, message=message)
     packages = action_packages(domain, tables)

@@ -170,6 +170,8 @@ class Column:
         attribute = self.attribute
         if listed("internal").intersection(self.words):
             return True
+        if listed("staff").intersection(self.words) and listed("remarks").intersection(self.words):
+            return True
         if attribute.rank or attribute.name in ("image", "coordinates"):
             return False
         if attribute.name == "stamps":
@@ -208,6 +210,7 @@ class Column:
             plain and self.share > 0.8 and worded and not of_another,
             short and unique and self.attribute.name == "address",
             plain and unique and not self.attribute.name and not self.is_reference(noun),
+            short and worded and self.share > 0.2 and self._is_a_till_description(),
             self.is_reference(noun),
             short and self.share > 0.8 and worded and not self.matches(_CONTACT) and not of_another,
             plain and unique and not of_another,
@@ -216,6 +219,11 @@ class Column:
             called and not rest,
             round(min(self.share, 0.9), 1),
         )
+
+    def _is_a_till_description(self) -> bool:
+        """Stock systems call an item's name its description. Such cells are no sentences."""
+        described = self.words[-1:] in (["description"], ["desc"], ["descr"])
+        return described and self.matches(r"(\S+ ){0,8}\S*[^.!\s]")
 
 
 class Columns:
@@ -303,9 +311,18 @@ def _repeats(column: Column, other: Column) -> bool:
 
 
 def _is_cost(column: Column, price: Column) -> bool:
-    """Beside a higher price, a cost is what the shop paid."""
-    if column.words[:1] != ["cost"] or "price" not in price.words or column is price:
+    """Beside a higher price, a cost or a trade price is what the shop paid."""
+    if not (_sounds_paid(column) and column.is_numeric) or _sounds_paid(price):
+        return False
+    if {"price", "retail"}.isdisjoint(price.words):
         return False
     pairs = zip(column.cells, price.cells, strict=True)
     below = [a <= b for a, b in pairs if isinstance(a, Real) and isinstance(b, Real)]
     return sum(below) > 0.8 * len(below)
+
+
+def _sounds_paid(column: Column) -> bool:
+    words = set(column.words)
+    is_a_sum = words & {"cost", "costs", "price"} or words <= listed("paid")
+    is_extra = column.words[0] != "cost" and words & listed("extras") if words else True
+    return bool(is_a_sum and words & listed("paid") and not is_extra)

@@ -33,7 +33,7 @@ def onnx(
             "Train it again before you ship it."
         )
     if not parity:
-        say(f"Wrote {out}. Its modules are all rules, so it has no graphs.")
+        say(f"Wrote {out}. It has no trained network, so there was nothing to convert.")
         return
     say(
         f"Wrote {out}. On {parity['turns']} turns onnxruntime and PyTorch differ by at most "

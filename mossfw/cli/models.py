@@ -29,11 +29,11 @@ _SIGNATURES = {
 
 def choose_model(model: Path | None) -> Path:
     """Says which model it chose, unless one was named."""
-    from mossfw.runtime.bot import DEMO_BUNDLE
+    from mossfw.runtime.bot import DEMO_BUNDLE, is_packaged_demo
     from mossfw.runtime.stored import newest
 
     if model is not None:
-        return model
+        return DEMO_BUNDLE if str(model) == "demo" and is_packaged_demo(model) else model
     found = newest(Path("exports"))
     note(f"Using {found}, the newest bundle." if found else "Using the packaged demo.")
     return found or DEMO_BUNDLE

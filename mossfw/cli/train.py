@@ -48,10 +48,11 @@ def command(
     from mossfw.authoring.sources import find_corpus, find_dialogs
     from mossfw.pipeline.registry import installed
     from mossfw.pipeline.resolver import PAPER_MODULES
+    from mossfw.runtime.bot import is_packaged_demo
     from mossfw.runtime.stored import read_manifest, read_stored
     from mossfw.training import recipe
     from mossfw.training.dataset import take_fraction
-    from mossfw.training.patch import is_packaged_demo, patch
+    from mossfw.training.patch import patch
     from mossfw.training.train import train
 
     for failure in installed().failures:

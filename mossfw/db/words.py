@@ -176,7 +176,8 @@ class WordIndex:
     def matching(self, text: str, slot: str | None = None, title: str = "") -> list[Numbers]:
         """The cells with the text's words together or, if there is none, apart, in some lists.
 
-        In the slot `title`, words other than numbers may always stand apart.
+        In the slot `title`, words other than numbers may always stand apart. "No case included"
+        does not count as having "case".
         """
         phrase = self.terms.phrase(text)
         among = None if slot is None else self.columns[slot]
@@ -185,4 +186,7 @@ class WordIndex:
             found.append(self.holding(phrase, self.columns[title]))
         if phrase[1:] and not any(found):
             found = [self.holding(phrase, among)]
+        denied = {n for no in self.terms.denials for n in self.together((no, *phrase), among)}
+        if denied and phrase and phrase[0].isalpha():
+            found = [[cell for cell in cells if cell not in denied] for cells in found]
         return list(filter(None, found))

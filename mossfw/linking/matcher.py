@@ -52,8 +52,8 @@ class Matcher:
     def __init__(self, profile: Profile) -> None:
         self._profile, self._terms = profile, profile.terms
         self._indexes = [table.cells.words for table in profile.knowledge.tables.values()]
-        self._alike = profile.thesaurus.alike
         self._short = ShortCells(profile, self._indexes)
+        self._alike = profile.thesaurus.alike | self._short.nicknames()
         self.called = self._short.forms
         self._prose = {name for name, column in profile.columns.items() if column.prose}
         self._short_spans = [self._spans_without_prose(index) for index in self._indexes]
@@ -241,7 +241,8 @@ class Matcher:
                 form, known.keys(), scorer=OSA.distance, score_cutoff=slips
             ):
                 return known[near[0]]
-        longer = [other for other in known if other.startswith(word)] if len(word) > 2 else []
+        short = word.removesuffix("s") if word[3:] else word  # "Amps" are amplifiers.
+        longer = [other for other in known if other.startswith(short)] if short[2:] else []
         return known[min(longer, key=len)] if longer else None
 
     def compounds(self, term: str) -> list[str]:

@@ -116,11 +116,14 @@ class Profile:
             for column in self.columns.values()
             if column.range or (column.slot.table is None and column.slot.kind in NUMERIC)
         ]
+        # In a table called `stock`, "in stock" is still about its quantities.
+        stocked = [column for column in self.columns.values() if column.attribute.name == "stock"]
+        taken = {self.terms.phrase("stock")} if stocked else set()
         self.nouns = {
             phrase: spec.name
             for spec in reversed(knowledge.domain.tables)
             for phrase in self.thesaurus.nouns_like(spec.noun)
-            | {(t,) for t in self.terms.phrase(" ".join(header_words(spec.name)))}
+            | {(t,) for t in self.terms.phrase(" ".join(header_words(spec.name)))} - taken
         }
         """The table whose rows each phrase names."""
         self.noun_terms = {term for phrase in self.nouns for term in phrase}

@@ -93,6 +93,8 @@ def settle_roles(message: Message) -> None:
             message.give(place, "top")
         elif role == "top" and _counts_a_column(message, place):
             message.give(place, "eq")
+    if message.holds("in_stock") or message.holds("stocking"):
+        _settle_stock(message)
 
 
 def _is_idle(message: Message, place: int) -> bool:
@@ -248,3 +250,21 @@ def _counts_a_column(message: Message, place: int) -> bool:
         and bool(message.senses[place + 1])
         and "best" not in message.roles
     )
+
+
+def _settle_stock(message: Message) -> None:
+    """Where rows can be sold out, "in stock" is a wish. In "do you stock?" it is only a verb."""
+    for place in message.content:
+        if message.follows("stocking", place + 1):
+            message.senses[place] = {}
+        elif message.follows("in_stock", place + 1) and message.roles[place] == "other":
+            columns = (message.profile.columns[name] for name in message.senses[place])
+            if all(column.attribute.name != "stock" for column in columns):
+                continue
+            named = [p for p in message.content if message.links[p] == IS_NAME]
+            if named and message.intent_odds["count"] > 0.5:  # It is the row's units that count.
+                message.intent_odds.update(count=0, find=0, ask=1)
+                message.recast(named, "name")
+                message.recast([place], "ask")
+            else:
+                message.recast([place], "w")

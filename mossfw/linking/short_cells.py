@@ -137,6 +137,8 @@ class ShortCells:
         for value in (*slot.values, *slot.synonyms, *usual):
             phrase = self._terms.phrase(value)
             held = next(iter(self._held(name, "".join(phrase))), None)
+            if held is None and value in slot.synonyms and self._is_a_part(name, value):
+                continue
             new = held is None and slot.kind != "flag"
             if new and not (value in usual and self._has(name, phrase)):
                 number = self._starts[-1] + len(self._declared)
@@ -145,6 +147,22 @@ class ShortCells:
             text = value if held is None else self._cell(held).text
             for synonym in slot.synonyms.get(value, ()):
                 self._add_synonym(name, text, held, synonym)
+
+    def nicknames(self) -> dict[Phrase, list[Phrase]]:
+        """What each synonym for a part of a value stands for: "strat" for "Stratocaster"."""
+        phrase = self._terms.phrase
+        return {
+            phrase(synonym): [phrase(value)]
+            for name, column in self._profile.columns.items()
+            for value, synonyms in column.slot.synonyms.items()
+            if not self._held(name, "".join(phrase(value))) and self._is_a_part(name, value)
+            for synonym in synonyms
+        }
+
+    def _is_a_part(self, slot: str, value: str) -> bool:
+        column = self._profile.columns[slot].slot
+        is_declared = column.kind == "flag" or value in column.values
+        return not is_declared and self._has(slot, self._terms.phrase(value))
 
     def _held(self, slot: str, form: str) -> list[int]:
         return [number for number in self._whole.get(form, ()) if self._cell(number).slot == slot]

@@ -130,6 +130,11 @@ class Bot:
         return call_action(run, arguments, timeout)
 
 
+def is_packaged_demo(base: Path) -> bool:
+    """Whether a path stands for the demo that comes with mossfw, as `runs/demo` does at first."""
+    return base.resolve() == DEMO_BUNDLE.resolve() or (base.name == "demo" and not base.exists())
+
+
 def load(
     path: str | PathLike[str] | None = None,
     table: str | PathLike[str] | Mapping[str, str] | None = None,

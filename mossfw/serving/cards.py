@@ -56,16 +56,17 @@ def _card(row: Row, slots: list[Slot], knowledge: Knowledge) -> Card:
     filled.sort(key=lambda slot: -_attribute(slot).rank)
     name, price, details = "", "", []
     addresses: dict[str, str] = {}
+    prices = [s for s in slots if s.kind == "number" and _attribute(s).name == "price"]
     for slot in filled:
         attribute = _attribute(slot)
-        is_price = slot.kind == "number" and attribute.name == "price"
+        is_price = slot in prices
         text = show(row[slot.column], slot, knowledge, money=is_price)
         if slot.kind == "name":
             name = text
         elif address := _address(row, slot):
             is_picture = attribute.name == "image" or _PICTURE.search(address)
             addresses.setdefault("picture" if is_picture else "link", address)
-        elif slot.label == "price" and is_price:
+        elif is_price and (slot.label == "price" or len(prices) == 1):
             price = text
         elif slot.searchable and slot.kind != "flag" and len(text) <= _LONGEST_DETAIL:
             details.append((slot.label, text))

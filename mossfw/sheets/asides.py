@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import Any
 
 from mossfw.sheets.headers import pattern
@@ -63,6 +64,17 @@ def _number(cell: Any, mark: str) -> float | None:
     return amount.value(mark) if amount else None
 
 
+def _totals_among(lines: list[Line]) -> set[int]:
+    """The lines that sum up the rows above them, though more rows have been added below."""
+    is_total = re.compile(pattern("total"), re.IGNORECASE).fullmatch
+    called = [at for at, (_, cells) in enumerate(lines) if is_total(str(cells[0] or _label(cells)))]
+    return {
+        lines[at][0]
+        for start, at in pairwise([-1, *called])
+        if at > start + 1 and _is_total(lines[at][1], lines[start + 1 : at], apart=False)
+    }
+
+
 def headings(lines: list[Line], width: int) -> set[int]:
     """The numbers of the lines that head a section, such as `STARTERS,,`, or sum one up.
 
@@ -71,6 +83,7 @@ def headings(lines: list[Line], width: int) -> set[int]:
     """
     is_subtotal = re.compile(pattern("subtotal"), re.IGNORECASE).fullmatch
     found = {n for n, cells in lines if is_subtotal(str(cells[0] or _label(cells)))}
+    found |= _totals_among(lines)
     lone = [at for at, (_, cells) in enumerate(lines) if len(cells) - cells.count("") == 1]
     if not lone or 2 * len(lone) > len(lines) + 1:
         return found

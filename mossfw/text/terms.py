@@ -24,6 +24,8 @@ class Terms:
         self._stemmer = Stemmer.Stemmer(rules["stemmer"], 0) if "stemmer" in rules else None
         self._lock = threading.Lock()  # A stemmer may not be used by two threads at once.
         self._fillers = frozenset(rules.get("fillers", ()))
+        self.denials: Sequence[str] = rules.get("denials", ())
+        """The terms by which a cell says that a row lacks what follows."""
         groups = map(str.split, rules.get("unstemmed", ()))
         self._own = {word: group[0] for group in groups for word in group}
         self.term: Callable[[str], str] = lru_cache(maxsize=100_000)(self._term)

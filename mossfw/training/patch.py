@@ -13,7 +13,7 @@ from mossfw.data.corrections import Teacher
 from mossfw.data.logs import is_unlabelled
 from mossfw.errors import DataError, ModelError
 from mossfw.inference.corrections import TAUGHT
-from mossfw.runtime.bot import DEMO_BUNDLE, Bot, load
+from mossfw.runtime.bot import Bot, is_packaged_demo, load
 from mossfw.runtime.live import LiveKnowledge
 from mossfw.runtime.stored import Stored, check_target, read_stored, read_verified
 from mossfw.schema.dialog import CORRECTED, Corpus, Dialog
@@ -24,11 +24,6 @@ from mossfw.training.train import dataset, learn, train
 
 _ENOUGH_TO_TRAIN = 20
 _REWRITTEN = ("domain.json", "language.json", "vocabulary.json", "tables.json")
-
-
-def is_packaged_demo(base: Path) -> bool:
-    """Whether a path stands for the demo that comes with mossfw, as `runs/demo` does at first."""
-    return base.resolve() == DEMO_BUNDLE.resolve() or (base.name == "demo" and not base.exists())
 
 
 def patch(
