@@ -18,6 +18,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from joblib import Memory, parallel_config
 from measure import CORPORA
 from unseen import REMOVED, unseen_cuisines
+from woz_languages import convert
 
 import mossfw
 from mossfw.authoring.create import create_folder
@@ -26,6 +27,7 @@ from mossfw.experiment.grid import Scores, run_grid
 from mossfw.experiment.results import HEADINGS, METRICS, plot, summary, table
 from mossfw.experiment.studies import Cell, study
 from mossfw.files import write_text
+from mossfw.pipeline.resolver import PAPER_MODULES
 
 HERE = Path(__file__).parent
 DOCS, CACHE = HERE.parent / "docs", HERE.parent / "experiments"
@@ -36,6 +38,7 @@ ABLATED = {row: study("ablations")[row][0] for row in TRICKS}
 BRIEF = [
     evolve(c, settings=(*c.settings, "epochs=3")) for c in (ABLATED["nothing"], ABLATED["Muon"])
 ]
+PRETRAINED = evolve(SHIPPED, modules=("minilm", *PAPER_MODULES))
 MORE_CELLS = {
     "woz": [*ABLATED.values(), *BRIEF],
     "flodial": [ABLATED["nothing"], ABLATED["act noise"]],
@@ -59,6 +62,13 @@ def from_table(camrest: mossfw.Corpus, zipped: Path, with_logs: bool) -> mossfw.
     return evolve(corpus, dialogs=(*own, *(d for d in camrest.dialogs if d.split == "test")))
 
 
+def in_italian(data: Path) -> mossfw.Corpus:
+    with TemporaryDirectory() as name:
+        folder = Path(name, "woz-it")
+        create_folder(folder, None, convert(data / "woz-it", Path(name, "woz-it.jsonl")))
+        return find_corpus(str(folder), None)
+
+
 def verdict(better: list[Scores], worse: list[Scores], metric: str) -> str:
     """A gap counts if it is more than twice its standard error over the seeds."""
     a, b = ([run[metric] for run in runs] for runs in (better, worse))
@@ -76,6 +86,7 @@ def main(data: Path) -> None:
         "flodial": (find_corpus("flodial", data / CORPORA["flodial"]), ["table4", "figure3"]),
         "crosswoz": (find_corpus("crosswoz", data / CORPORA["crosswoz"]), ["table4"]),
         "woz": (find_corpus(None, data / CORPORA["woz"]), []),
+        "italian": (in_italian(data), []),
         "sgd": (find_corpus(None, data / CORPORA["sgd"]), []),
         "table": (from_table(camrest, zipped, with_logs=False), []),
         "logs": (from_table(camrest, zipped, with_logs=True), []),
@@ -89,6 +100,8 @@ def main(data: Path) -> None:
     }
     for name, cells in MORE_CELLS.items():
         grids[name][1].extend(cells)
+    for name in ("woz", "italian"):
+        grids[name][1].append(PRETRAINED)
     unseen = Memory(CACHE, verbose=0).cache(unseen_cuisines)
     with parallel_config(n_jobs=-1):
         results = run_grid(grids, CACHE, progress=print)
@@ -108,6 +121,7 @@ def main(data: Path) -> None:
         ),
         runs=runs,
         shipped={name: results[name][SHIPPED] for name in plans},
+        pretrained={name: results[name][PRETRAINED] for name in ("woz", "italian")},
         keywords={split: keyword_scores(camrest, split) for split in ("dev", "test")},
         unseen=unseen(camrest, "test"),
         ablated={row: unseen(camrest, "dev", *cell.settings) for row, cell in ABLATED.items()},

@@ -63,6 +63,7 @@ _ONE_SEED = {
         "TSCP": _SPAN,
         "MOSS w/o DPL": Cell(_WITHOUT_DPL),
         "MOSS w/o NLU": Cell(_WITHOUT_NLU),
+        "TSCP × 40%": evolve(_SPAN, fraction=0.4),
         "MOSS-all × 40%": Cell(fraction=0.4),
         "MOSS-all": _OURS,
     },
