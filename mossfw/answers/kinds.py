@@ -32,21 +32,25 @@ def _of_search(
     return Answer(name, if_understood, added_when=lambda domain: bool(domain.tables))
 
 
+# Made once, since the conformance checks know a built-in kind by its identity.
+_KINDS = [
+    Answer("record", records.answer, True, lambda domain: bool(domain.records)),
+    Answer("faq", answer_from_faq, aside=True, added_when=lambda domain: bool(domain.faq)),
+    _of_search("which-column", doubts.ask_which, "ambiguous"),
+    _of_search("which-currency", doubts.ask_for_currency, FOREIGN),
+    _of_search("which-row", doubts.ask_which_row),
+    _of_search("comparison", comparisons.compare, "compare", "request"),
+    _of_search("values", lists.values, "values"),
+    _of_search("count", lists.count, "count"),
+    _of_search("list", lists.list_rows, "list", "more", "back"),
+    _of_search("yes-no", checks.check, "verify"),
+    _of_search("offer", offers.offer),
+    Answer("faq-greeting", greeting, added_when=lambda domain: domain.is_only_a_faq),
+    Answer("record-help", records.explain, added_when=lambda domain: bool(domain.records)),
+    Answer("faq-refusal", refusal, added_when=lambda d: bool(d.faq and d.tables)),
+]
+
+
 @hookimpl
 def mossfw_answers() -> list[Answer]:
-    return [
-        Answer("record", records.answer, True, lambda domain: bool(domain.records)),
-        Answer("faq", answer_from_faq, aside=True, added_when=lambda domain: bool(domain.faq)),
-        _of_search("which-column", doubts.ask_which, "ambiguous"),
-        _of_search("which-currency", doubts.ask_for_currency, FOREIGN),
-        _of_search("which-row", doubts.ask_which_row),
-        _of_search("comparison", comparisons.compare, "compare", "request"),
-        _of_search("values", lists.values, "values"),
-        _of_search("count", lists.count, "count"),
-        _of_search("list", lists.list_rows, "list", "more", "back"),
-        _of_search("yes-no", checks.check, "verify"),
-        _of_search("offer", offers.offer),
-        Answer("faq-greeting", greeting, added_when=lambda domain: domain.is_only_a_faq),
-        Answer("record-help", records.explain, added_when=lambda domain: bool(domain.records)),
-        Answer("faq-refusal", refusal, added_when=lambda d: bool(d.faq and d.tables)),
-    ]
+    return list(_KINDS)
