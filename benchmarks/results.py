@@ -32,17 +32,12 @@ from mossfw.pipeline.resolver import PAPER_MODULES
 HERE = Path(__file__).parent
 DOCS, CACHE = HERE.parent / "docs", HERE.parent / "experiments"
 SHIPPED = study("headline", seeds=1)["Default recipe"][0]
-TRICKS = ("nothing", "value swaps", "word dropout", "act noise", "recombined turns", "Muon")
-TRICKS += ("weight averaging",)
-ABLATED = {row: study("ablations")[row][0] for row in TRICKS}
-BRIEF = [
-    evolve(c, settings=(*c.settings, "epochs=3")) for c in (ABLATED["nothing"], ABLATED["Muon"])
-]
+PLAIN, NO_SWAPS, NO_NOISE, NO_MUON = (
+    study("ablations")[row][0] for row in ("nothing", "value swaps", "act noise", "Muon")
+)
+BRIEF = [evolve(cell, settings=(*cell.settings, "epochs=3")) for cell in (PLAIN, NO_MUON)]
 PRETRAINED = evolve(SHIPPED, modules=("minilm", *PAPER_MODULES))
-MORE_CELLS = {
-    "woz": [*ABLATED.values(), *BRIEF],
-    "flodial": [ABLATED["nothing"], ABLATED["act noise"]],
-}
+WITH_AND_WITHOUT = {"woz": BRIEF, "flodial": [PLAIN, NO_NOISE]}
 
 
 def from_table(camrest: mossfw.Corpus, zipped: Path, with_logs: bool) -> mossfw.Corpus:
@@ -84,7 +79,7 @@ def main(data: Path) -> None:
     plans = {
         "camrest": (camrest, ["headline", "table1", "figure2", "ablations"]),
         "flodial": (find_corpus("flodial", data / CORPORA["flodial"]), ["table4", "figure3"]),
-        "crosswoz": (find_corpus("crosswoz", data / CORPORA["crosswoz"]), ["table4"]),
+        "crosswoz": (find_corpus("crosswoz", data / CORPORA["crosswoz"]), ["table4", "partial"]),
         "woz": (find_corpus(None, data / CORPORA["woz"]), []),
         "italian": (in_italian(data), []),
         "sgd": (find_corpus(None, data / CORPORA["sgd"]), []),
@@ -98,7 +93,7 @@ def main(data: Path) -> None:
         )
         for name, (corpus, studies) in plans.items()
     }
-    for name, cells in MORE_CELLS.items():
+    for name, cells in WITH_AND_WITHOUT.items():
         grids[name][1].extend(cells)
     for name in ("woz", "italian"):
         grids[name][1].append(PRETRAINED)
@@ -124,10 +119,10 @@ def main(data: Path) -> None:
         pretrained={name: results[name][PRETRAINED] for name in ("woz", "italian")},
         keywords={split: keyword_scores(camrest, split) for split in ("dev", "test")},
         unseen=unseen(camrest, "test"),
-        ablated={row: unseen(camrest, "dev", *cell.settings) for row, cell in ABLATED.items()},
+        swapped=[unseen(camrest, "dev", *cell.settings) for cell in (PLAIN, NO_SWAPS)],
         more={
             name: [results[name][cell]["joint_goal_accuracy"] for cell in cells]
-            for name, cells in MORE_CELLS.items()
+            for name, cells in WITH_AND_WITHOUT.items()
         },
         removed=REMOVED,
         summary=summary,

@@ -23,7 +23,6 @@ def unseen_cuisines(corpus: mossfw.Corpus, split: str, *settings: str) -> dict[s
     """Trains with no trace of the cuisines in the dialogs, the table or the ontology.
 
     Scores the turns that first name one: with the table that lacks them, and with the whole table.
-    The joint goal is that of all turns, with the whole table.
     """
     assert corpus.domain is not None
     ((table, rows),) = corpus.tables.items()
@@ -53,4 +52,4 @@ def unseen_cuisines(corpus: mossfw.Corpus, split: str, *settings: str) -> dict[s
                     if food in REMOVED and food != before and food in turn.user.lower()
                 ]
             scores |= {name: sum(marks) / len(marks), "turns": len(marks)}
-    return scores | {"joint goal": evaluation.to_dict()["joint_goal_accuracy"]}
+    return scores

@@ -10,6 +10,7 @@ from mossfw.cli.terminal import note, say
 class Rest(StrEnum):
     drop = "drop"
     raw = "raw"
+    acts = "acts"
 
 
 def command(
@@ -32,7 +33,7 @@ def command(
     fraction: Annotated[
         float, Option(min=0.0, max=1.0, help="The share of training dialogs to use.")
     ] = 1.0,
-    rest: Annotated[Rest, Option(help="Drop the others, or keep them as raw text.")] = Rest.drop,
+    rest: Annotated[Rest, Option(help="Drop the others, or keep their text or acts.")] = Rest.drop,
     base: Annotated[
         Path | None, Option("--from", help="Patch this run or bundle, or 'demo', with --data.")
     ] = None,
@@ -57,8 +58,8 @@ def command(
 
     for failure in installed().failures:
         note(failure)
-    if rest == Rest.raw and fraction == 1:
-        raise BadParameter("--rest raw needs a --fraction below 1.")
+    if rest != Rest.drop and fraction == 1:
+        raise BadParameter(f"--rest {rest} needs a --fraction below 1.")
     if base is not None:
         if data is None or plugins or preset or fraction != 1:
             raise BadParameter("--from needs --data, and keeps the run's modules and preset.")

@@ -38,6 +38,8 @@ _DISTANCE = {
 }
 # A situation with less than this much of a recorded turn near it is left to the rule policy.
 _ENOUGH_EVIDENCE = 0.01
+# Groups that are this much less alike than the nearest are left out of a sum.
+_NEGLIGIBLE = 1e-4
 _FACTS_IN_AN_OFFER, _LONGEST_ECHO = 2, 5
 
 Features = frozenset[tuple[str, Hashable]]
@@ -92,19 +94,21 @@ class _Pool:
         weights = np.array([_ORDER_WEIGHTS[len(gram) - 1] for gram, _ in ids])
         flat = np.concatenate(grams)
         starts = np.cumsum([0, *map(len, grams[:-1])])
-        self._overlap = np.empty((len(groups), len(candidates)))
+        self._overlap = np.empty((len(groups), len(candidates)), np.float32)
         for row, group in enumerate(groups):
             replies = (item.frame.values["response"] for item in group)
             held = [ids[gram] for reply in replies for gram in _ngrams(reply) if gram in ids]
             gains = np.bincount(np.array(held, dtype=int), minlength=len(ids)) * weights
-            # Rounded, so that equal gains tie whatever the order in which they were summed.
-            self._overlap[row] = np.add.reduceat(gains[flat], starts).astype(np.float32)
+            self._overlap[row] = np.add.reduceat(gains[flat], starts)
         self.sizes = np.array([len(group) for group in groups])
         self._lengths = np.array([len(candidate.tokens) for candidate in candidates])
 
     def ranked(self, likeness: np.ndarray, token_cost: float) -> list[Template]:
-        gains = likeness @ self._overlap / (likeness @ self.sizes) - token_cost * self._lengths
-        return [self.candidates[i] for i in np.argsort(-gains, kind="stable")[:_TRIED]]
+        near = np.flatnonzero(likeness > _NEGLIGIBLE * likeness.max())
+        shares = likeness[near] / (likeness[near] @ self.sizes[near])
+        costs = token_cost * self._lengths - shares.astype(np.float32) @ self._overlap[near]
+        best = np.flatnonzero(costs <= np.partition(costs, cut := min(_TRIED, len(costs)) - 1)[cut])
+        return [self.candidates[i] for i in best[costs[best].argsort(kind="stable")].tolist()]
 
 
 class _Situations:
@@ -212,7 +216,7 @@ class Consensus:
                 pool.ranked(likeness, self._token_cost) if pool and known else []
             )
         fitting = (
-            t for t in self._ranked[situation] if not violation(t, frame) and _serves(t, frame)
+            t for t in self._ranked[situation] if _serves(t, frame) and not violation(t, frame)
         )
         return next((t for t in fitting if act is not None or _says_whose(t, frame)), None)
 

@@ -28,6 +28,7 @@ METRICS = {
     "table1": (*_SEARCH, "replies_replaced"),
     "ablations": (*_SEARCH, "grounded_success", "replies_replaced"),
     "table4": _COMPLEX,
+    "partial": _COMPLEX,
     "figure2": _SEARCH,
     "figure3": _COMPLEX,
 }

@@ -67,6 +67,12 @@ _ONE_SEED = {
         "MOSS-all × 40%": Cell(fraction=0.4),
         "MOSS-all": _OURS,
     },
+    "partial": {
+        "TSCP × 20%": evolve(_SPAN, fraction=0.2),
+        "MOSS-all × 20%": Cell(fraction=0.2),
+        "TSCP × (20% all + 80% acts)": evolve(_SPAN, fraction=0.2, rest="acts"),
+        "MOSS × (20% all + 80% acts)": Cell(fraction=0.2, rest="acts"),
+    },
     "ablations": {
         **{
             name: Cell(settings=(*_OURS.settings, *off), split="dev")

@@ -14,9 +14,18 @@ def vetted(frame: Frame, tokens: list[str]) -> dict[str, State | list[str]]:
     if frame.knowledge.features.edits and CLEAR not in tokens:
         dropped = (slot for slot in old if state.get(slot) == DONTCARE != old[slot])
         state = state | {slot: old[slot] for slot in dropped if _is_shrug(slot, frame)}
+        state |= {slot: old[slot] for slot in _defaulted(frame) if slot in old}
     if frame.requests and len(frame.knowledge.tables) > 1 and frame.knowledge.features.constrain:
         return {"state": state, "requests": _of_the_table_meant(frame)}
     return {"state": state}
+
+
+def _defaulted(frame: Frame) -> list[str]:
+    """The slots that hold an action's default which neither the message nor the last reply has."""
+    defaults = (pair for a in frame.knowledge.domain.actions for pair in a.defaults.items())
+    taken = [(slot, key(value)) for slot, value in defaults if frame.state.get(slot) == value]
+    heard = {token for token, *_ in (*frame.input_tokens, *frame.previous.reply)} if taken else ()
+    return [slot for slot, value in taken if value not in heard]
 
 
 def _of_the_table_meant(frame: Frame) -> list[str]:

@@ -29,11 +29,13 @@ from mossfw.pipeline.binding import action_packages
 from mossfw.pipeline.loaded import Pipeline
 from mossfw.runtime.replay import replay
 from mossfw.runtime.stored import Manifest, Stored
-from mossfw.schema.dialog import Corpus, Dialog, DialogTurn, assign_splits
+from mossfw.schema.dialog import Corpus, Dialog, assign_splits
 from mossfw.training.recipe import Recipe
 from mossfw.training.tokens import build_vocabulary
 
 RECORDED, PLAYED = ("real", "patch", "dev"), ("played", "played_dev")
+KEPT_OF_THE_REST = {"drop": None, "raw": set[str](), "acts": {"user_act", "system_act"}}
+"""The labels that dialogs outside a fraction keep. With None, the dialogs go."""
 # Self-play supplies what the real dialogs leave short of this, and a minimum for each slot.
 _TURNS_WANTED, _PLAYED_A_SLOT, _FEWEST_PLAYED = 42_000, 2_000, (9_000, 18_000)
 _REAL_TURN_WORTH = 20
@@ -68,15 +70,19 @@ class Dataset:
 
 
 def take_fraction(corpus: Corpus, fraction: float, rest: str, seed: int) -> Corpus:
-    """Keep the labels of a share of the training dialogs. The rest go, or stay as raw text."""
+    """Keep the labels of a share of the training dialogs. `rest` is one of `KEPT_OF_THE_REST`."""
     kept = dict(enumerate(assign_splits(corpus.dialogs)))
     training = [index for index, dialog in kept.items() if dialog.split == "train"]
     random.Random(seed).shuffle(training)
     for index in training[max(1, round(fraction * len(training))) :]:
-        raw = tuple(DialogTurn(t.user, t.response, {RAW: True}) for t in kept[index].turns)
-        kept[index] = evolve(kept[index], turns=raw)
-        if rest != "raw":
+        if (names := KEPT_OF_THE_REST[rest]) is None:
             del kept[index]
+            continue
+        turns = (
+            evolve(turn, labels={RAW: True} | {n: turn.labels[n] for n in names & {*turn.labels}})
+            for turn in kept[index].turns
+        )
+        kept[index] = evolve(kept[index], turns=tuple(turns))
     return evolve(corpus, dialogs=tuple(kept.values()))
 
 

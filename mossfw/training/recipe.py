@@ -26,7 +26,7 @@ class Recipe:
     """Muon's rate for the weight matrices. With 0, Adam trains them like the rest."""
     halve_after: int = 0
     """Halve the rate after this epoch. With 0 it warms up, then falls in a straight line."""
-    weight_decay: float = 0.1
+    weight_decay: float = 0.05
     batch_size: int = 64
     halves: bool = False
     """Work out each batch in two halves, on two cores if there are two."""
@@ -56,8 +56,8 @@ class Recipe:
 PRESETS = {
     "default": "",
     "large": """
-        embedding=64 encoder=96 hidden=128 dropout=0.2 inner_dropout=0.2
-        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=13 batch_size=128 halves=true
+        embedding=64 encoder=96 hidden=128 dropout=0.2 inner_dropout=0.2 weight_decay=0.1
+        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=8 batch_size=128 halves=true
         self_play_turns=12000 recombine=false reply_turns=10000 dev_dialogs=1000
     """,
     "paper": """

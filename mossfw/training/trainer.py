@@ -4,6 +4,7 @@ import copy
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
+from fractions import Fraction
 from time import perf_counter
 from typing import Any
 
@@ -31,7 +32,8 @@ _FADE = 0.5
 _AVERAGED_STEPS, _AVERAGED_EPOCHS = 250, 2
 _PATCH_TURNS, _PATCH_SHARE, _PATCH_RATE = 25_000, 0.1, 0.25
 _SMALL_EPOCH, _PLAYED_EPOCH = 1500, 6000
-_FULL_EVERY = 4
+_PLAYED_REPLIES, _REAL_REPLIES = Fraction(1, 4), Fraction(3, 5)
+"""The share of batches that teach the act and the reply: of self-play, and of dialogs beside it."""
 _WARM_UP = 0.04
 # Dev is scored after this many turns, or more often to make this many checks.
 _TURNS_A_CHECK, _FEWEST_CHECKS = 10_000, 6
@@ -188,8 +190,9 @@ class Trainer:
         # But beside many real ones, its absence would become the sign of a simulated user.
         if network.training != (drops := not played or self._is_mostly_real):
             network.train(drops)
-        # The rule policy is soon learned, so most played batches teach understanding alone.
-        for name in self._replying if played and number % _FULL_EVERY else ():
+        # Replies cost the most and the rule policy's are soon learned, so some batches skip them.
+        share = _PLAYED_REPLIES if played else _REAL_REPLIES if self._fades else 1
+        for name in self._replying if number * share % 1 >= share else ():
             batch.loss_mask[name][:] = False
         self._augment(batch, rng)
         loss = summed_loss(network(tensors_of(batch, self._device)))

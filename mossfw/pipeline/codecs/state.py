@@ -4,8 +4,8 @@ from typing import Any
 
 from mossfw.pipeline.codecs.acts import Acts
 from mossfw.pipeline.codecs.simple import Compound
-from mossfw.pipeline.codecs.values import read_value, write_value
-from mossfw.pipeline.frame import PAD, Frame, InputToken, Output, plain
+from mossfw.pipeline.codecs.values import is_same_time, read_value, write_value
+from mossfw.pipeline.frame import PAD, Frame, InputToken, Output, plain, value_mark
 from mossfw.schema.domain import Domain, Slot
 from mossfw.schema.values import State, Value, is_value, merge, normal, strings
 from mossfw.text.lexicon import Mention
@@ -55,6 +55,9 @@ class Belief(Compound):
             ):
                 # A value said again is written again, so the target depends on the words alone.
                 tokens += [slot.token, *write_value(after, frame)]
+            elif agreed and (respelled := _read_back_time(after, slot, frame)):
+                # So a yes always takes the time that was read back, which may be a new one.
+                tokens += [slot.token, respelled]
         if frame.requests:
             tokens += [REQUEST, *(f"[{slot}]" for slot in frame.requests)]
         return tokens
@@ -145,11 +148,17 @@ def _edit(
         state.pop(slot.name, None)
         words = [word for word in words if word != UNSET]
     value = read_value(words, slot, frame, companions) if slot.searchable else None
-    if value is not None:
+    if value is not None and not is_same_time(state.get(slot.name), value, slot, frame):
         merged = merge(state.get(slot.name), value)
         if isinstance(value, dict) and "pick" in value:
             state.pop(slot.name, None)  # The last superlative in the state counts.
         state[slot.name] = merged
+
+
+def _read_back_time(held: Value, slot: Slot, frame: Frame) -> str | None:
+    """The last reply's token for a held time."""
+    times = (token for token, _, mark, _ in frame.previous.reply if mark == value_mark(slot.name))
+    return next((token for token in times if is_same_time(token, held, slot, frame)), None)
 
 
 def _is_shared(mention: Mention, frame: Frame) -> bool:

@@ -114,6 +114,13 @@ def _clock(said: str, frame: Frame) -> str | None:
     return f"{time:%H:%M}" if time else None
 
 
+def is_same_time(one: Value | None, other: Value | None, slot: Slot, frame: Frame) -> bool:
+    """Whether two values of an action's time are one time, as "5 pm" and "17:00" are."""
+    if slot.kind != "time" or slot.table or not (isinstance(one, str) and isinstance(other, str)):
+        return False
+    return (clock := _clock(key(one), frame)) is not None and clock == _clock(key(other), frame)
+
+
 def _typed_bound(bound: float | str, frame: Frame) -> list[str]:
     """The user's tokens for a bound, which can be copied, or else the bound's own."""
     number = frame.knowledge.number
@@ -190,6 +197,10 @@ def _could_be(words: list[str], slot: Slot, frame: Frame) -> bool:
         return any(slot.name in mention.slots for mention in patterned)
     if slot.kind == "count" and knowledge.phrases.count(tokens) is not None:
         return True
+    # The reply's other numbers, such as a phone number, are not the user's attempt at a date.
+    is_attempt = slot.kind == "count" or {*tokens} <= {*frame.words}
+    if not (is_attempt or (slot.kind == "time" and knowledge.phrases.time(tokens))):
+        return False
     return any(token[0].isdigit() or knowledge.number(token) for token in tokens)
 
 
