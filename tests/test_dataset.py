@@ -16,7 +16,7 @@ from mossfw.pipeline.registry import installed
 from mossfw.pipeline.resolver import resolve
 from mossfw.text.tokens import key, tokenize
 from mossfw.training.augment import Augmenter
-from mossfw.training.dataset import prepare
+from mossfw.training.dataset import prepare, take_fraction
 from mossfw.training.journal import Journal
 from mossfw.training.loader import Loader
 from mossfw.training.optimizer import Optimizer
@@ -176,3 +176,12 @@ def test_a_bare_answer_to_one_users_question_is_taught_to_no_other():
     taught = {" ".join(item.targets["response"]) for item in turns_of(data.of("real"))}
     assert "which area ?" in taught
     assert not any("there is" in reply for reply in taught)
+
+
+@pytest.mark.parametrize(("rest", "kept"), [("raw", {"raw"}), ("acts", {"raw", "user_act"})])
+def test_the_rest_of_a_fraction_loses_its_states(rest, kept):
+    labels = {"state": {"food": "thai"}, "user_act": [{"intent": "greet"}]}
+    turns = (mossfw.DialogTurn("hello", "Hello.", labels),)
+    corpus = mossfw.Corpus(tuple(mossfw.Dialog(str(n), turns, "train") for n in range(10)))
+    held = [set(d.turns[0].labels) for d in take_fraction(corpus, 0.2, rest, 0).dialogs]
+    assert (held.count(set(labels)), held.count(kept)) == (2, 8)

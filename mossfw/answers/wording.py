@@ -13,14 +13,17 @@ from mossfw.schema.values import cell_items, clauses
 
 MOST_COMPARED = 5
 _LONGEST_CELL, _LONGEST_DETAIL, _MOST_ITEMS, _MOST_WORDS = 280, 60, 4, 2
+_LONGEST_SHORT_FORM = 5
 
 
 def cell_text(row: Row, slot: Slot, frame: Frame) -> str:
     """A row's cell as a reply words it. A long text is cut at a word."""
     cell = row.get(slot.column)
     text = show(cell, slot, frame.knowledge, True, type(cell) is not str and _is_money(slot, frame))
-    if slot.kind == "text" and len(text.split()) > _MOST_WORDS:
-        text = text.removesuffix(".")  # The reply ends its own sentences.
+    words = text.split() if slot.kind == "text" else []
+    # The reply ends its own sentences, but the stop of "Acme Inc." stays.
+    if words and (len(words) > _MOST_WORDS or len(words[-1]) > _LONGEST_SHORT_FORM):
+        text = text.removesuffix(".")
     return shorten(text, _LONGEST_CELL, placeholder="…") if len(text) > _LONGEST_CELL else text
 
 

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from mossfw.linking.tagger import is_common, is_known
 from mossfw.sheets.headers import attribute_of, listed
 
+_SUFFIXES = ("able", "less")
 _LENGTHS, _MOST_PARTS = range(7, 40), 4
 # On wordfreq's Zipf scale: a word in use, and one too rare to be meant.
 _USUAL, _RARE = 3.3, 2
@@ -15,7 +16,7 @@ def taken_apart(word: str) -> str:
     """ "value for money" for `valueformoney`: the fewest usual words that spell a rare one."""
     if len(word) not in _LENGTHS or not (word.isalpha() and word.isascii()) or is_known(word):
         return word
-    if attribute_of(word).name or attribute_of(word, True).name:
+    if word.endswith(_SUFFIXES) or attribute_of(word).name or attribute_of(word, True).name:
         return word
     from wordfreq import zipf_frequency  # Slow, and few headers need it.
 

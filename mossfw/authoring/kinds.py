@@ -168,8 +168,10 @@ class Column:
     def _is_back_office(self) -> bool:
         """A knife's handle, an event's timestamp and a show's "created by" only sound like it."""
         attribute = self.attribute
-        if listed("internal").intersection(self.words):
-            return True
+        if listed("internal").intersection(self.words):  # But an internal width is for customers.
+            rest = " ".join(word for word in self.words if word not in listed("internal"))
+            measure = attribute_of(rest, True).measure if self.is_numeric else ""
+            return measure not in ("length", "area", "volume", "data")
         if listed("staff").intersection(self.words) and listed("remarks").intersection(self.words):
             return True
         if attribute.rank or attribute.name in ("image", "coordinates"):
@@ -232,6 +234,7 @@ class Columns:
     def __init__(self, table: str, rows: Sequence[Row]) -> None:
         self.all = [Column(header, rows) for header in dict.fromkeys(chain.from_iterable(rows))]
         self.noun = "product" if getattr(rows, "labels", None) else noun_of(table, self.all)
+        self.noun += " item" * (self.noun in listed("uncounted"))
         self.plural = plural(self.noun)
         self.left_out = {c.header: why for c in self.all if (why := c.why_left_out(self.noun))}
         """The reason, by header."""
@@ -249,7 +252,9 @@ class Columns:
                 column.kind = "text"
             if _numbered_stem(column) and stems[_numbered_stem(column)] > 2:
                 self.left_out[column.header] = "a breakdown"
-            elif twin := next((other for other in earlier if _repeats(column, other)), None):
+            elif twin := next((other for other in earlier if _repeats(column, other)), None) or (
+                next((other for other in kept if _restates(column, other)), None)
+            ):
                 self.left_out[column.header] = f"repeats {twin.header}"
             elif any(_is_cost(column, other) for other in kept):
                 self.left_out[column.header] = "back office"
@@ -310,6 +315,19 @@ def _repeats(column: Column, other: Column) -> bool:
     return varied and all(cell_items(a) == cell_items(b) for a, b in pairs)
 
 
+def _restates(column: Column, number: Column) -> bool:
+    """Whether a column is another's sum in cents, or its number with some words around it."""
+    if column is number or number.kind != "number" or column.words[:1] != number.words[:1]:
+        return False
+    cells = zip(column.cells, number.cells, strict=True)
+    pairs = [(a, b) for a, b in cells if a is not None and isinstance(b, Real)]
+    if len(pairs) < max(5, len(column.items) * 0.8):
+        return False
+    if column.kind == "number":
+        return all(isinstance(a, Real) and abs(a - 100 * b) < 1 for a, b in pairs)
+    return sum(f"{b:g}" in str(a).replace(",", "") for a, b in pairs) > 0.9 * len(pairs)
+
+
 def _is_cost(column: Column, price: Column) -> bool:
     """Beside a higher price, a cost or a trade price is what the shop paid."""
     if not (_sounds_paid(column) and column.is_numeric) or _sounds_paid(price):
@@ -323,6 +341,8 @@ def _is_cost(column: Column, price: Column) -> bool:
 
 def _sounds_paid(column: Column) -> bool:
     words = set(column.words)
+    if words.isdisjoint(listed("paid")):
+        return False
     is_a_sum = words & {"cost", "costs", "price"} or words <= listed("paid")
-    is_extra = column.words[0] != "cost" and words & listed("extras") if words else True
-    return bool(is_a_sum and words & listed("paid") and not is_extra)
+    is_extra = column.words[0] != "cost" and words & listed("extras")
+    return bool(is_a_sum and not is_extra)

@@ -12,6 +12,7 @@ from mossfw.db.knowledge import Knowledge
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot, TableSpec
+from mossfw.schema.values import Value, clauses
 from mossfw.text.tokens import join
 
 MARKS = ("value", "label", "clauses", "noun", "plural", "task", "searchable", "told")
@@ -26,8 +27,8 @@ class _Situation(NamedTuple):
 
     items: _Items
     """The intent and the slot of each."""
-    conditions: tuple[str, ...]
-    """Those slots for which the state holds more than one plain value."""
+    forms: tuple[tuple[str, str], ...]
+    """The form of each constraint that it speaks of."""
     table: str | None
     named: bool
     task: str
@@ -70,12 +71,19 @@ def compose(act: Act, frame: Frame, rng: Random | None = None) -> str:
     items = tuple([(item["intent"], item.get("slot")) for item in act])
     situation = _Situation(
         items,
-        tuple([name for _, name in items if name in state and not isinstance(state[name], str)]),
+        tuple([(name, _form(state[name])) for _, name in items if name in state]),
         found.table.name if found else None,
         bool(found and found.named),
         frame.proposal.fillers.get("task", ""),
     )
     return _once(_compose, knowledge, rng)(situation)
+
+
+def _form(value: Value) -> str:
+    """How a constraint is worded: as a plain value, a condition, or keywords."""
+    if isinstance(value, str):
+        return "plain"
+    return "keywords" if clauses(value) & {"about", "not_about"} else "condition"
 
 
 def _once(
@@ -90,11 +98,11 @@ def _once(
 
 
 def _compose(knowledge: Knowledge, situation: _Situation, rng: Random | None = None) -> str:
-    items, conditions, *rest = situation
-    word = _once(_sentence, knowledge, rng)
+    items, held, *rest = situation
+    word, forms = _once(_sentence, knowledge, rng), dict(held)
     return join(
         [
-            word(intent, tuple([(name, name in conditions) for name in names]), *rest)
+            word(intent, tuple([(name, forms.get(name, "plain")) for name in names]), *rest)
             for intent, names in _sentences(items, knowledge)
         ]
     )
@@ -103,19 +111,19 @@ def _compose(knowledge: Knowledge, situation: _Situation, rng: Random | None = N
 def _sentence(
     knowledge: Knowledge,
     intent: str,
-    parts: tuple[tuple[str, bool], ...],
+    parts: tuple[tuple[str, str], ...],
     table: str | None,
     named: bool,
     task: str,
     rng: Random | None = None,
 ) -> str:
-    """`parts` are the slots, each with whether it holds a condition."""
+    """`parts` are the slots, each with the form of its constraint."""
     slots, word = [knowledge.domain.slot[name] for name, _ in parts], _once(_clause, knowledge, rng)
-    clauses = [word(intent, *part) for part in parts]
+    worded = [word(intent, *part) for part in parts]
     subject = phrase(knowledge, "subject")
-    for place in range(len(clauses) - 1, 0, -1):
-        if clauses[place - 1].startswith(subject):  # "It serves X and is in Y."
-            clauses[place] = clauses[place].removeprefix(subject)
+    for place in range(len(worded) - 1, 0, -1):
+        if worded[place - 1].startswith(subject):  # "It serves X and is in Y."
+            worded[place] = worded[place].removeprefix(subject)
     about = [task, *_names(slots), slots[0].kind] if len(slots) == 1 else [task]
     about = ["named", *about] if named else about
     names = [f"{intent}.{name}" for name in about] if intent != "inform" else []
@@ -123,7 +131,7 @@ def _sentence(
     text = phrase(knowledge, *names, *bare, intent, "reqmore", rng=rng)
     if "{" in text:
         last = "comma" if intent in _OF_ARGUMENTS else "and"
-        text = put(text, clauses=listing(knowledge, clauses, last))
+        text = put(text, clauses=listing(knowledge, worded, last))
     if "{" in text:
         labels = listing(knowledge, [slot.label for slot in slots], "or")
         text = put(text, label=labels, value=slots[0].token if slots else "")
@@ -154,14 +162,15 @@ def _names(slots: list[Slot]) -> list[str]:
 
 
 def _clause(
-    knowledge: Knowledge, intent: str, name: str, is_condition: bool, rng: Random | None = None
+    knowledge: Knowledge, intent: str, name: str, form: str, rng: Random | None = None
 ) -> str:
     """One slot's part of a sentence: `inform.food`, else `inform.flag`, else `inform.slot`."""
     slot = knowledge.domain.slot[name]
     kind = "argument" if intent in _OF_ARGUMENTS else "inform" if intent == "inform" else "wish"
     # "Serves [food] food" does not suit a condition such as "not Chinese".
-    simple = kind == "inform" or not is_condition
+    simple = kind == "inform" or form == "plain"
     names = [*(_names([slot]) if simple else ()), slot.kind, _label_form(slot, knowledge), "slot"]
+    names = names if simple else [form, *names]
     text = phrase(knowledge, *(f"{kind}.{name}" for name in names), rng=rng)
     return put(text, label=slot.label, value=slot.token)
 

@@ -24,7 +24,8 @@ def _defaulted(frame: Frame) -> list[str]:
     """The slots that hold an action's default which neither the message nor the last reply has."""
     defaults = (pair for a in frame.knowledge.domain.actions for pair in a.defaults.items())
     taken = [(slot, key(value)) for slot, value in defaults if frame.state.get(slot) == value]
-    heard = {token for token, *_ in (*frame.input_tokens, *frame.previous.reply)} if taken else ()
+    heard = [token for token, *_ in (*frame.input_tokens, *frame.previous.reply)] if taken else []
+    heard += [str(number) for word in heard if (number := frame.knowledge.number(word))]
     return [slot for slot, value in taken if value not in heard]
 
 

@@ -19,6 +19,7 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
         place
         for place in unused
         if not message.listed(place, "grammar")
+        and not (message.listed(place, "trailing") and _follows_a_wish(message, place))
         and (message.roles[place] not in WISHES or message.wished[place] > least)
     ]
     for run in message.runs(left, message.profile.lists["in_names"]):
@@ -44,6 +45,11 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
             told = any(map(message.is_telling, run))
         if told:
             message.ignore(run)
+
+
+def _follows_a_wish(message: Message, place: int) -> bool:
+    before = place - 1 - (message.words[place - 1] == "-")
+    return before in message.used and message.roles[before] in WISHES
 
 
 def _ignore_calculations(message: Message) -> None:

@@ -129,6 +129,10 @@ class BoundReader:
         if score is None:
             return None
         hint = hints.get(slot.name, 0)
+        if self._message.says("currencies", amount.begin - 1, amount.stop + 1):
+            if column.measure != "money" or column.unit:
+                return None
+            hint = max(hint, 0.5)
         if hint < 0.3:
             score -= 0.7 * (column.measure == "score" and bound.operator == "eq")
             score -= slot.table is not None and max(hints.values(), default=0) > 0.75
@@ -145,9 +149,7 @@ class BoundReader:
         # While an action is under way, a bare number is more likely its own than the search's.
         revises = slot.name in setting.state and not (setting.acting and slot.table)
         score += -2 if taken else 0.8 * revises
-        score += 2 * (
-            revises and bound.operator == "eq" and self._as_before(column, amount) != "eq"
-        )
+        score += 2 * (revises and bound.operator == "eq" and self._is_bare(amount))
         score += 2 * (slot.name in setting.asked) - 2 * (slot.table not in (None, setting.table))
         lead = self._message.words[amount.begin - 1] if amount.begin else ""
         return (
@@ -288,11 +290,15 @@ class BoundReader:
 
     def _as_before(self, column: Column, amount: Amount) -> str:
         """A bare "25 then" moves the column's one bound."""
-        message = self._message
         edges = clauses(self._setting.state.get(column.slot.name, "")) & {"min", "max"}
+        moves = len(edges) == 1 and self._is_bare(amount)
+        return "eq" if not moves else "ge" if "min" in edges else "le"
+
+    def _is_bare(self, amount: Amount) -> bool:
+        """Whether the message says no more than "make that 25"."""
+        message = self._message
         rest = (p for p in message.content if not amount.begin <= p < amount.stop)
-        bare = len(edges) == 1 and all(message.listed(p, "grammar", "replaces") for p in rest)
-        return "eq" if not bare else "ge" if "min" in edges else "le"
+        return all(message.listed(p, "grammar", "replaces") for p in rest)
 
     def _compared(self, column: Column, amount: Amount) -> str | None:
         """The direction of "older than 2009" and "no heavier than 2 kg", by the column's words."""

@@ -8,7 +8,7 @@ from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common
 _OF_POLARITY = frozenset(
     [
         *("negating", "not", "lacking_a", "excluding", "soured", "not_that", "but", "no_object"),
-        *("is_not", "indifferent", "not_having"),
+        *("is_not", "indifferent", "not_having", "unable"),
     ]
 )
 
@@ -38,6 +38,8 @@ def _polarity(message: Message, place: int) -> str | None:
         return "not"
     if role in WISHES and message.listed(place, "negating") and message.links[place] != IS_VALUE:
         return "other"
+    if role in ("w", "ask") and message.is_flag(place) and _is_asked_to_lack(message, place):
+        return "not"
     if role == "not" and message.follows("there_is_no", place) and "?" in words:
         return "w"
     if role == "not" and _heads_an_exclusion(message, place):
@@ -141,6 +143,13 @@ def _is_excluded(message: Message, place: int) -> bool:
         )
     excluded = message.roles[place] == "w" and message.follows("excluding", lead)
     return excluded and odds["yesno"] < 0.5 and not message.says("reversing", lead - 6, lead - 2)
+
+
+def _is_asked_to_lack(message: Message, place: int) -> bool:
+    """As in "what can't I get delivered?", where it is the first thing that is said of the rows."""
+    opens = message.listed(0, "which") and message.says("unable", 1, min(place, 4))
+    first = not any(role in WISHES for role in message.roles[:place]) and not message.says("single")
+    return opens and first and not message.says("lacking_a", 4, place)
 
 
 def _heads_an_exclusion(message: Message, place: int) -> bool:

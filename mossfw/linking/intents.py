@@ -84,7 +84,8 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
         return intents - {"values"} | {"ask"}
     if intents == {"find"} and not named and _asks_for_values(message):
         return {"values"}
-    if intents == {"count"} and len(setting.shown) == 1 and _counts_a_cell(message):
+    of_one = intents == {"count"} and len(setting.shown) == 1
+    if of_one and (_counts_a_cell(message) or _counts_of_it(message)):
         return {"ask"}
     return intents
 
@@ -107,6 +108,17 @@ def _counts_a_cell(message: Message) -> bool:
     ):
         return False
     message.recast(rest, "ask")
+    return True
+
+
+def _counts_of_it(message: Message) -> bool:
+    """As in "how many people have taken it?" and "how many of those have sold?"."""
+    rest = [p for p in message.content if not message.listed(p, "grammar")]
+    sold = any(column.attribute.name == "popularity" for column, _ in message.meant(rest)[:1])
+    of_it = message.listed(message.content[-1], "single") and not message.nouns
+    if message.amounts or not (of_it or (sold and all(message.senses[p] for p in rest[1:]))):
+        return False
+    message.recast([p for p in rest if message.senses[p] or message.is_telling(p)], "ask")
     return True
 
 
@@ -168,11 +180,16 @@ def _counts_within_a_row(message: Message) -> bool:
     if "name" in message.roles and not message.nouns and IS_VALUE not in message.links:
         return True
     # "How many do you have left?"
-    last = (c for c, score in message.meant(message.content[-1:])[:1] if score > CLEAR)
+    last = {c.attribute.name for c, s in message.meant(message.content[-1:])[:1] if s > CLEAR}
     searches = (
         message.nouns or message.amounts or ("w" in message.roles and "name" not in message.roles)
     )
-    if not searches and any(column.attribute.name in ("stock", "popularity") for column in last):
+    units = any(  # "How many bottles of it", unlike "how many perfumes"
+        message.listed(p + 1, "partitive") and p not in message.nouns
+        for p in message.having("it")
+        if p + 1 < len(message.words)
+    )
+    if (units or not searches) and last & {"stock", "popularity"}:
         return True
     after = [
         p

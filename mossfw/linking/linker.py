@@ -88,7 +88,8 @@ class Linker:
         named = list(message.nouns.values())
         turns_to = named[0] if named and setting.table not in named else None
         if turns_to or "do" in intents:
-            acting = setting.acting or "do" in intents
+            can_act = bool(self.profile.knowledge.domain.actions)
+            acting = setting.acting or ("do" in intents and can_act)
             setting = setting._replace(table=turns_to or setting.table, acting=acting)
         act = read_act(message, intents, action, setting)
         act = (free_answer(message, setting, intents, act) or act) if setting.asked else act

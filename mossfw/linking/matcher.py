@@ -17,7 +17,7 @@ WHOLE, TOGETHER, APART, PROSE = 1.0, 0.8, 0.7, 0.5
 """How strongly words match a cell."""
 _REPHRASED, _REPAIRED = 0.95, 0.9
 _CACHED = 20_000
-_MOST_COMPOUNDS = 5
+_MOST_COMPOUNDS, _LONG_PADDING = 5, 8
 
 
 class Match(NamedTuple):
@@ -58,6 +58,8 @@ class Matcher:
         self._prose = {name for name, column in profile.columns.items() if column.prose}
         self._short_spans = [self._spans_without_prose(index) for index in self._indexes]
         self._endings = tuple(profile.knowledge.language["linking"]["endings"])
+        padding = (w for w in profile.lists["soft"] if len(w) >= _LONG_PADDING)
+        self._clipped = {w[:at] + w[at + 1 :]: w for w in padding for at in range(1, len(w) - 1)}
         self.headers = Headers(profile)
         self.matches = lru_cache(_CACHED)(self._matches)
         self._stand_ins = lru_cache(_CACHED)(self._stand_ins_of)
@@ -218,7 +220,10 @@ class Matcher:
         return (self._respelled(word) or term,)
 
     def _retyped(self, word: str) -> str:
-        """The common word that a word is with two keys swapped or one struck twice, else itself."""
+        """The common word that a word is with two keys swapped or one struck twice, else itself.
+
+        A long word of padding, such as "something", may also lack a letter.
+        """
         if len(word) < 3 or not word.isalpha() or tagger.is_known(word):
             return word
         term = self._terms.term(word)
@@ -228,7 +233,7 @@ class Matcher:
             word[:at] + word[at + 1 :] if a == b else word[:at] + b + a + word[at + 2 :]
             for at, (a, b) in enumerate(pairwise(word))
         )
-        return next(filter(tagger.is_common, slips), word)
+        return next(filter(tagger.is_common, slips), self._clipped.get(word, word))
 
     def _respelled(self, word: str) -> str | None:
         from rapidfuzz import process  # Imported at the first slip, to start sooner.

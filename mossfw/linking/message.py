@@ -184,7 +184,7 @@ class Message:
         word = self.words[place]
         if not word.isalpha():
             return
-        if senses := self.profile.senses_of(word):
+        if senses := self.profile.senses_of(word, self.links[place] < tagger.IN_NAME):
             self._add_senses(place, senses, 1)
         elif not (self.links[place] or self.senses[place] or tagger.is_known(word)):
             meant = self.matcher.repaired(word, self.terms[place])

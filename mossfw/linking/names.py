@@ -1,6 +1,5 @@
 """Finds the rows that a message names, though it gives only a part of each name."""
 
-from collections.abc import Collection
 from itertools import combinations
 from typing import NamedTuple
 
@@ -37,12 +36,12 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
     """In a search, a name that several rows share is left to be read as a constraint."""
     about_rows, rows = not intents.isdisjoint((*QUESTIONS, "do")), []
     for run in _runs(message, intents, setting) if about_rows or "name" in message.roles else ():
-        named = _best_row(message, run, setting.shown)
+        named = _best_row(message, run, setting)
         if (
             named is None
             and (parts := list(message.runs(run, message.profile.lists["in_names"])))[1:]
         ):
-            named = _best_row(message, run := parts[0], setting.shown)
+            named = _best_row(message, run := parts[0], setting)
         stated = any(message.roles[place] == "name" for place in run)
         if named is None and about_rows and (stated or "compare" in intents):
             named = _by_another_column(message, run, setting)
@@ -129,9 +128,9 @@ def _describing(
     return wished + [p for p in beside if message.links[p] > IN_PROSE and message.wished[p] > 0.1]
 
 
-def _best_row(message: Message, places: list[int], favoured: Collection[str]) -> Named | None:
+def _best_row(message: Message, places: list[int], setting: Setting) -> Named | None:
     slots = message.profile.knowledge.domain.name_slot.values()
-    found = (_in_table(message, places, slot, favoured) for slot in slots)
+    found = (_in_table(message, places, slot, setting) for slot in slots)
     return max(filter(None, found), key=lambda named: named.score, default=None)
 
 
@@ -175,9 +174,7 @@ def _said(message: Message, places: list[int], slot: Slot) -> tuple[Phrase, set[
     return tuple(said), optional
 
 
-def _in_table(
-    message: Message, places: list[int], slot: Slot, favoured: Collection[str]
-) -> Named | None:
+def _in_table(message: Message, places: list[int], slot: Slot, setting: Setting) -> Named | None:
     """The row with most of the words in its name, and the rest in its other short cells."""
     profile = message.profile
     table = profile.knowledge.tables[slot.table or ""]
@@ -185,7 +182,7 @@ def _in_table(
     wanted = set(said)
     needed = wanted - optional
     rows_with, rows = _candidates(message, slot, wanted, needed)
-    shown = {table.position_of(key, margin=0) for key in favoured} if len(rows) > 1 else set()
+    shown = {table.position_of(key, margin=0) for key in setting.shown} if len(rows) > 1 else set()
     if len(rows) > _MOST_SCORED:
         rows = _likeliest(message, said, slot, rows, rows_with) | (rows & shown)
     scored, typed = [], _plain_words(message.words)
@@ -213,9 +210,12 @@ def _in_table(
         return None
     top = max(scored)[0]
     near = [entry for entry in scored if entry[0] > top - 0.5]
+    rivals = sum(entry[0] > top - _CLOSE for entry in near) - 1
+    if near[1:] and (searched := table.constraints(setting.state)):  # "The red one"
+        found = table.filter(searched)
+        near = [entry for entry in near if found.only(table.key_of(-entry[1]))] or near
     score, row, exact, name = max([entry for entry in near if -entry[1] in shown] or near)
     missing = {term for term in wanted if -row not in rows_with[term]}
-    rivals = sum(entry[0] > top - _CLOSE for entry in near) - 1
     return Named(slot, name, table.key_of(-row), max(0, rivals), exact, score, missing)
 
 

@@ -154,7 +154,7 @@ class Profile:
         domain = self.knowledge.domain
         return domain.name_slot.get(table or "") or domain.columns(table)[0]
 
-    def _senses_of(self, word: str) -> dict[str, Sense]:
+    def _senses_of(self, word: str, may_be_a_slip: bool) -> dict[str, Sense]:
         """The columns whose headers have the word cut short, in a longer one, or put right."""
         found: dict[str, Sense] = {}
         stem, term = word.removesuffix("s"), self.terms.term(word)
@@ -177,7 +177,7 @@ class Profile:
                 found |= dict.fromkeys(slots, Sense(0.65))
             elif cut:  # Of several kinds of fat, "saturated" picks `sat_fat`.
                 found |= dict.fromkeys(slots & self.senses.get((term,), {}).keys(), Sense(1.2))
-        if not found and len(word) > 5 and word not in self.forms and not is_known(word):
+        if may_be_a_slip and not (found or len(word) < 6 or word in self.forms or is_known(word)):
             from rapidfuzz import process  # Imported at the first slip, to start sooner.
             from rapidfuzz.distance import OSA
 

@@ -5,6 +5,7 @@ from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.tagger import BOUNDS, IS_VALUE
+from mossfw.sheets.headers import header_words
 
 _TIED, _MOST_TIED = 0.1, 3
 
@@ -41,8 +42,9 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         (c, score - 0.5 * (c.slot.table != table)) for c, score in message.meant(known)
     ]:
         # "Who made it?" asks for a person, whatever "made" may mean.
-        who = {message.words[place] for place in known if message.listed(place, "who")}
+        who = {message.words[place] for place in known if message.listed(place, "who", "when")}
         meant = [(c, score + 0.6 * bool(who.intersection(c.attribute.asks))) for c, score in meant]
+        meant = [(c, score + 0.4 * _lists_several(message, c, known)) for c, score in meant]
         meant.sort(key=lambda pair: -pair[1])
         # "What kind of product is it?" does not ask for its name.
         if meant[1:] and meant[0][0].slot.kind == "name" and "name" in message.roles:
@@ -71,8 +73,18 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         found += tied
         message.doubts.append(min(1, 0.55 + 0.45 * best) * 0.95 ** (len(tied) - 1))
         known = [p for p in known if not any(c.slot.name in message.senses[p] for c in tied)]
+        if all(message.listed(place, "asking") for place in known):
+            break  # The "how much" of "how much storage" asks for no price.
     message.used.update(places if found else ())
     return found
+
+
+def _lists_several(message: Message, column: Column, places: list[int]) -> bool:
+    """Whether a column holds lists and is asked for in the plural, as in "what weights?"."""
+    slot, words = column.slot, (message.words[place] for place in places)
+    table = message.profile.knowledge.tables.get(slot.table or "")
+    named = (word[:-1] in header_words(slot.column) for word in words if word[-1] == "s")
+    return table is not None and any(named) and table.cells.has_lists(slot.name)
 
 
 def _holding(message: Message, place: int) -> Column | None:

@@ -3,6 +3,7 @@
 from mossfw.linking.forms import role_by_form
 from mossfw.linking.matcher import WHOLE
 from mossfw.linking.message import CLEAR, Message
+from mossfw.linking.profile import Sense
 from mossfw.linking.tagger import (
     BOUNDS,
     IN_NAME,
@@ -17,6 +18,7 @@ from mossfw.text.tokens import SENTENCE_ENDS
 # How likely a word must be to be a wish, by its link: the table's own words need less.
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 _ENOUGH_IF_RARE = (0.5, 0.5, 0.015, 0.015, 0.015, 0.004)
+_GRADERS = ("most", "least", "smallest", "largest", "praise")
 _LEAST = min(*_ENOUGH, *_ENOUGH_IF_RARE)
 
 
@@ -32,6 +34,7 @@ def settle_roles(message: Message) -> None:
         for place in filter(message.is_telling, message.having("other", "it")):
             if message.links[place] == IS_VALUE or len(message.content) == 1:
                 message.give(place, "w")
+    _settle_numbered(message)
     named = (
         [p for p in message.content if _is_in_a_name(message, p)]
         if IS_NAME in message.links
@@ -69,6 +72,8 @@ def settle_roles(message: Message) -> None:
             message.roles[place] = "ask"
         elif role == "ask" and _is_only_a_value(message, place):
             message.roles[place] = "w"
+        elif role in ("ask", "best", "nth") and _is_only_in_cells(message, place):
+            message.recast([place], "w")
         elif role in ("other", "col", "ask") and _is_any(message, place):
             message.give(place, "drop")
         elif (
@@ -95,6 +100,22 @@ def settle_roles(message: Message) -> None:
             message.give(place, "eq")
     if message.holds("in_stock") or message.holds("stocking"):
         _settle_stock(message)
+    if message.holds("reduced"):
+        _settle_sale(message)
+
+
+def _settle_numbered(message: Message) -> None:
+    """Names that end in a number: "Symphony no 5" excludes nothing, and "i20" has no pronoun."""
+    for amount in (a for a in message.amounts if a.start and message.links[a.start] >= IS_NAME):
+        pair = [amount.start - 1, amount.start]
+        if all(message.roles[p] == "other" for p in pair) and message.touches_next(pair[0]):
+            message.recast(pair if pair[0] in message.content else (), "w")
+    for amount in message.amounts if message.holds("no") else ():
+        sign = amount.start - 1 - (message.words[amount.start - 1] == ".")
+        counts = amount.units or message.roles[amount.end : amount.end + 1] in (["col"], ["not"])
+        led = sign - 1 in message.content and message.is_telling(sign - 1)
+        if led and message.listed(sign, "no") and message.roles[amount.start] == "not":
+            message.recast(() if counts else (sign - 1, sign, amount.start), "name")
 
 
 def _is_idle(message: Message, place: int) -> bool:
@@ -222,6 +243,18 @@ def _is_only_a_value(message: Message, place: int) -> bool:
     return searches and link in (IN_VALUE, IS_VALUE) and message.is_telling(place)
 
 
+def _is_only_in_cells(message: Message, place: int) -> bool:
+    """Whether a word of the table's cells was taken for a question, an order or a position."""
+    if message.links[place] < IN_NAME or message.senses[place] or not message.is_telling(place):
+        return False
+    if message.roles[place] == "nth":
+        counts = any(amount.start <= place < amount.stop for amount in message.amounts)
+        return not (counts or message.listed(place, "ordinals", "last", "positions"))
+    return len(message.content) <= 2 and not (
+        message.holds("asking") or message.says("auxiliaries") or message.listed(place, *_GRADERS)
+    )
+
+
 def _is_only_a_column(message: Message, place: int) -> bool:
     senses = message.senses[place].values()
     graded = any(sense.direction for sense in senses) or message.listed(place, "most", "least")
@@ -268,3 +301,16 @@ def _settle_stock(message: Message) -> None:
                 message.recast([place], "ask")
             else:
                 message.recast([place], "w")
+
+
+def _settle_sale(message: Message) -> None:
+    """Where a column says which rows are reduced, "on sale" and "discounted" are wishes for it."""
+    flags = (message.profile.columns[name] for name in message.profile.flags)
+    sale = next((c.slot.name for c in flags if c.attribute.name == "discount"), None)
+    for place in (p for p in message.content if sale and message.follows("reduced", p + 1)):
+        message.senses[place] = {str(sale): Sense(1.0)}
+        if message.roles[place] not in WISHES:
+            message.recast([place], "w")
+        odds = message.intent_odds
+        if "name" not in message.roles and max(odds["yesno"], odds["count"]) < 0.5:
+            odds.update(find=1, ask=0, values=0, out=0)

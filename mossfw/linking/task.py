@@ -137,12 +137,13 @@ class Task:
         if names and any(p in message.nouns and message.follows("which", p) for p in nouns):
             message.used.update(nouns)
             return _requests(names)
-        if not all(message.listed(place, "details") for place in message.having("ask")):
-            return []
-        parts = [
-            c for c in columns if c.attribute.name == "ingredients" and message.holds("contents")
-        ]
-        return _requests(parts) or [{"intent": "describe"}]
+        if message.holds("contents"):
+            for name in ("ingredients", "description"):
+                if parts := [column for column in columns if column.attribute.name == name]:
+                    message.used.update(message.having("ask"))
+                    return _requests(parts)
+        vague = all(message.listed(place, "details") for place in message.having("ask"))
+        return [{"intent": "describe"}] if vague else []
 
     def _values(self, columns: list[Column], wishes: list[Wish]) -> Act:
         """The request for a column's values, or for the rows' names if no column is named."""

@@ -108,7 +108,8 @@ class ValueReader:
     def _is_half_a_name(self, span: Span, match: Match, unknown: list[int]) -> bool:
         """The "Alfred" of an unknown "Alfred Hitchcock" is not a wish for any Alfred."""
         first, last = span.places[0], span.places[-1]
-        if match.kind == WHOLE or not (first - 1 in unknown or last + 1 in unknown):
+        before = first - 1 - self._message.follows("no", first)  # "Symphony no 5"
+        if match.kind == WHOLE or not (before in unknown or last + 1 in unknown):
             return False
         return (
             self._message.roles[first] == "name"
@@ -123,12 +124,18 @@ class ValueReader:
         for column, score in message.meant(span.places)[:1]:
             senses = [message.senses[place].get(column.slot.name) for place in span.places]
             graded = column.range and any(sense and sense.direction for sense in senses)
+            if graded and match.kind > PROSE and not self._is_as_listed(span, column):
+                return False  # "Excel" only shares its stem with "excellent".
             a_value = match.kind == WHOLE and match.slot == column.slot.name
             if all(senses) and score > _NAMES_IT * len(senses) and not a_value:
                 told = column.attribute.name in ("image", "website", "phone", "email")
                 plain = told or column.slot.kind in ("flag", "number")
                 return bool(graded) or role == "drop" or plain
         return False
+
+    def _is_as_listed(self, span: Span, column: Column) -> bool:
+        forms = self._profile.forms.get(self._message.words[span.places[0]], ())
+        return bool(span.places[1:]) or column.slot.name in forms
 
     def _is_padding(self, span: Span, match: Match, alone: bool) -> bool:
         """Words such as "nice", or the table's own noun, match some text by chance."""

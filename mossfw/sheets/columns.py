@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -253,7 +254,7 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
             numbers += count
         elif is_price and cell.lower() in listed("free"):
             free[cell] = count
-        elif cell.lower() not in listed("no_number") and not cell.endswith("infinity"):
+        elif cell.lower() not in _blanks(name) and not cell.endswith("infinity"):
             words += count
             if 5 * words > len(cells):
                 return None
@@ -262,6 +263,12 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
     usual = next(iter(amounts.values()), None)
     zero = Amount("0", False, "", usual.display if usual else BARE, frozenset(".,"))
     return amounts | dict.fromkeys(free, zero)
+
+
+@lru_cache(maxsize=256)
+def _blanks(name: str) -> frozenset[str]:
+    """What stands for no number in a column, such as "No old price" under `old_price`."""
+    return listed("no_number") | {" ".join(["no", *header_words(name)])}
 
 
 def are_zip_codes(name: str, cells: Iterable[Any]) -> bool:
@@ -311,7 +318,7 @@ def _numbers(
             del values[text]
         elif times != 1:
             values[text] = _plain(float(f"{values[text] * times:.6g}"))
-    blank = listed("no_number")
+    blank = _blanks(name)
     numbers = _each(
         lambda cell: None if str(cell).lower() in blank else values.get(cell, cell), cells
     )

@@ -10,7 +10,7 @@ from mossfw.sheets.headers import listed, pattern
 
 _CODES = (
     "USD|EUR|GBP|CHF|JPY|CNY|INR|AUD|CAD|NZD|SGD|HKD|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|AED|SAR|EGP|BRL|MXN"
-    "|PKR|BDT|LKR|NGN|KES|IDR|MYR|THB|KSh|Ksh|RM|Rp|Tk"
+    "|PKR|BDT|LKR|NGN|KES|IDR|MYR|THB|KSh|Ksh|RM|Rp|SR|Tk"
 )
 _AMOUNT = (
     rf"(?P<sign>[-−]?)(?P<before>(?:[A-Z]{{0,2}}[$£€¥₹₩₽₦₱₺฿₫]|Rs\.?|{_CODES}) ?)?"

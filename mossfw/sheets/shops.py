@@ -47,7 +47,7 @@ _WOOCOMMERCE = {
 _WOOCOMMERCE_TYPES = re.compile(r"simple|variable|variation|grouped|external")
 _METAFIELD = re.compile(r"(.+) \(product\.metafields\.(?!shopify--|mm-google|global\.).+\)")
 _BETWEEN_ITEMS = re.compile(r"(?<!\\),| > ")
-_HIGHEST = "Highest price"
+_HIGHEST, _ON_SALE = "Highest price", "On sale"
 _FOR_CARDS = ("Picture", "Link")
 """Columns that are worked out. An export lacks the shop's address, so a link may be a path."""
 
@@ -86,8 +86,8 @@ def as_products(sheet: Sheet) -> Sheet:
         return sheet
     labels = {header[column]: label for label, column in known.items()}
     labels |= {header.setdefault(known.get("price", "price"), "Price"): "price"}
-    labels |= {header.setdefault(squash(_HIGHEST), _HIGHEST): "highest price"}
-    labels |= {header.setdefault(squash(name), name): name.lower() for name in _FOR_CARDS}
+    added = (_HIGHEST, _ON_SALE, *_FOR_CARDS)
+    labels |= {header.setdefault(squash(name), name): name.lower() for name in added}
     options: dict[str, str] = {}
     for product in products:
         if prices := sorted(filter(_is_amount, product.prices), key=_amount):
@@ -146,6 +146,11 @@ def _is_amount(cell: Any) -> bool:
     return _amount(cell) < math.inf
 
 
+def _on_sale(variants: Iterator[tuple[Any, Any]]) -> str:
+    """Whether any variant's price is below its usual one."""
+    return "yes" if any(_amount(now) < _amount(was) < math.inf for now, was in variants) else "no"
+
+
 def _distinct(records: list[_Record], column: str) -> list[str]:
     return list(dict.fromkeys(filter(None, (_text(record, column) for record in records))))
 
@@ -197,6 +202,8 @@ def _shopify(records: Iterator[tuple[int, _Record]], known: dict[str, str]) -> I
         cells[stock] = cells[stock] or (None if trackers and not _text(cells, *trackers) else 0)
         cells[stock] = cells[stock] if _distinct(own, stock) else None
         cells[weight] = cells.get(weight) if _amount(cells.get(weight)) else None
+        was = known.get("original price", "")
+        cells[squash(_ON_SALE)] = was and _on_sale((r.get(price), r.get(was)) for r in own)
         cells["tags"] = _items(_text(cells, "tags"))
         if len(codes := _distinct(own, known.get("SKU", ""))) > 1:
             cells[known["SKU"]] = [code.lstrip("'") for code in codes]
@@ -235,12 +242,14 @@ def _woocommerce(records: Iterator[tuple[int, _Record]]) -> Iterator[_Product]:
         cells["picture"] = re.split(r",\s*(?=https?://)", _text(cells, "images"))[0] or None
         page = _text(cells, "id") and f"/?p={quote(_text(cells, 'id'))}"
         cells["link"] = _text(cells, "externalurl") or page or None
+        sold = own or members or [record]
         options = [
             (name, _items(_text(record, f"attribute{number}values")))
             for number in numbers
             if (name := _text(record, f"attribute{number}name"))
         ]
-        prices = [_price(sold) for sold in own or members or [record]]
+        prices = [_price(each) for each in sold]
+        cells[squash(_ON_SALE)] = _on_sale((_price(r), r.get("regularprice")) for r in sold)
         yield _Product(line, cells, options, prices, _is_published(record) and not is_variation)
 
 

@@ -1,0 +1,120 @@
+"""Everyday ways to ask, of a model-written market stall's list and a small shop's export."""
+
+import pytest
+
+import mossfw
+from mossfw.authoring.create import create_folder
+from mossfw.authoring.sources import find_corpus
+from mossfw.training.train import train
+
+TABLES = {
+    "furniture": """\
+name,type,price,price_cents,price_label,old_price,internal_width_cm,internal_ref,doors,available,\
+sold,level,rating,delivered,item_location,description
+Larch Shelf,Shelf,120,12000,120 each,SR 150,70,a,0,3,41,Beginner,4.1,yes,Ghent,Four boards.
+Larch Cabinet,Cabinet,480,48000,480 each,No old price,88,b,2,0,12,Expert,4.8,no,Lille,Glass.
+Poplar Shelf,Shelf,95,9500,95 each,SR 110,55,a,0,9,230,Beginner,3.9,yes,Ghent,Three boards.
+Poplar Cabinet,Cabinet,350,35000,350 each,No old price,64,b,3,2,7,Expert,4.4,yes,Lille,Two locks.
+Excel Desk,Desk,610,61000,610 each,SR 700,110,c,1,5,88,Expert,4.0,no,Ghent,A drawer and a tray.
+Studio Desk 5,Desk,290,29000,290 each,No old price,95,c,2,1,19,Beginner,4.6,yes,Lille,Trestles.
+K20 Stool,Stool,45,4500,45 each,No old price,30,d,0,14,64,Beginner,4.2,yes,Ghent,Three legs.
+""",
+    "products": """\
+Handle,Title,Vendor,Type,Option1 Name,Option1 Value,Variant Grams,Variant Price,\
+Variant Compare At Price
+a,Heron Kettlebell,Ironmoor,Kettlebells,Weight,8 kg,8000,30,
+a,,,,,12 kg,12000,36,42
+b,Egret Kettlebell,Ironmoor,Kettlebells,Weight,16 kg,16000,50,50
+c,Plover Mat,Softfen,Mats,Color,Blue,900,20,25
+d,Dunlin Mat,Softfen,Mats,Color,Grey,1100,24,
+e,Snipe Rope,Softfen,Ropes,Color,Red,200,9,
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def bots(tmp_path_factory):
+    made = {}
+    for name, table in TABLES.items():
+        folder = tmp_path_factory.mktemp(name)
+        (folder / f"{name}.csv").write_text(table)
+        create_folder(folder / "shop", [str(folder / f"{name}.csv")], None)
+        made[name] = mossfw.load(train(find_corpus(str(folder / "shop"), None), folder / "run"))
+    return made
+
+
+def last(bot, messages):
+    conversation = bot.conversation()
+    return [conversation.say(text) for text in messages.split(" | ")][-1]
+
+
+def test_a_restated_price_is_left_out_and_an_internal_width_is_not(bots):
+    domain = bots["furniture"].domain
+    hidden = set(TABLES["furniture"].split("\n")[0].split(",")) - domain.slot.keys()
+    assert hidden == {"price_cents", "price_label", "internal_ref"}
+    assert domain.slot["old_price"].kind == "number"
+
+
+@pytest.mark.parametrize(
+    ("messages", "count", "said"),
+    [
+        ("shelves", 2, "two furniture items"),
+        ("under 100 riyals", 2, "at most 100"),
+        ("beginner friendly", 4, "Beginner"),
+        ("i want somthing under 100", 2, "at most 100"),
+        ("excel", 1, "Excel Desk"),
+        ("k20 for my hallway, no rush", 1, "K20 Stool"),
+        ("with 2 doors | hmm actually make that 3", 1, "Poplar Cabinet"),
+        ("what can't I get delivered", 2, "delivered: no"),
+        ("which one sells the most", 7, "Poplar Shelf"),
+        ("the most popular one", 7, "Poplar Shelf"),
+    ],
+)
+def test_a_search_uses_all_of_its_words(bots, messages, count, said):
+    turn = last(bots["furniture"], messages)
+    assert (turn.matches, turn.ignored) == (count, [])
+    assert said in turn.text
+
+
+@pytest.mark.parametrize(
+    ("messages", "said", "unsaid"),
+    [
+        ("what's in the Poplar Cabinet?", "reads “Two locks”", "350"),
+        ("how much is the Excel Desk | where does it ship from", "Ghent", "610"),
+        ("how much is the Excel Desk | how many of those have sold", "88", "found"),
+        ("how much is the Larch Cabinet | is it in stock", "No.", "Yes"),
+        ("cabinets | how much is the poplar one", "350", "95"),
+    ],
+)
+def test_a_question_gets_its_own_column(bots, messages, said, unsaid):
+    text = last(bots["furniture"], messages).text
+    assert said in text
+    assert unsaid not in text
+
+
+def test_a_number_after_no_is_part_of_a_name(bots):
+    turn = last(bots["furniture"], "bauhaus no 5 for my wife")
+    assert not turn.state
+    assert "bauhaus" in turn.ignored[0]
+
+
+@pytest.mark.parametrize(
+    ("message", "names"),
+    [
+        ("list what is on sale", {"Heron Kettlebell", "Plover Mat"}),
+        ("any discounted mats?", {"Plover Mat"}),
+        ("kettlebells that are not on sale", {"Egret Kettlebell"}),
+    ],
+)
+def test_a_product_is_on_sale_if_a_variant_costs_less_than_it_did(bots, message, names):
+    assert {row["Title"] for row in last(bots["products"], message).entities} == names
+
+
+def test_on_sale_can_be_asked_of_the_row_in_view(bots):
+    turn = last(bots["products"], "how much is the Dunlin Mat | is that one on sale?")
+    assert turn.text.startswith("No.")
+
+
+def test_a_plural_asks_for_the_variants(bots):
+    text = last(bots["products"], "what weights does the Heron Kettlebell come in").text
+    assert "8 kg and 12 kg" in text
