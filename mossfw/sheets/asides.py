@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -17,11 +18,16 @@ def filled(cells: list[Any]) -> list[int]:
 
 
 def _label(cells: list[Any]) -> str:
-    return str(next(cell for cell in cells if cell != ""))
+    return str(cells[0] or next(cell for cell in cells if cell != ""))
+
+
+@cache
+def _pattern(what: str) -> re.Pattern[str]:
+    return re.compile(pattern(what), re.IGNORECASE)
 
 
 def _is_called(what: str, cells: list[Any]) -> bool:
-    return re.fullmatch(pattern(what), _label(cells), re.IGNORECASE) is not None
+    return _pattern(what).fullmatch(_label(cells)) is not None
 
 
 def without_footer(lines: list[Line]) -> list[Line]:
@@ -66,8 +72,7 @@ def _number(cell: Any, mark: str) -> float | None:
 
 def _totals_among(lines: list[Line]) -> set[int]:
     """The lines that sum up the rows above them, though more rows have been added below."""
-    is_total = re.compile(pattern("total"), re.IGNORECASE).fullmatch
-    called = [at for at, (_, cells) in enumerate(lines) if is_total(str(cells[0] or _label(cells)))]
+    called = [at for at, (_, cells) in enumerate(lines) if _is_called("total", cells)]
     return {
         lines[at][0]
         for start, at in pairwise([-1, *called])
@@ -81,8 +86,7 @@ def headings(lines: list[Line], width: int) -> set[int]:
     A lone cell may also be a row of which only the name is known. A heading is in capitals among
     names that are not, or is decorated, or follows an empty row, or the table opens with one.
     """
-    is_subtotal = re.compile(pattern("subtotal"), re.IGNORECASE).fullmatch
-    found = {n for n, cells in lines if is_subtotal(str(cells[0] or _label(cells)))}
+    found = {n for n, cells in lines if _is_called("subtotal", cells)}
     found |= _totals_among(lines)
     lone = [at for at, (_, cells) in enumerate(lines) if len(cells) - cells.count("") == 1]
     if not lone or 2 * len(lone) > len(lines) + 1:
