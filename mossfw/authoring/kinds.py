@@ -324,7 +324,7 @@ def _restates(column: Column, number: Column) -> bool:
     if len(pairs) < max(5, len(column.items) * 0.8):
         return False
     if column.kind == "number":
-        return all(isinstance(a, Real) and round(a) == round(100 * b) for a, b in pairs)
+        return all(a == round(100 * float(b)) for a, b in pairs)
     return sum(f"{b:g}" in str(a).replace(",", "") for a, b in pairs) > 0.9 * len(pairs)
 
 
