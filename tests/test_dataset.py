@@ -185,3 +185,10 @@ def test_the_rest_of_a_fraction_loses_its_states(rest, kept):
     corpus = mossfw.Corpus(tuple(mossfw.Dialog(str(n), turns, "train") for n in range(10)))
     held = [set(d.turns[0].labels) for d in take_fraction(corpus, 0.2, rest, 0).dialogs]
     assert (held.count(set(labels)), held.count(kept)) == (2, 8)
+
+
+def test_acts_cannot_be_kept_where_none_is_labelled():
+    turns = (mossfw.DialogTurn("hello", "Hello.", {"state": {}}),)
+    corpus = mossfw.Corpus(tuple(mossfw.Dialog(str(n), turns, "train") for n in range(10)))
+    with pytest.raises(mossfw.DataError, match="no labelled acts"):
+        take_fraction(corpus, 0.2, "acts", 0)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from mossfw.authoring.create import create_folder
 from mossfw.authoring.sources import find_corpus
+from mossfw.data.targets import turns_of
 from mossfw.pipeline.codecs.state import Belief
 from mossfw.pipeline.frame import Context, Frame
 from mossfw.pipeline.registry import installed
@@ -77,3 +79,24 @@ def test_an_everyday_word_is_no_misspelling_of_a_value(tmp_path):
     said = ("una fascia bassa", "con cibo basxa")
     found = [[m.value for m in Frame(knowledge, t, Context()).mentions if m.value] for t in said]
     assert found == [[], ["basca"]]
+
+
+def test_replies_that_inflect_their_values_are_still_learned(tmp_path):
+    places = {"Anker": "indisch", "Linde": "italienisch", "Warte": "chinesisch"}
+    turns = [
+        {
+            "user": f"ich suche ein {food}es Restaurant in der Stadt",
+            "state": {"essen": food},
+            "response": f"{name} ist ein {food}es Restaurant in der Stadt.",
+        }
+        for name, food in places.items()
+    ]
+    lines = (json.dumps({"split": "train", "turns": [turn]}) + "\n" for turn in turns * 20)
+    (tmp_path / "chats.jsonl").write_text("".join(lines))
+    (tmp_path / "lokale.csv").write_text("name,essen\n" + "\n".join(map(",".join, places.items())))
+    create_folder(tmp_path / "de", [str(tmp_path / "lokale.csv")], tmp_path / "chats.jsonl")
+    corpus = find_corpus(str(tmp_path / "de"), None)
+    plan = resolve(["nlu", "dst", "dpl", "nlg"], corpus.domain, installed())
+    prepare(data := dataset(corpus, plan, Recipe(), 0))
+    taught = {" ".join(item.targets["response"]) for item in turns_of(data.of("real"))}
+    assert taught == {"[name] ist ein [essen] restaurant in der stadt ."}

@@ -269,3 +269,10 @@ def test_an_sgd_synonym_of_a_value_in_no_row_raises_no_warning(tmp_path):
     corpus, warnings = sgd_service(tmp_path, [STAY], ["address"], ("Brum", "Birmingham"))
     assert corpus.domain.slot["city"].synonyms == {"Birmingham": ("brum",)}
     assert warnings == []
+
+
+def test_an_unpacked_corpus_is_told_to_be_zipped(tmp_path):
+    for name in ("dialogues.json", "ontology.json"):
+        (tmp_path / name).write_text("[]")
+    with pytest.raises(DataError, match="zip it"):
+        create_folder(tmp_path / "domain", None, tmp_path)

@@ -11,7 +11,7 @@ def command(
     data: Annotated[Path | None, Option(help="The dialogs, with dev and test splits.")] = None,
     studies: Annotated[
         str,
-        Option(help="With commas, out of headline, table1, figure2, table4, figure3, ablations."),
+        Option(help="With commas: headline, table1, figure2, table4, figure3, partial, ablations."),
     ] = "table1,figure2",
     seeds: Annotated[int, Option(min=1, help="Seeds for headline and table1.")] = 3,
     out: Annotated[Path | None, Option(help="Default: experiments/DOMAIN.")] = None,
@@ -35,9 +35,8 @@ def command(
     cells = [cell for rows in chosen.values() for cells in rows.values() for cell in cells]
     results = run_grid({"": (corpus, cells)}, out, jobs, note)[""]
     changed = ", ".join(settings or ()) or "none"
-    sections = [
-        f"Test split (ablations: dev). Seeds where shown: {seeds}. Settings changed: {changed}.\n"
-    ]
+    method = f"Test split (ablations: dev). A figure with ± is of {seeds} seeds, any other of one."
+    sections = [f"{method} Settings changed: {changed}.\n"]
     for name, rows in chosen.items():
         if name in CURVES:
             plot(rows, results, METRICS[name], out / f"{name}.png")

@@ -73,6 +73,11 @@ def target_reply(item: Labelled, consensus: Consensus | None, simulated: bool) -
         untarget(item)
         return
     template = consensus.reply(item) if consensus else None
+    if not template and frame.found and frame.knowledge.domain.language == "other":
+        # The fixed replies are English, so the agent's own is the better one, if it is true.
+        own = templates(frame.knowledge).of_tokens(tuple(item.recorded.tokens))
+        if "response" in item.targets and not violation(own, frame):
+            return
     if not template and (not has_act or frame.found or frame.knowledge.domain.lacks_its_table):
         template = templates(frame.knowledge).of_text(compose(decide(frame), frame))
         # The network cannot see that a cell is empty or that no row is left.

@@ -170,7 +170,8 @@ def _clause(
     # "Serves [food] food" does not suit a condition such as "not Chinese".
     simple = kind == "inform" or form == "plain"
     names = [*(_names([slot]) if simple else ()), slot.kind, _label_form(slot, knowledge), "slot"]
-    names = names if simple else [form, *names]
+    # An area that is a number is no part of town.
+    names = [f"{slot.label}.{slot.kind}", *names] if simple else [form, *names]
     text = phrase(knowledge, *(f"{kind}.{name}" for name in names), rng=rng)
     return put(text, label=slot.label, value=slot.token)
 

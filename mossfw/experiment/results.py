@@ -28,7 +28,7 @@ METRICS = {
     "table1": (*_SEARCH, "replies_replaced"),
     "ablations": (*_SEARCH, "grounded_success", "replies_replaced"),
     "table4": _COMPLEX,
-    "partial": _COMPLEX,
+    "partial": ("user_act_f1", "joint_goal_accuracy", "dpl_accuracy", "bleu"),
     "figure2": _SEARCH,
     "figure3": _COMPLEX,
 }

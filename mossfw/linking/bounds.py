@@ -22,7 +22,7 @@ _SIZES = ("length", "area", "volume", "mass")
 class BoundReader:
     def __init__(self, message: Message, setting: Setting) -> None:
         self._message, self._setting, self._profile = message, setting, message.profile
-        self._conditions = Conditions(message, setting.today)
+        self._conditions = Conditions(message, setting)
         self._misfits: dict[int, tuple[bool, bool]] = {}
         self._taken: set[tuple[str, str]] = set()
         """The slots and directions that the message has bounded so far."""

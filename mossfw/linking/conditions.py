@@ -6,7 +6,7 @@ from typing import Any
 
 from mossfw.db.quantities import Range
 from mossfw.linking.amounts import Amount
-from mossfw.linking.message import Message
+from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.schema.values import Value
 
@@ -35,8 +35,9 @@ def tidy(number: float) -> float:
 
 
 class Conditions:
-    def __init__(self, message: Message, today: datetime.date) -> None:
-        self._message, self._today, self._profile = message, today, message.profile
+    def __init__(self, message: Message, setting: Setting) -> None:
+        self._message, self._profile = message, message.profile
+        self._today, self._state = setting.today, setting.state
 
     def clock(self, amount: Amount) -> datetime.time | None:
         """The time of day that an amount names, or that a bare hour would."""
@@ -62,6 +63,8 @@ class Conditions:
         unit = fitting[0] if fitting else None
         if unit and (column.unit or unit.is_money):
             number *= unit.size / (column.unit.size if column.unit else 1)
+        if amount.multiplier == 1 and self._is_in_thousands(column, number):
+            return tidy(number * 1000)
         if known.highest <= 1 and "percent" in (column.measure, *(u.kind for u in amount.units)):
             others = [number / 100]
         elif column.measure == "money" and self._message.words[amount.end : amount.stop] == ["m"]:
@@ -92,6 +95,15 @@ class Conditions:
         if not others:
             return tidy(number)
         return tidy(max([number, *others], key=lambda n: nearness(known, n) + 0.45 * (n == number)))
+
+    def _is_in_thousands(self, column: Column, number: float) -> bool:
+        """Whether a number revises a bound of a thousand times its size: "300k", then "375"."""
+        held = self._state.get(column.slot.name)
+        edges = [held.get(edge) for edge in ("min", "max")] if isinstance(held, dict) else []
+        return any(
+            isinstance(edge, int) and edge % 1000 == 0 and edge / 3 < number * 1000 < edge * 3
+            for edge in edges
+        )
 
     def occurs(self, column: Column, number: float) -> bool:
         table = self._profile.knowledge.tables[column.slot.table or ""]

@@ -2,6 +2,7 @@
 
 from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.names import QUESTIONS
+from mossfw.linking.questions import kinds_of
 from mossfw.linking.tagger import BOUNDS, IN_NAME, IS_NAME, IS_VALUE, is_known
 
 # An intent that sets the rest of a message aside must be this sure to stand beside another.
@@ -77,7 +78,7 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
         and message.says("universal", 1, 4)
     ):
         return intents - {"find", "compare"} | {"yesno"}  # "Do both have a timer?"
-    if intents == {"ask"} and not in_view and message.says("overall"):
+    if intents == {"ask"} and not in_view and (message.says("overall") or kinds_of(message)):
         return {"values"}
     terse = len(message.content) == 1 or odds["ask"] > odds["values"]
     if "values" in intents and setting.shown and terse:

@@ -60,6 +60,8 @@ class Matcher:
         self._endings = tuple(profile.knowledge.language["linking"]["endings"])
         padding = (w for w in profile.lists["soft"] if len(w) >= _LONG_PADDING)
         self._clipped = {w[:at] + w[at + 1 :]: w for w in padding for at in range(1, len(w) - 1)}
+        spelled = profile.knowledge.number_words.items()
+        self._digits = {self._terms.term(word): [(str(number),)] for word, number in spelled}
         self.headers = Headers(profile)
         self.matches = lru_cache(_CACHED)(self._matches)
         self._stand_ins = lru_cache(_CACHED)(self._stand_ins_of)
@@ -192,10 +194,10 @@ class Matcher:
         return ways
 
     def _stand_ins_of(self, term: str) -> tuple[Sequence[Phrase], Sequence[Phrase]]:
-        """A term's synonyms, and its kin: "environmental" and "environment"."""
+        """A term's synonyms and digits, and its kin: "environmental" and "environment"."""
         near = self._short.kin.get(term[:ROOT], ())
         kin = [(k,) for k in near if k != term and (k.startswith(term) or term.startswith(k))]
-        return self._alike.get((term,), ()), kin
+        return [*self._alike.get((term,), ()), *self._digits.get(term, ())], kin
 
     def _repaired(self, word: str, term: str) -> Phrase:
         """The table's terms for a word that it lacks: a synonym, a root, a slip or a short form."""
@@ -245,7 +247,9 @@ class Matcher:
             if near := process.extractOne(
                 form, known.keys(), scorer=OSA.distance, score_cutoff=slips
             ):
-                return known[near[0]]
+                # Another second letter makes another word: a racket is no rocket.
+                is_other = form[1] != near[0][1] and form[2:] == near[0][2:]
+                return None if is_other else known[near[0]]
         short = word.removesuffix("s") if word[3:] else word  # "Amps" are amplifiers.
         longer = [other for other in known if other.startswith(short)] if short[2:] else []
         return known[min(longer, key=len)] if longer else None

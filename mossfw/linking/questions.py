@@ -25,6 +25,14 @@ def asked_columns(message: Message, places: list[int], table: str | None) -> lis
     return list(dict.fromkeys(c for column in columns for c in (column, column.partner) if c))
 
 
+def kinds_of(message: Message) -> list[Column]:
+    """The column of choices that "what kinds of milk" asks for, if there is one called so."""
+    places = [p for p in message.content if message.follows("kinds_of", p)][:1]
+    named = [p for p in places if message.profile.is_header_word(message.words[p])]
+    meant = message.meant(p for p in named if p not in message.nouns)[:1]
+    return [column for column, _ in meant if column.slot.kind == "choice"]
+
+
 def _asked(message: Message, places: list[int], table: str | None) -> list[Column]:
     asking = (place for place in places if message.roles[place] == "ask")
     strange = [p for p in asking if message.is_telling(p) and message.links[p] != IS_VALUE]
@@ -35,6 +43,9 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
     ]
     found = [column for place in strange if (column := _holding(message, place))]
     known = [place for place in places if message.senses[place]]
+    if message.says("who", places[0], places[0] + 1):  # No number answers "who runs it?".
+        columns = message.profile.columns
+        known = [p for p in known if not all(columns[slot].range for slot in message.senses[p])]
     if strange and _is_misleading(message, known, strange):
         message.used.update(places if found else ())
         return found

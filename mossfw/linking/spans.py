@@ -66,6 +66,8 @@ def _matches(message: Message, places: list[int], wished: Collection[int]) -> li
         return message.matches(places, only_whole=True)
     if not (found := message.matches(places)):
         return found
+    if _is_labelled_value(message, places):
+        return [match for match in found if match.kind == WHOLE]
     # The table's own noun and a joining "and" belong to a value only if they are in all of it.
     loose = not message.nouns.keys().isdisjoint(places) or message.says("pairs", first, last)
     if loose and "name" not in (message.roles[p] for p in places):
@@ -81,6 +83,14 @@ def _matches(message: Message, places: list[int], wished: Collection[int]) -> li
     else:
         least = PROSE + 0.01 * len(strays)
     return [match for match in found if match.kind >= least]
+
+
+def _is_labelled_value(message: Message, places: list[int]) -> bool:
+    """Whether the words are a whole value and then its column's name, as "Kent county" is."""
+    *value, last = places
+    if not message.profile.is_header_word(message.words[last]):
+        return False
+    return any(m.slot in message.senses[last] for m in message.matches(value, only_whole=True))
 
 
 def _strength(message: Message, matches: list[Match], places: list[int]) -> float:

@@ -4,7 +4,7 @@ from mossfw.linking.asking import asking_words, names_a_detail
 from mossfw.linking.constraints import FOREIGN, Wish, joined
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
-from mossfw.linking.questions import asked_columns, superlative
+from mossfw.linking.questions import asked_columns, kinds_of, superlative
 from mossfw.linking.wishes import WishReader, findable
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import clauses
@@ -153,6 +153,7 @@ class Task:
             p for p in message.content if message.follows("which", p) and p not in message.nouns
         ][:1]
         leading = [column for column, _ in message.meant(first)[:1] if column in columns]
+        leading = kinds_of(message) or leading
         asked = leading or columns or (names if not message.having("ask") else [])
         if asked and any(w.slot == asked[0].slot and isinstance(w.value, str) for w in wishes):
             return []  # The user has just given the one value.

@@ -241,8 +241,14 @@ class ValueReader:
             one_of_many = self._is_one_of_many(match)
             return slot, {"has": words} if one_of_many else texts if texts[1:] else texts[0]
         if hinted or (match.kind > PROSE and all(match.rows >= m.rows for m in span.matches)):
-            return slot, texts[0] if slot.searchable and not texts[1:] else {"has": words}
+            is_it = slot.searchable and not texts[1:] and not self._is_denied(match)
+            return slot, texts[0] if is_it else {"has": words}
         return self._profile.keyword_slot(slot.table), {"about": words}
+
+    def _is_denied(self, match: Match) -> bool:
+        """Whether the cell says the opposite of the words, as "Non-slip" does of "slip"."""
+        denials = self._profile.terms.denials
+        return any(holds(match.cells[0].phrase, (no, *match.phrase)) for no in denials)
 
     def _is_rather_a_keyword(self, span: Span, match: Match) -> bool:
         """Whether far more rows have the words in their names than as a tag or a rare value."""

@@ -73,6 +73,8 @@ def take_fraction(corpus: Corpus, fraction: float, rest: str, seed: int) -> Corp
     """Keep the labels of a share of the training dialogs. `rest` is one of `KEPT_OF_THE_REST`."""
     kept = dict(enumerate(assign_splits(corpus.dialogs)))
     training = [index for index, dialog in kept.items() if dialog.split == "train"]
+    if (needed := KEPT_OF_THE_REST[rest]) and needed.isdisjoint(own_labels(kept.values())):
+        raise DataError("These dialogs have no labelled acts to keep. Keep the rest raw instead.")
     random.Random(seed).shuffle(training)
     for index in training[max(1, round(fraction * len(training))) :]:
         if (names := KEPT_OF_THE_REST[rest]) is None:
@@ -198,7 +200,7 @@ def _derive_labels(data: Dataset) -> bool:
     taught = turns_of(data.of("real", "patch", "played"))
     if data.learns("response") and not any("response" in item.targets for item in taught):
         raise DataError("No training dialog has a response, so there is no reply to learn.")
-    return True
+    return not {"user_act", "system_act"} <= own_labels(data.dialogs["real"])
 
 
 def _drop_contradicted(data: Dataset) -> bool:

@@ -50,8 +50,10 @@ def fit(
             encoder.pretrained(network.encoder)
     trainer = Trainer(network.to(place), data, partial(_dev_joint_goal, stored, data))
     journal = Journal(workspace, identity_of(stored))
-    counts = stored.manifest.data["dialogs"].items()
-    dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts if n)
+    counts = dict(stored.manifest.data["dialogs"])
+    raw = counts.pop("raw")
+    dialogs = ", ".join(f"{n:,} {kind.replace('_', '-')}" for kind, n in counts.items() if n)
+    dialogs += f"; {raw:,} of the real ones have their states hidden" * bool(raw)
     progress(f"Dialogs: {dialogs}. Ctrl-C keeps the best model so far.")
     if data.privacy and (withheld := data.privacy.frequent_withheld()):
         progress(f"Note: {withheld_notice(withheld, 10)}")

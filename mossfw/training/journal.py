@@ -13,7 +13,7 @@ import torch
 
 from mossfw.files import write_text
 from mossfw.runtime.stored import Stored
-from mossfw.training.run import CHECKPOINT, EPOCHS
+from mossfw.training.run import CHECKPOINT, EPOCHS, Progress
 
 _SECONDS_BETWEEN_WRITES = 5
 
@@ -44,7 +44,7 @@ class Journal:
         self._unwritten: dict[str, Any] | None = None
         self._written_at = monotonic()
 
-    def checkpoint(self) -> dict[str, Any] | None:
+    def checkpoint(self, progress: Progress) -> dict[str, Any] | None:
         """The state in which a training of this identity was stopped, if one was."""
         if self._folder is None:
             return None
@@ -52,7 +52,10 @@ class Journal:
             saved = torch.load(self._folder / CHECKPOINT, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
             return None
-        return saved["state"] if saved.get("identity") == self._identity else None
+        if saved.get("identity") != self._identity:
+            progress("A stopped run had other data or settings, so this one starts afresh.")
+            return None
+        return saved["state"]
 
     def note(self, state: dict[str, Any]) -> None:
         """Keep the state at the end of an epoch. Of quick epochs, only some are written."""

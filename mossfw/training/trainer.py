@@ -94,7 +94,7 @@ class Trainer:
 
     def fit(self, progress: Progress, journal: Journal) -> None:
         """Train. `best` always holds the best weights on dev so far, so this may be stopped."""
-        if state := journal.checkpoint():
+        if state := journal.checkpoint(progress):
             self._restore(state)
             progress(f"Resuming a stopped run after epoch {len(self.figures)}.")
         per_epoch = sum(count for _, count in self._counts)

@@ -1,4 +1,4 @@
-"""Everyday ways to ask, of a model-written market stall's list and a small shop's export."""
+"""Everyday ways to ask, of small model-written tables."""
 
 import pytest
 
@@ -18,6 +18,14 @@ Poplar Cabinet,Cabinet,350,35000,350 each,No old price,64,b,3,2,7,Expert,4.4,yes
 Excel Desk,Desk,610,61000,610 each,SR 700,110,c,1,5,88,Expert,4.0,no,Ghent,A drawer and a tray.
 Studio Desk 5,Desk,290,29000,290 each,No old price,95,c,2,1,19,Beginner,4.6,yes,Lille,Trestles.
 K20 Stool,Stool,45,4500,45 each,No old price,30,d,0,14,64,Beginner,4.2,yes,Ghent,Three legs.
+""",
+    "lodges": """\
+name,county,owner,class,water,board,price,area,bed,walk_minutes
+Alder Lodge,Kent,Kent County Trust,4 Star Lodge,Non-potable,Half,210000,900,3,10
+Birch Lodge,Kent,Fenwick Estates,3 Star Lodge,Tap,Full,280000,1400,2,25
+Rocket House,Devon,Fenwick Estates,4 Star Lodge,Tap,Half,340000,1100,4,5
+Dell Cabin,Devon,Moor Holdings,2 Star Lodge,Well,None,95000,500,1,40
+Elm Barn,Kent,Moor Holdings,3 Star Lodge,Well,Full,420000,2100,3,15
 """,
     "products": """\
 Handle,Title,Vendor,Type,Option1 Name,Option1 Value,Variant Grams,Variant Price,\
@@ -90,6 +98,27 @@ def test_a_question_gets_its_own_column(bots, messages, said, unsaid):
     text = last(bots["furniture"], messages).text
     assert said in text
     assert unsaid not in text
+
+
+@pytest.mark.parametrize(
+    ("messages", "count", "said"),
+    [
+        ("lodges in Kent county", 3, "county: Kent"),
+        ("a four star lodge", 2, "4 Star Lodge"),
+        ("under 100k | what about under 250", 2, "250,000"),
+        ("the biggest one", 5, "area is 2100"),
+        ("what kinds of water do you have", 5, "Tap"),
+        ("with potable water", 0, "no lodges"),
+    ],
+)
+def test_a_value_is_found_as_people_say_it(bots, messages, count, said):
+    turn = last(bots["lodges"], messages)
+    assert (turn.matches, turn.ignored) == (count, [])
+    assert said in turn.text
+
+
+def test_a_real_word_is_no_slip_for_one_in_the_table(bots):
+    assert last(bots["lodges"], "got any rackets?").ignored == ["rackets"]
 
 
 def test_a_number_after_no_is_part_of_a_name(bots):

@@ -37,7 +37,14 @@ _CHUNK = 2**20
 _GAP = re.compile(r"[\s,]*")
 
 
+def _is_unpacked(path: Path) -> bool:
+    folder = path.parent if path.name == _DIALOGS else path
+    return all((folder / name).is_file() for name in (_DIALOGS, _ONTOLOGY))
+
+
 def accepts(path: Path) -> bool:
+    if _is_unpacked(path):
+        return True  # So that `read` can say what to do.
     try:
         with zipfile.ZipFile(path) as archive:
             return _members(archive).keys() >= {_DIALOGS, _ONTOLOGY}
@@ -51,6 +58,8 @@ def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
 
 
 def read(path: Path) -> Corpus:
+    if _is_unpacked(path):
+        raise DataError(f"{path} is an unpacked ConvLab corpus. Give its data.zip, or zip it.")
     with expecting(path, "ConvLab-3's unified format"):
         try:
             with zipfile.ZipFile(path) as archive:
