@@ -2,7 +2,7 @@
 
     python benchmarks/results.py DATA_FOLDER
 
-It takes about 50 minutes on two cores, and resumes from `experiments/` if stopped.
+It takes about 75 minutes on two cores, and resumes from `experiments/` if stopped.
 """
 
 import csv
