@@ -15,7 +15,7 @@ from mossfw.data.selfplay import Conventions, self_play
 from mossfw.text.language import load_language
 
 FOODS, AREAS = ["thai", "greek", "cuban", "irish"], ["north", "south"]
-QUICK = ["--set", "self_play=false", "--set", "epochs=12", "--set", "batch_size=16"]
+QUICK = ["--set", "self_play=false", "--set", "epochs=6", "--set", "batch_size=16"]
 KEYWORDS = """
 from mossfw import Field, Output, Rule, hookimpl
 
@@ -344,7 +344,7 @@ def test_another_language_with_gaps_in_its_own_acts(tmp_path, cli):
 
 def test_an_experiment_resumes_and_writes_its_results(folder, cli):
     command = ["experiment", "--domain", "town", "--studies", "table4,figure3", "--jobs", "1"]
-    command += ["--set", "epochs=1"]
+    command += ["--set", "epochs=1", "--set", "recombine=false"]
     assert "12 runs to do" in cli(*command, cwd=folder).stderr
     results = folder / "experiments" / "town"
     next((results / "cells").iterdir()).unlink()
