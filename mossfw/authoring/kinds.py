@@ -184,6 +184,11 @@ class Column:
             attribute.name == "margin" or attribute_of(self.header, self.is_numeric, 0.85).rank == 0
         )
 
+    def _names_places(self) -> bool:
+        """Whether a `location` holds what each place is called, and no street or "Reno, NV"."""
+        is_place = self.attribute.name in listed("places") and self.share > 0.9
+        return is_place and self.matches(r"[^\d,]+")
+
     def name_likeness(self, noun: str) -> tuple[float, ...]:
         """Higher for a better name column: one called so, else text that tells rows apart."""
         words = set(header_words(self.label or self.header.partition("(")[0])) or set(self.words)
@@ -210,6 +215,7 @@ class Column:
             and unique,
             plain and titled and not of_another and self.share > 0.2,
             plain and self.share > 0.8 and worded and not of_another,
+            short and worded and self._names_places(),
             short and unique and self.attribute.name == "address",
             plain and unique and not self.attribute.name and not self.is_reference(noun),
             short and worded and self.share > 0.2 and self._is_a_till_description(),

@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
+from mossfw.authoring.compounds import taken_apart
 from mossfw.schema.domain import TableSpec
 from mossfw.sheets.headers import attribute_of, english, header_words, listed
 from mossfw.text.thesaurus import items
@@ -44,7 +45,7 @@ def is_noun(words: str) -> bool:
 
 
 def _words(table: str) -> list[str]:
-    """The words of a file's name, with `usedcars` and `productlist` taken apart."""
+    """The words of a file's name, with `usedcars` and `phoneplans` taken apart."""
     words: list[str] = []
     known = listed("modifiers", "not_nouns")
     for word in (w.strip("0123456789") for w in header_words(table)):
@@ -57,7 +58,8 @@ def _words(table: str) -> list[str]:
             if (first in known and is_noun(_singular(last)))
             or (last in known and is_noun(_singular(first)))
         )
-        words += [word] if word in known else next(parts, (word,))
+        is_whole = word in known or is_noun(_singular(word))
+        words += (word,) if is_whole else next(parts, ()) or taken_apart(word).split(" ")
     return [word for word in words if word.isalpha() and len(word) > 2]
 
 
@@ -65,6 +67,9 @@ def noun_of(table: str, columns: Sequence["Column"]) -> str:
     """The noun that the table's name, a constant `type` column or the headers give."""
     every = _words(table)
     words = [word for word in every if word not in listed("not_nouns")]
+    plurals = [word for word in words if _singular(word) != word]
+    if words[1:] and plurals == words[-1:] and attribute_of(words[0]).name in listed("places"):
+        del words[0]  # `city_pools` holds no cities.
     # A common noun, else a plural, else a rarer noun. The last of them heads the name.
     for fits in (lambda w: _nouns().get(_singular(w)), lambda w: _singular(w) != w, is_noun):
         if word := next(filter(fits, reversed(words)), ""):

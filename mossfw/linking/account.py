@@ -19,6 +19,7 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
         place
         for place in unused
         if not message.listed(place, "grammar")
+        and not (place in message.nouns and message.follows("which", place))
         and not (message.listed(place, "trailing") and _follows_a_wish(message, place))
         and (message.roles[place] not in WISHES or message.wished[place] > least)
     ]

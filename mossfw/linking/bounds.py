@@ -16,6 +16,7 @@ from mossfw.schema.values import Value, clauses
 _ENOUGH, _CLOSE = 0.9, 0.15
 """The score that a column needs, and how near another's must be for the bot to ask."""
 _PERIOD_FIT = 3.5
+_PAID = ("price", "admission")
 _SIZES = ("length", "area", "volume", "mass")
 
 
@@ -149,7 +150,8 @@ class BoundReader:
         # While an action is under way, a bare number is more likely its own than the search's.
         revises = slot.name in setting.state and not (setting.acting and slot.table)
         score += -2 if taken else 0.8 * revises
-        score += 2 * (revises and bound.operator == "eq" and self._is_bare(amount))
+        score += 2 * (revises and self._goes_on_with(column, bound))
+        score -= 2 * (not revises and self._is_a_side_cost(column, hints))
         score += 2 * (slot.name in setting.asked) - 2 * (slot.table not in (None, setting.table))
         lead = self._message.words[amount.begin - 1] if amount.begin else ""
         return (
@@ -157,6 +159,27 @@ class BoundReader:
             + 3 * hint
             + column.prior
             + 0.6 * (slot.name in self._profile.before.get(lead, ()))
+        )
+
+    def _goes_on_with(self, column: Column, bound: Bound) -> bool:
+        """Whether a bare number moves the column's bound, or closes it: "but no more than 8"."""
+        amount, operator = bound
+        if operator == "eq":
+            return self._is_bare(amount)
+        edges = clauses(self._setting.state[column.slot.name]) & {"min", "max"}
+        closes = edges == {"min" if operator[0] == "l" else "max"}
+        return closes and self._message.says("contrast", 0, 1) and not amount.units
+
+    def _is_a_side_cost(self, column: Column, hints: Mapping[str, float]) -> bool:
+        """A budget is for the price, even if only a deposit is as low."""
+        return (
+            column.measure == "money"
+            and column.attribute.name not in _PAID
+            and any(
+                hints.get(column.slot.name, 0) < hints.get(other.slot.name, 0) + _CLOSE
+                for other in self._profile.of_table(column.slot.table)
+                if other.attribute.name in _PAID and other.range
+            )
         )
 
     def _counts_something_else(self, amount: Amount) -> bool:
@@ -224,7 +247,7 @@ class BoundReader:
         if number < 0 <= known.lowest:
             return None
         score = nearness(known, number) - (0 if kind == "number" else 0.5 if column.unit else 1.2)
-        if currencies and column.attribute.name == "price":
+        if currencies and column.attribute.name in _PAID:
             score = max(score, -1)  # A budget may be far from every price.
         score += 2.5 * (known.lowest < 0 and number <= 0)  # Few columns go below zero.
         return score + self._fit_of_unit(column, bound, number)

@@ -37,7 +37,9 @@ def joined(wishes: list[Wish], message: Message) -> dict[str, Value]:
     for wish in _with_alternatives(sorted(wishes, key=lambda wish: wish.first), message):
         name = wish.slot.name
         new = _negated(wish.value) if wish.role == "not" else wish.value
-        if name not in values or (wish.slot.table is None and wish.slot.kind != "choice"):
+        # Of a yes and a no, the later one is the conclusion.
+        concludes = wish.slot.kind == "flag" and not message.says("either")
+        if name not in values or concludes or not (wish.slot.table or wish.slot.kind == "choice"):
             values[name] = new
         else:
             table = message.profile.knowledge.tables.get(wish.slot.table or "")

@@ -1,5 +1,7 @@
 """Fixed forms of words, such as "non-" and "as low as possible", that decide a word's role."""
 
+from mossfw.linking.asking import names_a_detail
+from mossfw.linking.levels import level_meant
 from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common, is_known
@@ -8,7 +10,7 @@ from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common
 _OF_POLARITY = frozenset(
     [
         *("negating", "not", "lacking_a", "excluding", "soured", "not_that", "but", "no_object"),
-        *("is_not", "indifferent", "not_having", "unable"),
+        *("is_not", "indifferent", "not_having", "unable", "disagrees"),
     ]
 )
 
@@ -71,6 +73,12 @@ def _beside_a_column(message: Message, place: int) -> str | None:
     plain, held = role in ("other", "col"), message.held
     if plain and link == IS_VALUE and _is_labelled(message, place):
         return "w"
+    if senses and any(level_meant(message, c, place) for c, _ in message.meant([place])[:1]):
+        return "w"
+    if role == "w" and senses and _is_counted(message, place):
+        return "col"
+    if plain and message.follows("how_to", place) and names_a_detail(message, place):
+        return "ask"
     if role == "nth" and _is_an_ordinal_value(message, place):
         return "w"
     if role == "name" and link == IS_VALUE and _is_labelled(message, place, 1):
@@ -118,9 +126,19 @@ def _in_name(message: Message, place: int) -> str | None:
     if after_a_verb and message.listed(place - 1, "articles"):
         return "do" if message.is_telling(place) and not message.links[place] else None
     valued = role == "ask" and message.links[place] in (IN_VALUE, IS_VALUE)
+    valued = valued and not message.profile.is_header_word(message.words[place])
     if valued and message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1:
         return "w"  # "What do the Griffon bindings go for?"
     return None
+
+
+def _is_counted(message: Message, place: int) -> bool:
+    """As "cabins" is in "3 cabins", though some cell may have the word too."""
+    return (
+        any(amount.stop == place and not amount.units for amount in message.amounts)
+        and message.profile.is_header_word(message.words[place])
+        and any(c.slot.kind == "number" for c, _ in message.meant([place])[:1])
+    )
 
 
 def _is_asked_of_something(message: Message, place: int) -> bool:
@@ -165,8 +183,9 @@ def _heads_an_exclusion(message: Message, place: int) -> bool:
 
 
 def _is_disowned(message: Message, place: int) -> bool:
-    """As in "had trouble with Acme, so anything but that"."""
-    if message.follows("soured", place):
+    """As in "had trouble with Acme, so anything but that", or "wool makes me itch"."""
+    last = place + (place + 1 in message.nouns)
+    if message.follows("soured", place) or message.precedes("disagrees", last):
         return True
     if not message.holds("not_that"):
         return False

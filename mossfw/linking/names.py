@@ -47,7 +47,8 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
             named = _by_another_column(message, run, setting)
         valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
         if named is None:
-            if stated and about_rows and not valued:
+            spelled = any(match.kind == WHOLE for match in message.matches(run))
+            if stated and about_rows and not (valued or spelled):
                 message.ignore(run)
             continue
         # A brand's name may be in a product's, and still means all of the brand.
@@ -102,7 +103,8 @@ def _widened(message: Message, run: list[int], taken: list[int]) -> list[int]:
     """The run with the words after it, for as long as some name goes on with them."""
     while (place := run[-1] + 1) in message.having("w", "other", "eq") and place not in taken:
         longer = message.matches([*run, place])
-        if not any(message.profile.is_name(m.slot) and m.kind == WHOLE for m in longer):
+        least = TOGETHER if message.links[place] == IN_NAME else WHOLE
+        if not any(message.profile.is_name(m.slot) and m.kind >= least for m in longer):
             break
         run = [*run, place]
     return run

@@ -69,8 +69,19 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         operator = "eq"
     if amount.years and message.follows("in", amount.begin):
         operator = "eq"
+    if operator in ("lt", "gt") and _is_a_columns_value(message, amount):
+        operator = "eq"
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)
+
+
+def _is_a_columns_value(message: Message, amount: Amount) -> bool:
+    """As in "with a rating of 4". But "a price of 40" is a budget."""
+    named = amount.begin - 2
+    if named < 0 or not message.follows("partitive", amount.begin):
+        return False
+    ends = message.says("min", named - 1, named + 1) or message.says("max", named - 1, named + 1)
+    return not ends and any(c.measure != "money" for c, _ in message.meant([named])[:1])
 
 
 def _is_a_size(message: Message, amount: Amount) -> bool:

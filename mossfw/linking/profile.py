@@ -182,7 +182,7 @@ class Profile:
             from rapidfuzz.distance import OSA
 
             if slip := process.extractOne(
-                word, self.forms.keys(), scorer=OSA.distance, score_cutoff=1
+                word, self.forms.keys(), scorer=OSA.distance, score_cutoff=1 + (len(word) > 9)
             ):
                 return self.senses.get(self.terms.phrase(slip[0]), {})
         return found

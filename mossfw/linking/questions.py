@@ -56,6 +56,7 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         who = {message.words[place] for place in known if message.listed(place, "who", "when")}
         meant = [(c, score + 0.6 * bool(who.intersection(c.attribute.asks))) for c, score in meant]
         meant = [(c, score + 0.4 * _lists_several(message, c, known)) for c, score in meant]
+        meant = [(c, score + 0.5 * _is_named_in_full(message, c)) for c, score in meant]
         meant.sort(key=lambda pair: -pair[1])
         # "What kind of product is it?" does not ask for its name.
         if meant[1:] and meant[0][0].slot.kind == "name" and "name" in message.roles:
@@ -88,6 +89,12 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
             break  # The "how much" of "how much storage" asks for no price.
     message.used.update(places if found else ())
     return found
+
+
+def _is_named_in_full(message: Message, column: Column) -> bool:
+    """As `Site fee` is in "the fee for a site"."""
+    words = header_words(column.slot.column)
+    return len(words) > 1 and all(word in message.words for word in words)
 
 
 def _lists_several(message: Message, column: Column, places: list[int]) -> bool:

@@ -3,6 +3,7 @@
 import math
 
 from mossfw.linking.constraints import ANY_AMOUNT, Wish
+from mossfw.linking.levels import level_meant
 from mossfw.linking.matcher import PROSE, WHOLE, Match
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
@@ -68,6 +69,12 @@ class ValueReader:
         # In "a hotel, ideally a hostel" the first only names the table.
         for wish in [w for w in wishes if w.first in message.nouns and not message.says("either")]:
             if sum(other.slot == wish.slot and other.role == wish.role for other in wishes) > 1:
+                wishes.remove(wish)
+        # In "rated B for wet grip" the last words name the column, and not its "Wet Grip A".
+        for wish in [w for w in wishes if {w.first, w.last} <= message.spelled]:
+            if wish.slot.name in message.senses[wish.first] and any(
+                other.slot == wish.slot and other is not wish for other in wishes
+            ):
                 wishes.remove(wish)
         # In "a fire deck, with the fire element" the later one says which column both mean.
         said = {(*message.terms[w.first : w.last + 1], w.role): w for w in wishes}
@@ -267,8 +274,11 @@ class ValueReader:
         if not table or not all(len(term) > 2 and term.isalpha() for term in match.phrase):
             return False
         count, lists = len(knowledge.values[match.slot]), table.cells.has_lists(match.slot)
-        if not lists or count < _FREE_LIST / 10:
+        if count < _FREE_LIST / 10:
             return False
+        if not lists:  # "Fresh" is in "fresh spicy" and "woody fresh", but York not in New York.
+            named = self._columns[match.slot].attribute.name in listed("places", "owners")
+            return not named and self._rows_holding(match) > 3 * match.rows > 0
         # In a short list, it takes far more rows to show that the word is meant broadly.
         least = 1 if match.phrase[1:] or count >= _FREE_LIST else 1.4
         return self._rows_holding(match) > least * match.rows
@@ -295,13 +305,17 @@ class ValueReader:
             while run:
                 # A column of yes and no answers "in stock" better than a count does.
                 meant = message.meant(run)
-                column = max(meant, key=lambda p: p[1] + 0.3 * (p[0].slot.kind == "flag"))[0]
+                column = max(
+                    meant,
+                    key=lambda p: p[1] + 0.3 * (p[0].slot.kind == "flag") + self._is_demand(p[0]),
+                )[0]
                 own = [place for place in run if column.slot.name in message.senses[place]]
                 run = [place for place in run if place not in own]
                 wished = any(message.roles[place] in WISHES for place in own)
                 role = message.role_of(own, WISHES if wished else ("w", "not"))[0]
                 if message.roles[own[0] - 1] in ("not", "drop") and message.is_padding(own[0] - 1):
                     role = message.roles[own[0] - 1]  # It holds for all of "free parking".
+                role = "not" if role == "drop" and self._is_demand(column) else role
                 value = "" if role == "drop" else self._bare_value(column, own, role == "not")
                 if value is not None:
                     # "Without parking" is a value of its own, and no exclusion.
@@ -310,6 +324,15 @@ class ValueReader:
                     )
                     message.used.update(own)
         return wishes
+
+    def _is_demand(self, column: Column) -> bool:
+        """Whether "needs no permit" is said of the rows, since a column says what they require."""
+        demands = self._profile.lists["demands"]
+        return (
+            column.slot.kind == "flag"
+            and self._message.says("demands")
+            and not demands.isdisjoint(header_words(column.slot.column))
+        )
 
     def _bare_value(self, column: Column, places: list[int], negated: bool) -> Value | None:
         senses = [self._message.senses[place][column.slot.name] for place in places]
@@ -330,6 +353,8 @@ class ValueReader:
                 message.used.update([after] if message.says("harmless", after, after + 1) else ())
             flipped = negated ^ (lacking != bool(named)) ^ (direction < 0) ^ opposed
             return "no" if flipped else "yes"
+        if level := level_meant(message, column, places[0]):
+            return level
         if column.measure == "score" and all(map(self._message.is_soft, places)):
             return None  # "A good one" is no request for the very best.
         if column.range and direction:

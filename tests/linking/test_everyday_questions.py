@@ -27,6 +27,15 @@ Rocket House,Devon,Fenwick Estates,4 Star Lodge,Tap,Half,340000,1100,4,5
 Dell Cabin,Devon,Moor Holdings,2 Star Lodge,Well,None,95000,500,1,40
 Elm Barn,Kent,Moor Holdings,3 Star Lodge,Well,Full,420000,2100,3,15
 """,
+    "townbaths": """\
+Location,Address,Phone,lanes,slides,depth,deposit,Entry fee,fares,Requires booking,Has booking app,\
+shade,safety,notes
+Alder Park Lido,12 Quay St,555-0101,4,2,7,20,40,3,yes,no,Low,Safety Grade A,2 lanes are roped off
+Birch Road Baths,7 Birch Hill Rd,555-0102,6,1,9,25,45,4,no,yes,High,Safety Grade B,Heated
+Cedar Green Centre,90 Mill Lane,555-0103,4,1,12,30,60,9,no,yes,Low,Safety Grade A,Two lanes shut
+Dell Park Baths,3 Dell Way,555-0104,8,3,3,15,55,6,yes,no,Medium,Safety Grade C,Heated
+Elm Square Lido,41 High St,555-0105,6,2,8,10,70,5,yes,yes,High,Safety Grade B,Salt water
+""",
     "products": """\
 Handle,Title,Vendor,Type,Option1 Name,Option1 Value,Variant Grams,Variant Price,\
 Variant Compare At Price
@@ -147,3 +156,37 @@ def test_on_sale_can_be_asked_of_the_row_in_view(bots):
 def test_a_plural_asks_for_the_variants(bots):
     text = last(bots["products"], "what weights does the Heron Kettlebell come in").text
     assert "8 kg and 12 kg" in text
+
+
+def test_a_run_together_file_name_and_a_location_name_the_rows(bots):
+    turn = last(bots["townbaths"], "baths with 8 lanes")
+    assert turn.text.startswith("I found one bath (lanes: 8). How about Dell Park Baths?")
+
+
+@pytest.mark.parametrize(
+    ("messages", "state"),
+    [
+        ("one that doesn't need a booking", {"Requires booking": "no"}),
+        ("with lots of shade", {"shade": "High"}),
+        ("one that doesn't have much shade", {"shade": "Low"}),
+        ("4 lanes 2 slides", {"lanes": "4", "slides": "2"}),
+        ("anything with a depth of 9", {"depth": "9"}),
+        ("depth at least 4 | but no more than 8", {"depth": {"min": 4, "max": 8}}),
+        ("at most 22 dollars", {"Entry fee": {"max": 22}}),
+        ("low shade please, high isn't for me", {"shade": "Low"}),
+    ],
+)
+def test_a_wish_goes_to_its_column(bots, messages, state):
+    assert last(bots["townbaths"], messages).state == state
+
+
+@pytest.mark.parametrize(
+    ("message", "said"),
+    [
+        ("I lost a ring at Elm Square Lido, how do I phone them", "555-0105"),
+        ("what is the fee for entry at Alder Park Lido", "40"),
+        ("does Alder Park Lido have a lot of shade?", "No."),
+    ],
+)
+def test_a_question_names_its_column_loosely(bots, message, said):
+    assert said in last(bots["townbaths"], message).text
