@@ -1,5 +1,6 @@
 """What a table's rows are called."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,8 @@ from mossfw.text.thesaurus import items
 
 if TYPE_CHECKING:
     from mossfw.authoring.kinds import Column
+
+_SAMPLE = 500
 
 
 @cache
@@ -70,6 +73,9 @@ def noun_of(table: str, columns: Sequence["Column"]) -> str:
     plurals = [word for word in words if _singular(word) != word]
     if words[1:] and plurals == words[-1:] and attribute_of(words[0]).name in listed("places"):
         del words[0]  # `city_pools` holds no cities.
+    measured = all(attribute_of(w, True).measure and not is_noun(w) for w in map(_singular, words))
+    if words and measured and (noun := _in_names(columns)):
+        return noun  # `fees_2024` says what is known of the rows, and not what they are.
     # A common noun, else a plural, else a rarer noun. The last of them heads the name.
     for fits in (lambda w: _nouns().get(_singular(w)), lambda w: _singular(w) != w, is_noun):
         if word := next(filter(fits, reversed(words)), ""):
@@ -90,4 +96,13 @@ def noun_of(table: str, columns: Sequence["Column"]) -> str:
     for needed, noun in english()["tables"]["nouns"].items():
         if signs.issuperset(items(needed)):
             return noun
-    return _singular(words[0]) if len(words) == 1 else TableSpec(table).noun
+    if len(words) == 1:
+        return _singular(words[0])
+    return _in_names(columns) or TableSpec(table).noun
+
+
+def _in_names(columns: Sequence["Column"]) -> str:
+    """The noun that a third of the names hold, such as "college"."""
+    names = next((c.items[:_SAMPLE] for c in columns if c.words == ["name"]), [])
+    counts = Counter(word for name in names for word in str(name).lower().split() if is_noun(word))
+    return next((word for word, count in counts.most_common(1) if 3 * count > len(names)), "")

@@ -13,6 +13,7 @@ from mossfw.text.units import Unit, Units
 
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
 _FEWEST_SHARE = 0.5
+_DASHES = frozenset("-–")
 
 
 class Range(NamedTuple):
@@ -69,7 +70,7 @@ def of_moments(texts: Mapping[str, Sequence[int]]) -> Quantities:
 def of_texts(texts: Mapping[str, Sequence[int]], units: Units) -> Quantities:
     """The numbers in a column's commonest measure, such as 128 and 1000 in "128GB SSD + 1TB".
 
-    With no unit, they are the numbers that open the cells. Most cells must have one.
+    With no unit, they are the numbers or spans that open the cells. Most cells must have one.
     """
     found = {text: _amounts(text, units) for text in texts if any(map(str.isdigit, text))}
     uses: Counter[Unit | None] = Counter()
@@ -102,9 +103,17 @@ def _amounts(text: str, units: Units) -> list[tuple[float, Unit | None]]:
         last, last_unit = amounts[-1] if amounts else (0, None)
         if unit and last_unit and unit.measure == last_unit.measure and unit.size < last_unit.size:
             amounts[-1] = (last + number * unit.size / last_unit.size, last_unit)  # 1 h 30 min
-        elif unit or not at:
+        elif unit or not at or (at < 3 and (units.leads_in(words[:at]) or _is_a_span(words))):
             amounts.append((number, unit))
     return amounts
+
+
+def _is_a_span(words: list[str]) -> bool:
+    """As "600-1200" is, and "205-55-16" is not."""
+    if len(words) < 3 or words[1] not in _DASHES or not _DASHES.isdisjoint(words[3:4]):
+        return False
+    low, high = parse_number(words[0]), parse_number(words[2])
+    return low is not None and high is not None and low < high
 
 
 def _spread(texts: Mapping[str, Sequence[int]], numbers: Mapping[str, list[float]]) -> Quantities:

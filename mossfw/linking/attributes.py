@@ -140,11 +140,13 @@ class Attributes:
         named = {name: fits[name][0][0].name if fits[name] else "" for name in table.slots}
         ends = self._lists["min"] | self._lists["max"]
         prices = [slot for name, slot in table.slots.items() if named[name] == "price"]
+        money = [n for n in table.slots if fits[n] and fits[n][0][0].measure == "money"]
         if not prices:  # With no other, a list price is the price, and so is a bare sum of money.
             sums = [
                 name
                 for name, slot in table.slots.items()
                 if named[name] == "old_price"
+                or (header_words(slot.column) == ["budget"] and len(money) == 1)
                 or (not named[name] and any(u.is_money for u in self.stated_units(slot)[:1]))
             ]
             priced = any(

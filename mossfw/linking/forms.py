@@ -10,7 +10,7 @@ from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common
 _OF_POLARITY = frozenset(
     [
         *("negating", "not", "lacking_a", "excluding", "soured", "not_that", "but", "no_object"),
-        *("is_not", "indifferent", "not_having", "unable", "disagrees"),
+        *("is_not", "indifferent", "not_having", "unable", "disagrees", "ridding"),
     ]
 )
 
@@ -52,6 +52,8 @@ def _polarity(message: Message, place: int) -> str | None:
         return "drop"
     if role in ("w", "drop", "ask") and _is_excluded(message, place):
         return "not"
+    if role == "w" and message.holds("ridding") and _is_to_be_hidden(message, place):
+        return "not"
     if role in ("w", "not") and _is_disowned(message, place):
         return "not"
     if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
@@ -72,6 +74,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
     role, link, senses = message.roles[place], message.links[place], message.senses[place]
     plain, held = role in ("other", "col"), message.held
     if plain and link == IS_VALUE and _is_labelled(message, place):
+        return "w"
+    if role == "other" and link == IS_VALUE and _precedes_its_column(message, place):
         return "w"
     if senses and any(level_meant(message, c, place) for c, _ in message.meant([place])[:1]):
         return "w"
@@ -132,6 +136,17 @@ def _in_name(message: Message, place: int) -> str | None:
     return None
 
 
+def _precedes_its_column(message: Message, place: int) -> bool:
+    """As "new" does in "in new condition"."""
+    after = place + 1
+    if after not in message.content or not message.profile.is_header_word(message.words[after]):
+        return False
+    cells = message.matcher.whole((message.terms[place],))
+    return not message.listed(place, "grammar") and any(
+        cell.slot in message.senses[after] for cell in cells
+    )
+
+
 def _is_counted(message: Message, place: int) -> bool:
     """As "cabins" is in "3 cabins", though some cell may have the word too."""
     return (
@@ -161,6 +176,16 @@ def _is_excluded(message: Message, place: int) -> bool:
         )
     excluded = message.roles[place] == "w" and message.follows("excluding", lead)
     return excluded and odds["yesno"] < 0.5 and not message.says("reversing", lead - 6, lead - 2)
+
+
+def _is_to_be_hidden(message: Message, place: int) -> bool:
+    """As in "leave out any with a warning", where only grammar stands between."""
+    start = place
+    while start and not message.follows("ridding", start):
+        start -= 1
+        if not (start in message.nouns or message.listed(start, "grammar", "articles", "with")):
+            return False
+    return start > 0 and not message.says("unable", start - 4, start)
 
 
 def _is_asked_to_lack(message: Message, place: int) -> bool:

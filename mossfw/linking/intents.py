@@ -78,6 +78,9 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
         and message.says("universal", 1, 4)
     ):
         return intents - {"find", "compare"} | {"yesno"}  # "Do both have a timer?"
+    of_the_place = message.says("there", max(2, len(message.words) - 2))
+    if of_the_place and setting.shown and message.listed(0, "auxiliaries") and "find" in intents:
+        return intents - {"find"} | {"yesno"}  # "Is parking available there?"
     if intents == {"ask"} and not in_view and (message.says("overall") or kinds_of(message)):
         return {"values"}
     terse = len(message.content) == 1 or odds["ask"] > odds["values"]

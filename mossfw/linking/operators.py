@@ -50,7 +50,9 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     labelled = labelled and not message.listed(amount.start, "grammar", "articles")
     sure = sure or (labelled and bool(message.senses[amount.begin - 1]))
     sure = sure or (
-        bool(amount.units) and not amount.is_money and message.roles[amount.stop - 1] == "col"
+        bool(amount.units)
+        and not amount.is_money
+        and (message.roles[amount.stop - 1] == "col" or amount.stop in message.nouns)
     )
     sure = sure or rated or bool(counted and message.intent_odds["find"] > 0.5)
     marked = amount.units or amount.multiplier > 1 or amount.years

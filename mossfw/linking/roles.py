@@ -12,6 +12,7 @@ from mossfw.linking.tagger import (
     IS_VALUE,
     WISHES,
     is_common,
+    is_known,
 )
 from mossfw.text.tokens import SENTENCE_ENDS
 
@@ -35,6 +36,7 @@ def settle_roles(message: Message) -> None:
             if message.links[place] == IS_VALUE or len(message.content) == 1:
                 message.give(place, "w")
     _settle_numbered(message)
+    _settle_headers(message)
     named = (
         [p for p in message.content if _is_in_a_name(message, p)]
         if IS_NAME in message.links
@@ -116,6 +118,14 @@ def _settle_numbered(message: Message) -> None:
         led = sign - 1 in message.content and message.is_telling(sign - 1)
         if led and message.listed(sign, "no") and message.roles[amount.start] == "not":
             message.recast(() if counts else (sign - 1, sign, amount.start), "name")
+
+
+def _settle_headers(message: Message) -> None:
+    """The "out" of a column called "out of state fee" takes nothing away."""
+    for run in message.runs(sorted(message.spelled), message.profile.lists["partitive"]):
+        denies = any(message.roles[p] in ("not", "drop") for p in run[1:])
+        if denies and message.listed(run[0], "negations") and not message.is_flag(run[-1]):
+            message.recast(run, "col")
 
 
 def _is_idle(message: Message, place: int) -> bool:
@@ -240,7 +250,10 @@ def _is_only_a_value(message: Message, place: int) -> bool:
     odds, link = message.intent_odds, message.links[place]
     of_a_row = "name" in message.roles or message.says("pronouns")
     searches = not of_a_row or (max(odds["values"], odds["find"]) > 0.5 and link == IS_VALUE)
-    return searches and link in (IN_VALUE, IS_VALUE) and message.is_telling(place)
+    # "Which Acme do you have?" asks for no column.
+    named = link == IN_NAME and message.follows("which", place) and not of_a_row
+    named = named and not is_known(message.words[place])
+    return searches and (named or link in (IN_VALUE, IS_VALUE)) and message.is_telling(place)
 
 
 def _is_only_in_cells(message: Message, place: int) -> bool:

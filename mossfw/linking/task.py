@@ -154,6 +154,12 @@ class Task:
         ][:1]
         leading = [column for column, _ in message.meant(first)[:1] if column in columns]
         leading = kinds_of(message) or leading
+        # In "good evening, which Acme kettles do you sell?" no word asks for a column.
+        if message.nouns and {"ask", "col"}.isdisjoint(message.roles):
+            said = {message.terms[p] for p in message.content if p not in message.nouns}
+            columns = [
+                c for c in columns if said.intersection(message.profile.phrase(c.slot.label))
+            ]
         asked = leading or columns or (names if not message.having("ask") else [])
         if asked and any(w.slot == asked[0].slot and isinstance(w.value, str) for w in wishes):
             return []  # The user has just given the one value.

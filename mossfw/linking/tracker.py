@@ -7,6 +7,7 @@ from mossfw.linking.constraints import both
 from mossfw.linking.profile import Profile
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import DONTCARE, State, Value, clauses, normal, strings
+from mossfw.sheets.headers import header_words
 
 
 def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State:
@@ -46,6 +47,9 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     for table in profile.knowledge.tables.values():
         if not table.constraints(said) or table.filter(table.constraints(state)):
             continue
+        for name in table.constraints(before).keys() - said.keys():
+            if any(_are_synonyms(name, other, state, table) for other in table.constraints(said)):
+                del state[name], before[name]
         # Who repeats a part of a search that found nothing has given the whole new one.
         failed = not table.filter(table.constraints(before))
         repeats = failed and any(before.get(name) == value for name, value in said.items())
@@ -59,6 +63,16 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
                 if not kept and not table.filter(said | {name: state[name]}):
                     del state[name]
     return state
+
+
+def _are_synonyms(one: str, other: str, state: State, table: Table) -> bool:
+    """Whether two columns name the same things, as `state` and `state code` do, and now clash."""
+    words = [set(header_words(table.slots[name].column)) for name in (one, other)]
+    return (
+        (words[0] < words[1] or words[1] < words[0])
+        and table.cells.variety(one) == table.cells.variety(other) > 2
+        and not table.filter({name: state[name] for name in (one, other)})
+    )
 
 
 def _is_bound(value: Value) -> bool:

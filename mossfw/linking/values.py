@@ -20,6 +20,7 @@ _NAMES_IT = 0.5
 _CLOSE = 0.4
 # A list column with this many values is free text, such as ingredients, and no set of genres.
 _FREE_LIST = 150
+_SAMPLED_CELLS = 20
 _SHORTEST_NEW_VALUE = 5
 """A shorter word that the table lacks is as likely a slip of the hand."""
 
@@ -274,6 +275,8 @@ class ValueReader:
         if not table or not all(len(term) > 2 and term.isalpha() for term in match.phrase):
             return False
         count, lists = len(knowledge.values[match.slot]), table.cells.has_lists(match.slot)
+        if not lists and self._heads_others(match):
+            return True
         if count < _FREE_LIST / 10:
             return False
         if not lists:  # "Fresh" is in "fresh spicy" and "woody fresh", but York not in New York.
@@ -282,6 +285,15 @@ class ValueReader:
         # In a short list, it takes far more rows to show that the word is meant broadly.
         least = 1 if match.phrase[1:] or count >= _FREE_LIST else 1.4
         return self._rows_holding(match) > least * match.rows
+
+    def _heads_others(self, match: Match) -> bool:
+        """Whether other cells go on after the value and a comma: "Soho" and "Soho, London"."""
+        index = self._profile.knowledge.tables[
+            self._columns[match.slot].slot.table or ""
+        ].cells.words
+        numbers = index.together(match.phrase, index.columns[match.slot])[:_SAMPLED_CELLS]
+        head = f"{match.cells[0].text.lower()},"
+        return any(index.cell(number).text.lower().startswith(head) for number in numbers)
 
     def _rows_holding(self, match: Match) -> int:
         """How many rows have the words in the column, by themselves or among others."""

@@ -108,7 +108,10 @@ def _may_be_left_out(wish: Wish, wishes: list[Wish], message: Message) -> bool:
         return False
     places = (p for p in range(wish.first, wish.last + 1) if p in message.content)
     named = wish.slot.kind == "name" and all(message.links[p] > IN_PROSE for p in places)
-    sure = named and message.wished[wish.first] > 0.97 and not is_common(message.words[wish.last])
+    # Beside mere bounds, it is the one thing that the user is after.
+    lone = all(other is wish or clauses(other.value) & {"min", "max"} for other in wishes)
+    least = SURELY_WISHED if lone else 0.97
+    sure = named and message.wished[wish.first] > least and not is_common(message.words[wish.last])
     return not sure
 
 

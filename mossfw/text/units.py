@@ -31,6 +31,7 @@ class Units:
                 for word in items(words):
                     self._units.setdefault(word, []).append(Unit(measure, float(size)))
         self._multipliers: dict[str, float] = rules.get("multipliers", {})
+        self._leads = frozenset(items(rules.get("words", {}).get("before_a_quantity", "")))
 
     def named(self, word: str) -> list[Unit]:
         """What a word may be: "pounds" is a weight or a currency."""
@@ -43,6 +44,10 @@ class Units:
             if units := self.named(" ".join(words[:size])):
                 return units, size
         return [], 0
+
+    def leads_in(self, words: Sequence[str]) -> bool:
+        """Whether words such as "up to" make the number after them a quantity."""
+        return " ".join(words) in self._leads
 
     def multiplier(self, word: str) -> float | None:
         return self._multipliers.get(word) or self._multipliers.get(word.removesuffix("s"))

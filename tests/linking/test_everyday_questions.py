@@ -36,6 +36,14 @@ Cedar Green Centre,90 Mill Lane,555-0103,4,1,12,30,60,9,no,yes,Low,Safety Grade 
 Dell Park Baths,3 Dell Way,555-0104,8,3,3,15,55,6,yes,no,Medium,Safety Grade C,Heated
 Elm Square Lido,41 High St,555-0105,6,2,8,10,70,5,yes,yes,High,Safety Grade B,Salt water
 """,
+    "fees_2024": """\
+name,state,state_code,course length,class size,budget,site,condition,warning,out of state students
+Aldous College,Ohio,OH,2 Year,20-45,$900 - $1500,"Old Town, Dayton",New,Y,310
+Brindlewick College,Ohio,OH,4 Year,Up to 300,$400 - $2100,Old Town,Used,N,420
+Brindlewick Arts College,Utah,UT,4 Year,60-80,$2500 - $4000,"Hillside, Provo",Used,N,530
+Corvane College,Iowa,IA,2 Year,10-25,$1200 - $1300,"Lakeview, Ames",New,N,640
+Dunmarrow Institute,Utah,UT,4 Year,90-120,$3000 - $3500,"Old Town, Ogden",Used,Y,750
+""",
     "products": """\
 Handle,Title,Vendor,Type,Option1 Name,Option1 Value,Variant Grams,Variant Price,\
 Variant Compare At Price
@@ -190,3 +198,34 @@ def test_a_wish_goes_to_its_column(bots, messages, state):
 )
 def test_a_question_names_its_column_loosely(bots, message, said):
     assert said in last(bots["townbaths"], message).text
+
+
+@pytest.mark.parametrize(
+    ("messages", "initials"),
+    [
+        ("a class size of at least 100", "BD"),
+        ("a 4 year college", "BBD"),
+        ("colleges in Old Town", "ABD"),
+        ("anything in new condition", "AC"),
+        ("leave out any with a warning", "BBC"),
+        ("colleges in UT | how about Ohio instead", "AB"),
+        ("what brindlewick do you have under 3000 dollars", "BB"),
+        ("corvane under 100 dollars | ok what about under 2000", "C"),
+    ],
+)
+def test_a_search_finds_the_rows_that_a_reader_would(bots, messages, initials):
+    turn = last(bots["fees_2024"], f"{messages} | list them")
+    assert "".join(sorted(row["name"][0] for row in turn.entities)) == initials
+
+
+@pytest.mark.parametrize(
+    ("messages", "said"),
+    [
+        ("the cheapest one", "Brindlewick College"),
+        ("tell me about Corvane College | and the out of state students", "640"),
+        ("good evening, which Brindlewick colleges do you offer?", "Brindlewick Arts College"),
+        ("the cheapest one | is a 4 year course available there?", "Yes."),
+    ],
+)
+def test_a_reply_tells_what_was_meant(bots, messages, said):
+    assert said in last(bots["fees_2024"], messages).text
