@@ -223,7 +223,8 @@ def test_a_search_finds_the_rows_that_a_reader_would(bots, messages, initials):
     [
         ("the cheapest one", "Brindlewick College"),
         ("tell me about Corvane College | and the out of state students", "640"),
-        ("good evening, which Brindlewick colleges do you offer?", "Brindlewick Arts College"),
+        ("good evening, which Brindlewick colleges do you offer?", "two colleges"),
+        ("Good afternoon. Which Brindlewick colleges do you sell?", "Brindlewick College"),
         ("the cheapest one | is a 4 year course available there?", "Yes."),
     ],
 )
