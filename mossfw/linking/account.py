@@ -1,15 +1,18 @@
 """Notes the words that were not used, for the reply to name."""
 
 from mossfw.linking.message import Message
-from mossfw.linking.tagger import WISHES
+from mossfw.linking.tagger import WISHES, is_common
 from mossfw.linking.wishes import SURELY_WISHED
 from mossfw.schema.dialog import Act
+from mossfw.sheets.headers import listed
 
 
 def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
     """Note the words that look like a wish, a question or a request, and were not used."""
     if message.holds("reduced") or message.holds("totals"):
         _ignore_calculations(message)
+    if "find" in intents and message.holds("placing"):
+        _ignore_unknown_places(message)
     if not (unused := message.having("w", "name", "not", "ask", "best", "do")):
         return
     answered = any(item["intent"] in ("request", "describe") for item in act)
@@ -46,6 +49,22 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
             told = any(map(message.is_telling, run))
         if told:
             message.ignore(run)
+
+
+def _ignore_unknown_places(message: Message) -> None:
+    """Note the town of "a room in Tulsa" in a table that lacks it, but not where the user lives."""
+    columns = message.profile.columns.values()
+    if listed("places").isdisjoint(column.attribute.name for column in columns):
+        return
+    for place in message.having("w", "other"):
+        unknown = not (message.links[place] or is_common(message.words[place]))
+        placed = message.follows("placing", place) and not message.says(
+            "residing", place - 4, place
+        )
+        if unknown and placed and message.words[place].isalpha() and message.is_telling(place):
+            message.ignore(
+                next(message.runs([place, *(p for p in message.having("w") if p > place)]))
+            )
 
 
 def _follows_a_wish(message: Message, place: int) -> bool:

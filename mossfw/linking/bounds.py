@@ -130,6 +130,9 @@ class BoundReader:
         if score is None:
             return None
         hint = hints.get(slot.name, 0)
+        in_view = slot.name in setting.state or slot.name in setting.asked
+        if amount.people and slot.table and hint < 0.3 and not in_view:
+            return None  # Four people are not four nights.
         if self._message.says("currencies", amount.begin - 1, amount.stop + 1):
             if column.measure != "money" or column.unit:
                 return None
@@ -168,7 +171,8 @@ class BoundReader:
             return self._is_bare(amount)
         edges = clauses(self._setting.state[column.slot.name]) & {"min", "max"}
         closes = edges == {"min" if operator[0] == "l" else "max"}
-        return closes and self._message.says("contrast", 0, 1) and not amount.units
+        within = column.range is not None and amount.number <= column.range.highest
+        return closes and within and self._message.says("contrast", 0, 1) and not amount.units
 
     def _is_a_side_cost(self, column: Column, hints: Mapping[str, float]) -> bool:
         """A budget is for the price, even if only a deposit is as low."""

@@ -35,6 +35,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None  # "Two of them" says how many, and of no column.
     if amount.period is not None:
         return Bound(amount, "eq")
+    if amount.kind == "number" and not amount.units and message.follows("groups", amount.begin):
+        amount = amount._replace(people=True)
     role = message.role_of(places, (*BOUNDS, *WISHES, "other", "top", "nth", "it"))[0]
     stated = message.role_odds(places, BOUNDS)
     # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
@@ -71,19 +73,23 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         operator = "eq"
     if amount.years and message.follows("in", amount.begin):
         operator = "eq"
-    if operator in ("lt", "gt") and _is_a_columns_value(message, amount):
-        operator = "eq"
+    operator = _after_a_columns_name(message, amount, operator) or operator
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)
 
 
-def _is_a_columns_value(message: Message, amount: Amount) -> bool:
-    """As in "with a rating of 4". But "a price of 40" is a budget."""
+def _after_a_columns_name(message: Message, amount: Amount, operator: str) -> str | None:
+    """A "rating of 4" is not under 4, and a "price of 40" is a budget."""
     named = amount.begin - 2
     if named < 0 or not message.follows("partitive", amount.begin):
-        return False
-    ends = message.says("min", named - 1, named + 1) or message.says("max", named - 1, named + 1)
-    return not ends and any(c.measure != "money" for c, _ in message.meant([named])[:1])
+        return None
+    if message.says("min", named - 1, named + 1) or message.says("max", named - 1, named + 1):
+        return None
+    for column, _ in message.meant([named])[:1]:
+        if column.attribute.name == "price":
+            return "le" if operator in ("ge", "gt") and not message.says("range") else None
+        return "eq" if operator in ("lt", "gt") and column.measure != "money" else None
+    return None
 
 
 def _is_a_size(message: Message, amount: Amount) -> bool:

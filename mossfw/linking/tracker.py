@@ -70,6 +70,7 @@ def _are_synonyms(one: str, other: str, state: State, table: Table) -> bool:
     words = [set(header_words(table.slots[name].column)) for name in (one, other)]
     return (
         (words[0] < words[1] or words[1] < words[0])
+        and {table.slots[one].kind, table.slots[other].kind} <= {"choice", "text"}
         and table.cells.variety(one) == table.cells.variety(other) > 2
         and not table.filter({name: state[name] for name in (one, other)})
     )

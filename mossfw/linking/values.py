@@ -2,6 +2,7 @@
 
 import math
 
+from mossfw.db.table import Table
 from mossfw.linking.constraints import ANY_AMOUNT, Wish
 from mossfw.linking.levels import level_meant
 from mossfw.linking.matcher import PROSE, WHOLE, Match
@@ -275,7 +276,7 @@ class ValueReader:
         if not table or not all(len(term) > 2 and term.isalpha() for term in match.phrase):
             return False
         count, lists = len(knowledge.values[match.slot]), table.cells.has_lists(match.slot)
-        if not lists and self._heads_others(match):
+        if not lists and self._heads_others(match, table):
             return True
         if count < _FREE_LIST / 10:
             return False
@@ -286,11 +287,9 @@ class ValueReader:
         least = 1 if match.phrase[1:] or count >= _FREE_LIST else 1.4
         return self._rows_holding(match) > least * match.rows
 
-    def _heads_others(self, match: Match) -> bool:
+    def _heads_others(self, match: Match, table: Table) -> bool:
         """Whether other cells go on after the value and a comma: "Soho" and "Soho, London"."""
-        index = self._profile.knowledge.tables[
-            self._columns[match.slot].slot.table or ""
-        ].cells.words
+        index = table.cells.words
         numbers = index.together(match.phrase, index.columns[match.slot])[:_SAMPLED_CELLS]
         head = f"{match.cells[0].text.lower()},"
         return any(index.cell(number).text.lower().startswith(head) for number in numbers)

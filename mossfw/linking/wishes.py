@@ -1,5 +1,6 @@
 """Gathers a message's constraints: its values and keywords, and its numbers."""
 
+from mossfw.linking.amounts import Amount
 from mossfw.linking.bounds import BoundReader
 from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
 from mossfw.linking.message import Message, Setting
@@ -61,6 +62,22 @@ class WishReader:
         likely = message.wished[place] > (0.01 if link == IS_VALUE else 0.1)
         return likely and bool(link) and message.is_telling(place)
 
+    def _unknown_label(self, amount: Amount) -> int | None:
+        """Where "battery life of 8" starts, if no column that can hold the number is called so."""
+        message = self._message
+        if amount.units or amount.people or not message.follows("partitive", amount.begin):
+            return None
+        words = [p for p in message.content if amount.begin - 4 < p < amount.begin]
+        # A "dropout rate" is no price, whatever a rate may be.
+        if amount.begin > 2 and _changes_the_sense(message, amount.begin - 3, amount.begin - 2):
+            return amount.begin - 3
+        holding = {match.slot for match in message.matches([amount.start])}
+        columns = (column for column, _ in message.meant(words))
+        if any(c in message.profile.quantities or c.slot.name in holding for c in columns):
+            return None
+        labels = (p for p in words if message.roles[p] == "col")
+        return next((p for p in labels if not message.listed(p, "min", "max", "magnitudes")), None)
+
     def _of_numbers(self, group: list[Bound], stops: list[int]) -> list[Wish]:
         """A number is a bound or, if that fits better, a value such as a shoe size."""
         message, first = self._message, group[0].amount
@@ -70,6 +87,9 @@ class WishReader:
             if not (wishes := self._bounds.read(group, stops, 0)):
                 message.ignore(list(range(first.begin, first.stop)))
             return wishes
+        if (label := self._unknown_label(first)) is not None:
+            message.ignore(list(range(label, group[-1].amount.stop)))
+            return []
         own = [p for amount, _ in group for p in message.content if amount.start <= p < amount.stop]
         head = [place for place in own if place < first.stop] or [first.start]
         exact, digits = all(bound.operator == "eq" for bound in group), len(message.words[head[0]])
@@ -77,15 +97,26 @@ class WishReader:
         if wishes := self._bounds.read(group, stops, worth):
             return wishes
         coded = digits > 3 and all(message.links[amount.start] == IS_VALUE for amount, _ in group)
-        if coded or (exact and (worth or len(head) > 1 or digits > 2)):
+        if coded or (exact and (worth or (not first.people and (len(head) > 1 or digits > 2)))):
             wishes = self._values.read(own)
         per = message.listed(first.start, "articles") and len(message.amounts) > 1
         if not wishes and not per:  # "500 inches of snow a year"
             stop = group[-1].amount.stop
             stop += stop in message.having("col", "w") and not message.links[stop]
             lone = stop - first.begin == 1 and first.begin > 0  # A bare "8" says too little.
-            message.ignore(list(range(first.begin - lone, stop)))
+            lead = 2 if message.follows("groups", first.begin) else lone
+            message.ignore(list(range(first.begin - lead, stop)))
         return wishes
+
+
+def _changes_the_sense(message: Message, first: int, noun: int) -> bool:
+    """Whether an unknown word stands before one that no header has. "Nightly" changes nothing."""
+    unknown = first in message.content and not message.links[first] and message.is_telling(first)
+    qualifies = message.roles[first] in ("w", "col") and not message.words[first].endswith("ly")
+    named = message.profile.is_header_word(message.words[noun]) or message.listed(
+        first, "min", "max"
+    )
+    return unknown and qualifies and message.roles[noun] == "col" and not named
 
 
 def _without_vaguer(wishes: list[Wish]) -> list[Wish]:

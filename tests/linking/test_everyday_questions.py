@@ -180,6 +180,8 @@ def test_a_run_together_file_name_and_a_location_name_the_rows(bots):
         ("4 lanes 2 slides", {"lanes": "4", "slides": "2"}),
         ("anything with a depth of 9", {"depth": "9"}),
         ("depth at least 4 | but no more than 8", {"depth": {"min": 4, "max": 8}}),
+        ("a daily rate of 5", {"fares": {"max": 5}}),
+        ("a family of 4", {}),
         ("at most 22 dollars", {"Entry fee": {"max": 22}}),
         ("low shade please, high isn't for me", {"shade": "Low"}),
     ],
@@ -230,3 +232,16 @@ def test_a_search_finds_the_rows_that_a_reader_would(bots, messages, initials):
 )
 def test_a_reply_tells_what_was_meant(bots, messages, said):
     assert said in last(bots["fees_2024"], messages).text
+
+
+@pytest.mark.parametrize(
+    ("message", "ignored"),
+    [
+        ("in tulsa with a class size over 50", ["tulsa"]),
+        ("I live in tulsa and want a 4 year college", []),
+        ("a college with a dropout rate of 4", ["dropout rate of 4"]),
+        ("a college for 4 people", ["4 people"]),
+    ],
+)
+def test_a_place_or_a_column_that_the_table_lacks_is_named(bots, message, ignored):
+    assert last(bots["fees_2024"], message).ignored == ignored
