@@ -10,6 +10,7 @@ from mossfw.linking.constraints import ANY_AMOUNT, FOREIGN, Wish
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.operators import Bound
 from mossfw.linking.profile import Column
+from mossfw.linking.strays import cannot_bound
 from mossfw.linking.tagger import IN_PROSE
 from mossfw.schema.values import Value, clauses
 
@@ -130,9 +131,9 @@ class BoundReader:
         if score is None:
             return None
         hint = hints.get(slot.name, 0)
-        in_view = slot.name in setting.state or slot.name in setting.asked
-        if amount.people and slot.table and hint < 0.3 and not in_view:
-            return None  # Four people are not four nights.
+        pointed = hint >= 0.3 or slot.name in setting.state or slot.name in setting.asked
+        if slot.table and cannot_bound(self._message, amount, column, pointed):
+            return None
         if self._message.says("currencies", amount.begin - 1, amount.stop + 1):
             if column.measure != "money" or column.unit:
                 return None

@@ -370,6 +370,19 @@ class Message:
             self._spans.append((start, at := start + len(token)))
         return self._spans[place]
 
+    def ignore_amount(self, amount: Amount) -> None:
+        """Note an amount that fits nothing, with the words that say what it is of."""
+        begin, stop = amount.begin, amount.stop
+        if self.follows("aged", stop + 1) or stop in self.having("col"):
+            stop += 1
+        elif not amount.units:
+            stop += stop in self.having("w") and self.links[stop] < tagger.IS_VALUE
+        if self.follows("groups", begin):
+            begin -= 2
+        elif stop - begin == 1 and begin:  # A bare "8" says too little.
+            begin -= 1
+        self.ignore(list(range(begin, stop)))
+
     def ignore(self, places: list[int]) -> None:
         """Note some words for the reply to name."""
         self.used.update(places)

@@ -4,6 +4,7 @@ from mossfw.linking.forms import role_by_form
 from mossfw.linking.matcher import WHOLE
 from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.profile import Sense
+from mossfw.linking.strays import is_a_quantity_to_buy
 from mossfw.linking.tagger import (
     BOUNDS,
     IN_NAME,
@@ -100,6 +101,9 @@ def settle_roles(message: Message) -> None:
             message.give(place, "top")
         elif role == "top" and _counts_a_column(message, place):
             message.give(place, "eq")
+    for amount in message.amounts:
+        if message.roles[amount.start] in ("eq", "w") and is_a_quantity_to_buy(message, amount):
+            message.used.update(range(amount.start, amount.end))
     if message.holds("in_stock") or message.holds("stocking"):
         _settle_stock(message)
     if message.holds("reduced"):

@@ -9,6 +9,7 @@ from mossfw.linking.matcher import PROSE, WHOLE, Match
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.spans import Span, best_spans
+from mossfw.linking.strays import stray_amount
 from mossfw.linking.tagger import WISHES, is_known
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
@@ -56,6 +57,10 @@ class ValueReader:
             scores = self._scores(span) if span.matches[1:] else {}
             match = max(span.matches, key=lambda match: scores.get(match.slot, 0))
             if self._is_half_a_name(span, match, unknown) or self._is_about_a_column(span, match):
+                continue
+            if stray := stray_amount(message, span.places, match):
+                message.ignore_amount(stray)
+            if not message.used.isdisjoint(span.places):
                 continue
             message.used.update(span.places)
             if not self._is_padding(span, match, alone=len(spans) == 1):

@@ -100,12 +100,8 @@ class WishReader:
         if coded or (exact and (worth or (not first.people and (len(head) > 1 or digits > 2)))):
             wishes = self._values.read(own)
         per = message.listed(first.start, "articles") and len(message.amounts) > 1
-        if not wishes and not per:  # "500 inches of snow a year"
-            stop = group[-1].amount.stop
-            stop += stop in message.having("col", "w") and not message.links[stop]
-            lone = stop - first.begin == 1 and first.begin > 0  # A bare "8" says too little.
-            lead = 2 if message.follows("groups", first.begin) else lone
-            message.ignore(list(range(first.begin - lead, stop)))
+        if not (wishes or per or first.start in message.used):  # "500 inches of snow a year"
+            message.ignore_amount(first._replace(stop=group[-1].amount.stop))
         return wishes
 
 

@@ -245,3 +245,21 @@ def test_a_reply_tells_what_was_meant(bots, messages, said):
 )
 def test_a_place_or_a_column_that_the_table_lacks_is_named(bots, message, ignored):
     assert last(bots["fees_2024"], message).ignored == ignored
+
+
+@pytest.mark.parametrize(
+    ("table", "message", "state", "ignored"),
+    [
+        ("furniture", "for my 5 year old", {}, []),
+        ("furniture", "with a 5 year warranty", {}, ["5 year warranty"]),
+        ("furniture", "anything from 2019", {}, ["from 2019"]),
+        ("furniture", "2 sets of shelves", {"type": "Shelf"}, []),
+        ("lodges", "within 3 miles of me", {}, ["3 miles"]),
+        ("lodges", "2 lodges in Kent", {"county": "Kent"}, []),
+        ("lodges", "with 4 usb sockets", {}, ["4 usb"]),
+    ],
+)
+def test_a_number_of_something_else_bounds_no_column(bots, table, message, state, ignored):
+    turn = last(bots[table], message)
+    assert turn.state == state
+    assert turn.ignored[:1] == ignored
