@@ -10,7 +10,7 @@ from mossfw.linking.tagger import IN_NAME, IN_VALUE, IS_VALUE, WISHES, is_common
 _OF_POLARITY = frozenset(
     [
         *("negating", "not", "lacking_a", "excluding", "soured", "not_that", "but", "no_object"),
-        *("is_not", "indifferent", "not_having", "unable", "disagrees", "ridding"),
+        *("is_not", "indifferent", "not_having", "unable", "disagrees", "ridding", "obliged"),
     ]
 )
 
@@ -62,7 +62,7 @@ def _polarity(message: Message, place: int) -> str | None:
         return "drop"
     if role == "w" and message.follows("is_not", place) and message.intent_odds["yesno"] < 0.5:
         return "not"
-    if role in WISHES and message.follows("indifferent", place):
+    if role in WISHES and (message.follows("indifferent", place) or _is_optional(message, place)):
         return "drop"
     if role == "drop" and message.follows("not_having", place):
         return "not"
@@ -176,6 +176,12 @@ def _is_excluded(message: Message, place: int) -> bool:
         )
     excluded = message.roles[place] == "w" and message.follows("excluding", lead)
     return excluded and odds["yesno"] < 0.5 and not message.says("reversing", lead - 6, lead - 2)
+
+
+def _is_optional(message: Message, place: int) -> bool:
+    """As in "it doesn't have to be red"."""
+    lead = place - message.listed(place - 1, "articles")
+    return message.follows("obliged", lead) and message.says("reversing", lead - 4, lead - 3)
 
 
 def _is_to_be_hidden(message: Message, place: int) -> bool:

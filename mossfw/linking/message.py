@@ -28,7 +28,7 @@ _ADDRESS = r"(?<!\S)\S+@\S+|(?:https?://|www\.)\S+"
 # So is a long code, in which letters and digits take turns.
 _CODE = r"(?i)(?<![\w-])(?=[\w-]{12,80}(?![\w-]))[a-z-]*(?:\d[\d-]*[a-z][a-z-]*){3}[\w-]*"
 # How much a word says about the column of a value beside it, by its role.
-_HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
+_HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "not": 0.6, "do": 0.5, "it": 0.15, "name": 0.0}
 _NO_LISTS: AbstractSet[str] = frozenset()
 _UNTELLING = frozenset(["soft", "grammar", "asking"])
 _SHORTEST_CODE = 12

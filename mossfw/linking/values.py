@@ -194,9 +194,10 @@ class ValueReader:
         negated = message.says("negations", first - 4, first)
         before = range(max(0, first - 4), first) if negated else ()
         cues = [place for place in before if message.listed(place, "negations")]
+        held = self._setting.state.keys() & {slot.name, match.slot}
         if cues and all(slot.name in self._profile.before.get(message.words[p], ()) for p in cues):
             role = "w"  # "Out of Leeds" says where a train leaves from.
-        elif role == "drop" and not self._setting.state.keys() & {slot.name, match.slot}:
+        elif role == "drop" and not (held or message.holds("obliged")):
             role, share = "not" if negated else "w", 0.3  # There is nothing to drop.
         elif role == "w" and negated and any(message.roles[p] == "not" for p in span.places):
             role = "not"

@@ -3,6 +3,7 @@
 from mossfw.linking.amounts import Amount
 from mossfw.linking.bounds import BoundReader
 from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
+from mossfw.linking.history import without_history
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.operators import Bound, bound_groups
 from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
@@ -29,7 +30,7 @@ class WishReader:
         groups = list(bound_groups(message)) if message.amounts else []
         for group in groups:
             wishes += self._of_numbers(group, [other[0].amount.start for other in groups])
-        wishes = _without_vaguer(wishes) if wishes[1:] else wishes
+        wishes = without_history(_without_vaguer(wishes) if wishes[1:] else wishes, message)
         if message.profile.flags and ("ask" not in self._intents or "yesno" in self._intents):
             wishes += self._values.read(
                 [p for p in message.having("col", "ask") if message.is_flag(p)]

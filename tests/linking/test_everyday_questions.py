@@ -263,3 +263,19 @@ def test_a_number_of_something_else_bounds_no_column(bots, table, message, state
     turn = last(bots[table], message)
     assert turn.state == state
     assert turn.ignored[:1] == ignored
+
+
+@pytest.mark.parametrize(
+    ("table", "message", "state"),
+    [
+        ("furniture", "replacing my old shelf with a cabinet", {"type": "Cabinet"}),
+        ("furniture", "I used to have a desk, now I want a stool", {"type": "Stool"}),
+        ("furniture", "I'm going to buy a desk or a stool", {"type": ["Desk", "Stool"]}),
+        ("lodges", "we usually stay in Kent but want to try Devon", {"county": "Devon"}),
+        ("lodges", "our last lodge was in Devon, something under 300k", {"price": {"max": 300000}}),
+        ("lodges", "it doesn't have to be Kent", {}),
+        ("townbaths", "not high shade", {"shade": {"not": ["High"]}}),
+    ],
+)
+def test_what_a_user_had_is_no_wish(bots, table, message, state):
+    assert last(bots[table], message).state == state
