@@ -48,7 +48,7 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
         else:
             told = any(map(message.is_telling, run))
         if told:
-            message.ignore(run)
+            message.ignore([run[0] - 1, *run] if message.follows("how", run[0]) else run)
 
 
 def _ignore_unknown_places(message: Message) -> None:

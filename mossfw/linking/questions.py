@@ -4,7 +4,7 @@ from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message, Setting
 from mossfw.linking.profile import Column
-from mossfw.linking.tagger import BOUNDS, IS_VALUE
+from mossfw.linking.tagger import BOUNDS, IN_NAME, IS_VALUE
 from mossfw.sheets.headers import header_words
 
 _TIED, _MOST_TIED = 0.1, 3
@@ -41,7 +41,12 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         for p in strange
         if not (message.listed(p, "portions", "per") or message.follows("per", p))
     ]
-    found = [column for place in strange if (column := _holding(message, place))]
+    if extras := _extras(message):
+        message.ignore(extras)
+        message.used.update(places)
+        return []
+    holders = {place: _holding(message, place) for place in strange}
+    found = list(filter(None, holders.values()))
     known = [place for place in places if message.senses[place]]
     if message.says("who", places[0], places[0] + 1):  # No number answers "who runs it?".
         columns = message.profile.columns
@@ -87,8 +92,28 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         known = [p for p in known if not any(c.slot.name in message.senses[p] for c in tied)]
         if all(message.listed(place, "asking") for place in known):
             break  # The "how much" of "how much storage" asks for no price.
-    message.used.update(places if found else ())
+    # "Who illustrated it?" may not ask for the author, so the reply names that word.
+    guessed = all(_is_vague(message, place) for place in places if message.senses[place])
+    message.used.update(p for p in places if found and (not guessed or holders.get(p, True)))
     return found
+
+
+def _is_vague(message: Message, place: int) -> bool:
+    """Whether a word, such as "who" or "big", points at a column without naming it."""
+    graded = any(sense.direction for sense in message.senses[place].values())
+    return graded or message.listed(place, "who", "when", "how")
+
+
+def _extras(message: Message) -> list[int]:
+    """The "shipping" of "how much is shipping?", in a table that says nothing of it."""
+    return [
+        place
+        for place in message.having("ask", "other", "it")
+        if message.listed(place, "extras")
+        and message.follows("is_the", place)
+        and message.links[place] < IN_NAME
+        and message.is_telling(place)
+    ][:1]
 
 
 def _is_named_in_full(message: Message, column: Column) -> bool:
@@ -109,11 +134,11 @@ def _holding(message: Message, place: int) -> Column | None:
     """The column that has a word in several values: "which SSD?" asks for the storage."""
     matches = (m for m in message.matches([place]) if m.kind > PROSE and len(m.cells) > 1)
     match = max(matches, key=lambda match: match.rows, default=None)
-    return (
-        message.profile.columns[match.slot]
-        if match and not message.profile.is_name(match.slot)
-        else None
-    )
+    if match is None or message.profile.is_name(match.slot):
+        return None
+    column = message.profile.columns[match.slot]
+    # "How many Oscars" is answered by a number, and not by actors called Oscar.
+    return column if column.range or not message.says("how", place - 2, place) else None
 
 
 def _is_misleading(message: Message, known: list[int], strange: list[int]) -> bool:

@@ -279,3 +279,24 @@ def test_a_number_of_something_else_bounds_no_column(bots, table, message, state
 )
 def test_what_a_user_had_is_no_wish(bots, table, message, state):
     assert last(bots[table], message).state == state
+
+
+@pytest.mark.parametrize(
+    ("question", "ignored", "unsaid"),
+    [
+        ("how much is shipping", "shipping", "610"),
+        ("how much is the assembly?", "assembly", "610"),
+        ("how many pages", "how many pages", "88"),
+    ],
+)
+def test_a_question_about_something_else_is_not_answered_of_the_row(
+    bots, question, ignored, unsaid
+):
+    turn = last(bots["furniture"], f"tell me about the Excel Desk | {question}")
+    assert turn.ignored == [ignored]
+    assert unsaid not in turn.text
+
+
+def test_a_guess_at_who_is_meant_names_the_word(bots):
+    turn = last(bots["products"], "tell me about the Plover Mat | who imports it")
+    assert turn.ignored == ["imports"]
