@@ -13,6 +13,7 @@ from mossfw.linking.profile import Column
 from mossfw.linking.strays import cannot_bound
 from mossfw.linking.tagger import IN_PROSE
 from mossfw.schema.values import Value, clauses
+from mossfw.sheets.headers import header_words
 
 _ENOUGH, _CLOSE = 0.9, 0.15
 """The score that a column needs, and how near another's must be for the bot to ask."""
@@ -154,6 +155,7 @@ class BoundReader:
         # While an action is under way, a bare number is more likely its own than the search's.
         revises = slot.name in setting.state and not (setting.acting and slot.table)
         score += -2 if taken else 0.8 * revises
+        score += 4 * self._is_named_outright(column, amount)
         score += 2 * (revises and self._goes_on_with(column, bound))
         score -= 2 * (not revises and self._is_a_side_cost(column, hints))
         score += 2 * (slot.name in setting.asked) - 2 * (slot.table not in (None, setting.table))
@@ -164,6 +166,15 @@ class BoundReader:
             + column.prior
             + 0.6 * (slot.name in self._profile.before.get(lead, ()))
         )
+
+    def _is_named_outright(self, column: Column, amount: Amount) -> bool:
+        """As in "512 GB of RAM" and "a porch bigger than 20", even if no row comes near."""
+        message = self._message
+        places = [amount.stop + 1] * message.says("partitive", amount.stop, amount.stop + 1)
+        places += [amount.begin - 3] * message.follows("than", amount.begin)
+        words = (message.words[place] for place in places if place in message.content)
+        header = header_words(column.slot.column)[:1]
+        return any([word] == header and not self._profile.units.named(word) for word in words)
 
     def _goes_on_with(self, column: Column, bound: Bound) -> bool:
         """Whether a bare number moves the column's bound, or closes it: "but no more than 8"."""

@@ -112,7 +112,7 @@ def _stated_operator(message: Message, amount: Amount) -> str | None:
         return None
     if message.says("plus", amount.stop, amount.stop + 1) and not amount.units:
         return "ge"
-    if not message.says("pairs", after, after + 1):
+    if not message.says("pairs", after, after + 1) or message.says("than", after + 2, after + 3):
         return None
     return next((o for o in ("le", "ge") if message.says(f"or_{o}", after + 1, after + 2)), None)
 

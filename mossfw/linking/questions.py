@@ -48,7 +48,8 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
     holders = {place: _holding(message, place) for place in strange}
     found = list(filter(None, holders.values()))
     known = [place for place in places if message.senses[place]]
-    if message.says("who", places[0], places[0] + 1):  # No number answers "who runs it?".
+    # No number answers "who runs it?", and no date "where is it held?".
+    if message.listed(places[0], "who", "where"):
         columns = message.profile.columns
         known = [p for p in known if not all(columns[slot].range for slot in message.senses[p])]
     if strange and _is_misleading(message, known, strange):

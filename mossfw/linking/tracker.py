@@ -4,10 +4,12 @@ from typing import Any
 
 from mossfw.db.table import Table
 from mossfw.linking.constraints import both
-from mossfw.linking.profile import Profile
+from mossfw.linking.profile import Column, Profile
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import DONTCARE, State, Value, clauses, normal, strings
 from mossfw.sheets.headers import header_words
+
+_NESTED_PLACES = frozenset(["country", "region", "city", "neighbourhood"])
 
 
 def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State:
@@ -48,7 +50,8 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
         if not table.constraints(said) or table.filter(table.constraints(state)):
             continue
         for name in table.constraints(before).keys() - said.keys():
-            if any(_are_synonyms(name, other, state, table) for other in table.constraints(said)):
+            newer = (profile.columns[other] for other in table.constraints(said))
+            if any(_supersedes(new, profile.columns[name], state, table) for new in newer):
                 del state[name], before[name]
         # Who repeats a part of a search that found nothing has given the whole new one.
         failed = not table.filter(table.constraints(before))
@@ -65,15 +68,16 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     return state
 
 
-def _are_synonyms(one: str, other: str, state: State, table: Table) -> bool:
-    """Whether two columns name the same things, as `state` and `state code` do, and now clash."""
-    words = [set(header_words(table.slots[name].column)) for name in (one, other)]
-    return (
-        (words[0] < words[1] or words[1] < words[0])
-        and {table.slots[one].kind, table.slots[other].kind} <= {"choice", "text"}
-        and table.cells.variety(one) == table.cells.variety(other) > 2
-        and not table.filter({name: state[name] for name in (one, other)})
-    )
+def _supersedes(new: Column, old: Column, state: State, table: Table) -> bool:
+    """Whether two clashing wishes are for one thing: a town and a country, a state and its code."""
+    names = (new.slot.name, old.slot.name)
+    if not {new.slot.kind, old.slot.kind} <= {"choice", "text"}:
+        return False
+    words = [set(header_words(column.slot.column)) for column in (new, old)]
+    twins = words[0] < words[1] or words[1] < words[0]
+    twins = twins and table.cells.variety(names[0]) == table.cells.variety(names[1]) > 2
+    nested = {new.attribute.name, old.attribute.name} <= _NESTED_PLACES
+    return (twins or nested) and not table.filter({name: state[name] for name in names})
 
 
 def _is_bound(value: Value) -> bool:

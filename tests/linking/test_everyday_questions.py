@@ -182,6 +182,7 @@ def test_a_run_together_file_name_and_a_location_name_the_rows(bots):
         ("depth at least 4 | but no more than 8", {"depth": {"min": 4, "max": 8}}),
         ("a daily rate of 5", {"fares": {"max": 5}}),
         ("a family of 4", {}),
+        ("4 lanes and deeper than 8", {"lanes": "4", "depth": {"min": 8, "not": ["8"]}}),
         ("at most 22 dollars", {"Entry fee": {"max": 22}}),
         ("low shade please, high isn't for me", {"shade": "Low"}),
     ],
@@ -300,3 +301,16 @@ def test_a_question_about_something_else_is_not_answered_of_the_row(
 def test_a_guess_at_who_is_meant_names_the_word(bots):
     turn = last(bots["products"], "tell me about the Plover Mat | who imports it")
     assert turn.ignored == ["imports"]
+
+
+def test_a_town_replaces_a_county_that_it_is_not_in(tmp_path):
+    (table := tmp_path / "fairs.csv").write_text(
+        "name,city,county,date,stalls,seats\n"
+        "Hop Fair,Dover,Kent,2031-05-02,20,400\nWool Fair,Deal,Kent,2031-06-03,30,500\n"
+        "Cider Fair,Exeter,Devon,2031-07-04,25,450\nFish Fair,Exeter,Devon,2031-08-05,35,600\n"
+    )
+    create_folder(tmp_path / "fairs", [str(table)], None)
+    bot = mossfw.load(train(find_corpus(str(tmp_path / "fairs"), None), tmp_path / "run"))
+    assert last(bot, "fairs in Kent | ok try Exeter").state == {"city": "Exeter"}
+    assert last(bot, "fairs in Devon | only in Exeter").matches == 2
+    assert "Dover" in last(bot, "where is the Hop Fair held").text
