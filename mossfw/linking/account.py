@@ -53,18 +53,18 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
 
 def _ignore_unknown_places(message: Message) -> None:
     """Note the town of "a room in Tulsa" in a table that lacks it, but not where the user lives."""
-    columns = message.profile.columns.values()
-    if listed("places").isdisjoint(column.attribute.name for column in columns):
-        return
     for place in message.having("w", "other"):
-        unknown = not (message.links[place] or is_common(message.words[place]))
-        placed = message.follows("placing", place) and not message.says(
-            "residing", place - 4, place
-        )
-        if unknown and placed and message.words[place].isalpha() and message.is_telling(place):
-            message.ignore(
-                next(message.runs([place, *(p for p in message.having("w") if p > place)]))
-            )
+        if not message.follows("placing", place) or message.says("residing", place - 4, place):
+            continue
+        word, columns = message.words[place], message.profile.columns.values()
+        unknown = word.isalpha() and not (message.links[place] or is_common(word))
+        if (
+            unknown
+            and message.is_telling(place)
+            and any(column.attribute.name in listed("places") for column in columns)
+        ):
+            later = (p for p in message.having("w") if p > place)
+            message.ignore(next(message.runs([place, *later])))
 
 
 def _follows_a_wish(message: Message, place: int) -> bool:

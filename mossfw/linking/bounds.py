@@ -173,8 +173,10 @@ class BoundReader:
         places = [amount.stop + 1] * message.says("partitive", amount.stop, amount.stop + 1)
         places += [amount.begin - 3] * message.follows("than", amount.begin)
         words = (message.words[place] for place in places if place in message.content)
-        header = header_words(column.slot.column)[:1]
-        return any([word] == header and not self._profile.units.named(word) for word in words)
+        return any(
+            [word] == header_words(column.slot.column)[:1] and not self._profile.units.named(word)
+            for word in words
+        )
 
     def _goes_on_with(self, column: Column, bound: Bound) -> bool:
         """Whether a bare number moves the column's bound, or closes it: "but no more than 8"."""

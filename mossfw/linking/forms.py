@@ -77,7 +77,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
         return "w"
     if role == "other" and link == IS_VALUE and _precedes_its_column(message, place):
         return "w"
-    if senses and any(level_meant(message, c, place) for c, _ in message.meant([place])[:1]):
+    graded = senses and not held.isdisjoint(("plenty", "scant"))
+    if graded and any(level_meant(message, c, place) for c, _ in message.meant([place])[:1]):
         return "w"
     if role == "w" and senses and _is_counted(message, place):
         return "col"

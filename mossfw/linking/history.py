@@ -1,10 +1,9 @@
 """Tells what users have or had from what they want: "I'm trading in my Ford, show me a Toyota"."""
 
 from mossfw.linking.constraints import Wish
-from mossfw.linking.message import Message
+from mossfw.linking.message import BREAKS, Message
 
 _REACH = 5
-_CLAUSE_ENDS = frozenset(",.;!?")
 
 
 def without_history(wishes: list[Wish], message: Message) -> list[Wish]:
@@ -37,6 +36,6 @@ def _is_led_by(name: str, wish: Wish, message: Message) -> bool:
         if message.follows(name, place):
             return True
         before = place - 1
-        if message.words[before] in _CLAUSE_ENDS or message.listed(before, "turning", "seeking"):
+        if message.words[before] in BREAKS or message.listed(before, "turning", "seeking"):
             return False
     return False

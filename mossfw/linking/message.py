@@ -17,10 +17,12 @@ from mossfw.schema.values import State
 from mossfw.text.terms import Phrase
 from mossfw.text.tokens import split, tokenize
 
+NAMES_IT = 0.5
+"""The weight from which a word is taken to name a column."""
 CLEAR = 0.7
 """The weight from which a word plainly names a column."""
 
-_BREAKS = frozenset(",.;!?")
+BREAKS = frozenset(",.;!?")
 _LONGEST_PHRASE, _SPELLED_OUT = 5, 1.2
 _LONGEST_IGNORED, _MOST_IGNORED = 60, 4
 # An address is one thing, though it may have a value inside.
@@ -341,7 +343,7 @@ class Message:
                 distance = first - place if place < first else place - last
                 share = 0.88 ** (distance - 1) * _HINTING.get(self.roles[place], 0.3)
                 start, end = (place, first) if place < first else (first, place)
-                share *= 1 if _BREAKS.isdisjoint(self.words[start + 1 : end + 1]) else 0.4
+                share *= 1 if BREAKS.isdisjoint(self.words[start + 1 : end + 1]) else 0.4
                 share *= 0.3 if place in self.used else 1
                 for slot, sense in self.senses[place].items():
                     old, new = found.get(slot, 0), share * sense.weight

@@ -47,8 +47,8 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
             named = _by_another_column(message, run, setting)
         valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
         if named is None:
-            spelled = any(match.kind == WHOLE for match in message.matches(run))
-            if stated and about_rows and not (valued or spelled):
+            unknown = stated and about_rows and not valued
+            if unknown and not any(match.kind == WHOLE for match in message.matches(run)):
                 message.ignore(run)
             continue
         # A brand's name may be in a product's, and still means all of the brand.

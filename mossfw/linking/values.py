@@ -3,22 +3,20 @@
 import math
 
 from mossfw.db.table import Table
-from mossfw.linking.constraints import ANY_AMOUNT, Wish
-from mossfw.linking.levels import level_meant
+from mossfw.linking.bare_columns import about_columns
+from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE, WHOLE, Match
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import NAMES_IT, Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.strays import stray_amount
 from mossfw.linking.tagger import WISHES, is_known
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
-from mossfw.sheets.headers import header_words, listed
+from mossfw.sheets.headers import listed
 from mossfw.text.terms import holds
 from mossfw.text.tokens import tokenize
 
-_NAMES_IT = 0.5
-"""The weight from which a word is taken to name a column."""
 _CLOSE = 0.4
 # A list column with this many values is free text, such as ingredients, and no set of genres.
 _FREE_LIST = 150
@@ -68,7 +66,7 @@ class ValueReader:
         wishes = self._without_repeats(wishes) if wishes[1:] else wishes
         if message.used.issuperset(places):
             return wishes
-        wishes += self._about_columns([place for place in places if place not in message.used])
+        wishes += about_columns(message, [place for place in places if place not in message.used])
         return wishes + self._announced([place for place in unknown if place not in message.used])
 
     def _without_repeats(self, wishes: list[Wish]) -> list[Wish]:
@@ -141,7 +139,7 @@ class ValueReader:
             if graded and match.kind > PROSE and not self._is_as_listed(span, column):
                 return False  # "Excel" only shares its stem with "excellent".
             a_value = match.kind == WHOLE and match.slot == column.slot.name
-            if all(senses) and score > _NAMES_IT * len(senses) and not a_value:
+            if all(senses) and score > NAMES_IT * len(senses) and not a_value:
                 told = column.attribute.name in ("image", "website", "phone", "email")
                 plain = told or column.slot.kind in ("flag", "number")
                 return bool(graded) or role == "drop" or plain
@@ -167,7 +165,7 @@ class ValueReader:
         if (
             span.places == [first]
             and first - 1 in self._matched
-            and any(s.weight > _NAMES_IT for s in named)
+            and any(s.weight > NAMES_IT for s in named)
         ):
             return True  # The "state" of "Washington state"
         headed = span.places == [first] and self._profile.is_header_word(message.words[first])
@@ -237,7 +235,7 @@ class ValueReader:
             texts = typed if typed and differ and len(tokenize(typed[0])) > 1 else texts
         as_said = match.phrase == tuple(message.terms[place] for place in span.places)
         words = [message.typed(first, last) if as_said else message.matcher.spelled(match.phrase)]
-        hinted = message.hints(first, last).get(slot.name, 0) > _NAMES_IT
+        hinted = message.hints(first, last).get(slot.name, 0) > NAMES_IT
         leads = (self._profile.before.get(w, ()) for w in message.words[max(0, first - 2) : first])
         hinted = hinted or any(slot.name in slots for slots in leads)
         if slot.kind == "name":
@@ -315,83 +313,6 @@ class ValueReader:
         agree = 5 * len(rows[0] & rows[1]) > min(map(len, rows))
         return not agree and 2 * len(first & second) > max(len(first), len(second))
 
-    def _about_columns(self, places: list[int]) -> list[Wish]:
-        """Wishes that name a column and no value: "with parking", "any colour", "a light one"."""
-        message, wishes = self._message, []
-        for run in message.runs(filter(message.senses.__getitem__, places), across="-"):
-            while run:
-                # A column of yes and no answers "in stock" better than a count does.
-                meant = message.meant(run)
-                column = max(
-                    meant,
-                    key=lambda p: p[1] + 0.3 * (p[0].slot.kind == "flag") + self._is_demand(p[0]),
-                )[0]
-                own = [place for place in run if column.slot.name in message.senses[place]]
-                run = [place for place in run if place not in own]
-                wished = any(message.roles[place] in WISHES for place in own)
-                role = message.role_of(own, WISHES if wished else ("w", "not"))[0]
-                if message.roles[own[0] - 1] in ("not", "drop") and message.is_padding(own[0] - 1):
-                    role = message.roles[own[0] - 1]  # It holds for all of "free parking".
-                role = "not" if role == "drop" and self._is_demand(column) else role
-                value = "" if role == "drop" else self._bare_value(column, own, role == "not")
-                if value is not None:
-                    # "Without parking" is a value of its own, and no exclusion.
-                    wishes.append(
-                        Wish(column.slot, value, role if not value else "w", own[0], own[-1])
-                    )
-                    message.used.update(own)
-        return wishes
-
-    def _is_demand(self, column: Column) -> bool:
-        """Whether "needs no permit" is said of the rows, since a column says what they require."""
-        demands = self._profile.lists["demands"]
-        return (
-            column.slot.kind == "flag"
-            and self._message.says("demands")
-            and not demands.isdisjoint(header_words(column.slot.column))
-        )
-
-    def _bare_value(self, column: Column, places: list[int], negated: bool) -> Value | None:
-        senses = [self._message.senses[place][column.slot.name] for place in places]
-        direction = next((sense.direction for sense in senses if sense.direction), 0)
-        if max(sense.weight for sense in senses) < _NAMES_IT:
-            return None
-        lacking = self._message.says("lacking", places[0] - 2, places[-1] + 1)
-        message, header = self._message, header_words(column.slot.column)
-        after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
-        freed = message.says("free", after, after + 1) and "free" not in header
-        message.used.update([after] if freed else ())
-        if column.slot.kind == "flag":
-            # "In stock" is a no to a column called "out of stock".
-            named = self._profile.lists["lacking"].intersection(header)
-            # So is "pet friendly" to "toxic to pets", and "nut free" to "nuts".
-            harms = not self._profile.lists["harms"].isdisjoint(header)
-            if opposed := (harms and not message.says("harms")) or freed:
-                message.used.update([after] if message.says("harmless", after, after + 1) else ())
-            flipped = negated ^ (lacking != bool(named)) ^ (direction < 0) ^ opposed
-            return "no" if flipped else "yes"
-        if level := level_meant(message, column, places[0]):
-            return level
-        if column.measure == "score" and all(map(self._message.is_soft, places)):
-            return None  # "A good one" is no request for the very best.
-        if column.range and direction:
-            return {"pick": "highest" if negated != (direction > 0) else "lowest"}
-        counted = any(
-            0 <= places[0] - amount.stop < 2
-            or (
-                0 < amount.begin - places[-1] < 7
-                and column.slot.name in message.senses[amount.stop - 1]
-            )
-            for amount in message.amounts
-            # Neither number of "is the first one in stock?" says how many.
-            if message.roles[amount.start] not in ("nth", "other")
-        )
-        may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
-        if column.slot.kind == "number" and may_lack and not counted and column.measure != "score":
-            negated = negated or message.follows("no", places[0])
-            return {"max": 0} if negated ^ lacking ^ freed else ANY_AMOUNT
-        return None
-
     def _announced(self, unknown: list[int]) -> list[Wish]:
         """Unknown words are a value only before a column's own name, as in "Tibetan cuisine"."""
         message, wishes = self._message, []
@@ -401,7 +322,7 @@ class ValueReader:
                 continue
             least = 0.9 if is_known(message.words[run[0]]) else 0.7
             for column, score in message.meant(after)[:1]:
-                slot, sure = column.slot, score > _NAMES_IT and message.wished[run[0]] > least
+                slot, sure = column.slot, score > NAMES_IT and message.wished[run[0]] > least
                 if (
                     sure
                     and self._profile.is_header_word(message.words[after[0]])
