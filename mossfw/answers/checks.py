@@ -7,7 +7,7 @@ from mossfw.dialog.query import focused
 from mossfw.linking.linker import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import State, cell_items, clauses, strings
+from mossfw.schema.values import EITHER, State, cell_items, clauses, strings
 
 
 def check(frame: Frame, found: Found) -> Proposal | None:
@@ -34,7 +34,8 @@ def check(frame: Frame, found: Found) -> Proposal | None:
         for key in namesakes.filter(found.constraints).filter(tests).limit(1).keys():  # noqa: SIM118
             row = table.get(key) or row
             memory = {"focus": focused(frame.memory.get("focus", {}), table, key, pinned=True)}
-    keywords = [slot for slot, value in tests.items() if "about" in clauses(value)]
+    unwanted = [slot for slot, value in tests.items() if clauses(value) == {"not_about"}]
+    keywords = [slot for slot, value in tests.items() if "about" in clauses(value)] + unwanted
     cells = [slot for slot in tests if slot not in keywords]
     empty = [slot for slot in cells if not cell_items(row.get(table.slots[slot].column))]
     itself = table.filter().only([key])
@@ -42,16 +43,22 @@ def check(frame: Frame, found: Found) -> Proposal | None:
         slot for slot in tests if slot not in empty and not itself.filter({slot: tests[slot]})
     ]
     # An empty cell is no ground for either answer, and nor are words that were not understood.
-    unsure = not failed and (empty or "ignore" in frame.intents)
+    # A row that does not mention nuts may still have them.
+    unsure = not failed and (empty or unwanted or "ignore" in frame.intents)
     act: Act = [] if unsure else [{"intent": "no" if failed else "yes"}]
     if name and (found.named or not found.told):
         act.append({"intent": "offer", "slot": name.name})
-    act += [{"intent": "unmentioned" if slot in failed else "mentioned"} for slot in keywords]
+    lacked = [(slot in failed) != (slot in unwanted) for slot in keywords]
+    act += [{"intent": "unmentioned" if lacks else "mentioned"} for lacks in lacked]
     act += [{"intent": "unknown" if slot in empty else "inform", "slot": slot} for slot in cells]
     act += [item for item in answers(frame) if item["slot"] not in cells]
-    words = [f"“{text}”" for slot in keywords for text in strings(tests[slot])]
+    said = [(s, w) for s in keywords for text in strings(tests[s]) for w in text.split(EITHER)]
+    found_words = [word for slot, word in said if itself.filter({slot: {"about": [word]}})]
+    words = [word for _, word in said if (word in found_words) != any(lacked)]
     fillers = {table.slots[slot].token: cell_text(row, table.slots[slot], frame) for slot in cells}
-    fillers["<words>"] = listing(frame.knowledge, words)
+    fillers["<words>"] = listing(
+        frame.knowledge, [f"“{word}”" for word in words], "or" if any(lacked) else "and"
+    )
     return Proposal(act, fillers, [row] if memory else (), memory=memory)
 
 

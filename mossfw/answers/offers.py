@@ -32,7 +32,7 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
         )
     if aimless and not requests and (question := _narrowing(frame, found)):
         return question
-    act: Act = []
+    act = _nothing_beyond(frame, found)
     if found.changed and found.constraints and not found.named and "alternative" not in intents:
         act.append({"intent": "found" if found.count > 1 else "found_one"})
     asked = [i for i in answers(frame) if not name or i["slot"] != name.name] if requests else []
@@ -65,6 +65,23 @@ def offer(frame: Frame, found: Found) -> Proposal | None:
     slots = [found.table.slots[i["slot"]] for i in act if i["intent"] == "inform"]
     fillers = {slot.token: cell_text(found.row, slot, frame) for slot in slots}
     return Proposal(act, fillers | {"<search>": search_text(found, frame)})
+
+
+def _nothing_beyond(frame: Frame, found: Found) -> Act:
+    """The admission, after "anything cheaper?", that the best row is no better than the last."""
+    if "beyond" not in frame.intents or found.row is None:
+        return []
+    name = next(item["slot"] for item in frame.values["user_act"] if item["intent"] == "beyond")
+    slot, held = found.table.slots.get(name), found.constraints.get(name)
+    last = frame.previous.values.get("entity") or {}
+    if slot and isinstance(held, dict) and last.get(slot.column) == found.row.get(slot.column):
+        return [
+            {
+                "intent": "none_lower" if held.get("pick") == "lowest" else "none_higher",
+                "slot": name,
+            }
+        ]
+    return []
 
 
 def _narrowing(frame: Frame, found: Found) -> Proposal | None:

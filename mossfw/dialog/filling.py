@@ -119,9 +119,8 @@ def show(
             if name in ("has", "lacks", "about", "not_about"):
                 texts = [text.replace(EITHER, phrase(knowledge, "or")) for text in part]
                 quoted = [put(phrase(knowledge, "quoted"), value=text) for text in texts]
-                parts.append(
-                    put(phrase(knowledge, f"value.{name}"), value=listing(knowledge, quoted))
-                )
+                words = listing(knowledge, quoted, "and" if name in ("has", "about") else "or")
+                parts.append(put(phrase(knowledge, f"value.{name}"), value=words))
                 continue
             said = part if name == "pick" else show(part, slot, knowledge, name == "all", money)
             names: tuple[str, ...] = (f"value.{name}.{slot.kind}", f"value.{name}")

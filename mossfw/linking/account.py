@@ -13,6 +13,8 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
         _ignore_calculations(message)
     if "find" in intents and message.holds("placing"):
         _ignore_unknown_places(message)
+    if "find" in intents and message.used:
+        _ignore_unknown_qualifiers(message)
     if not (unused := message.having("w", "name", "not", "ask", "best", "do")):
         return
     answered = any(item["intent"] in ("request", "describe") for item in act)
@@ -65,6 +67,16 @@ def _ignore_unknown_places(message: Message) -> None:
         ):
             later = (p for p in message.having("w") if p > place)
             message.ignore(next(message.runs([place, *later])))
+
+
+def _ignore_unknown_qualifiers(message: Message) -> None:
+    """Note the "slimline" of "a slimline dishwasher": a rare word right before a wished value."""
+    for place in message.having("other"):
+        word, after = message.words[place], place + 1
+        if after in message.used and message.roles[after] == "w" and not is_common(word):
+            opens = not place or message.listed(place - 1, "articles")
+            if opens and word.isalpha() and len(word) > 4 and message.is_telling(place):
+                message.ignore([place])
 
 
 def _follows_a_wish(message: Message, place: int) -> bool:

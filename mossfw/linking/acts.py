@@ -1,6 +1,7 @@
 """Reads a tagged message as the user's act."""
 
 from mossfw.linking.account import ignore_leftovers
+from mossfw.linking.follow_ups import next_in_time, same_question, tests_as_wishes
 from mossfw.linking.intents import in_context
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.names import QUESTIONS, named_rows
@@ -21,6 +22,11 @@ _NEED_A_SUBJECT = frozenset(
 
 def read_act(message: Message, intents: set[str], action: str | None, setting: Setting) -> Act:
     """`action` is the domain's action that the message asks for."""
+    if not (action or setting.acting) and (again := same_question(message, setting)):
+        return again
+    carried = [*tests_as_wishes(message, setting), *next_in_time(message, setting)]
+    if carried:
+        intents = intents & {"count", "list"} or {"find"}
     if "out" in intents and not action:
         return [{"intent": "unclear"}]
     if "more" in intents and len(setting.shown) == 1 and message.says("telling"):
@@ -29,7 +35,7 @@ def read_act(message: Message, intents: set[str], action: str | None, setting: S
     if rows and ("nth" not in message.roles or message.intent_odds["pick"] == 1):
         intents = intents - {"another", "list", "no", "do"}  # "The other one", or a bare number
     act: Act = [{"intent": _MOVES[intent]} for intent in _MOVES if intent in intents]
-    act += [{"intent": action}] if action else []
+    act += [{"intent": action}] if action else carried
     rows += [
         {"intent": "inform", "slot": row.slot.name, "value": row.name, "row": row.key}
         for row in named_rows(message, intents, setting)

@@ -310,6 +310,7 @@ class BoundReader:
             if (
                 (operator == "eq" or (operator == "near" and sized))
                 and column.end
+                and (column.partner or column.slot.kind != "time")
                 and not message.says(column.end, amount.begin - 5, amount.stop + 2)
             ):
                 # "For 4 players" is within a range, and "2 nights" is no less than the minimum.

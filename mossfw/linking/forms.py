@@ -109,6 +109,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
         numbered = message.words[place].isdigit() and any(message.senses[max(0, place - 1) : place])
         if numbered and not message.listed(place - 1, "idle", "numbering"):
             return "eq"  # "Shelf 1" is no place in a list.
+    if senses and role in ("other", "col") and _is_a_complaint(message, place):
+        return "best"
     if "utmost" in held and message.follows("as", place) and message.precedes("utmost", place):
         return "best"
     if role == "col" and senses and "of_the" in held and _is_asked_of_something(message, place):
@@ -123,6 +125,9 @@ def _in_name(message: Message, place: int) -> str | None:
     role = message.roles[place]
     if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
         return "other"
+    had = message.holds("owned") and message.intent_odds["another"] > 0.5
+    if role == "name" and had:  # "I had the lasagne, and want something else."
+        return "not"
     if role == "name" and message.links[place] < IN_NAME and message.is_flag(place):
         return "w"
     if role == "name" and not message.links[place] and message.listed(place, "harms", "harmless"):
@@ -278,6 +283,14 @@ def _is_an_extreme(message: Message, place: int) -> bool:
         and named
         and not bounded
     )
+
+
+def _is_a_complaint(message: Message, place: int) -> bool:
+    """As in "that's too heavy", said of a row and not of a number."""
+    if not message.follows("excess", place) or message.amounts or "best" in message.roles:
+        return False
+    graded = any(sense.direction for sense in message.senses[place].values())
+    return graded and not message.says("reversing", place - 4, place - 1)
 
 
 def _is_an_ordinal_value(message: Message, place: int) -> bool:

@@ -22,7 +22,12 @@ def _is_history(wish: Wish, wishes: list[Wish], message: Message) -> bool:
     )
     if replaced and _is_led_by("habitual", wish, message):
         return True
-    turns = replaced or message.says("contrast", wish.last)
+    past = any(message.precedes("bygone", p) for p in range(wish.last, wish.last + _REACH))
+    if past and later and _is_led_by("owned", wish, message):
+        return True
+    # Who lives somewhere "but" wants more may still want it near home.
+    resides = message.says("residing", wish.first - 3, wish.first)
+    turns = replaced or (message.says("contrast", wish.last) and not resides)
     return turns and wish.slot.kind in ("choice", "name") and _is_led_by("owned", wish, message)
 
 

@@ -63,11 +63,22 @@ class Matcher:
         spelled = profile.knowledge.number_words.items()
         self._digits = {self._terms.term(word): [(str(number),)] for word, number in spelled}
         self.headers = Headers(profile)
+        self.substances = self._substances()
+        """The terms for what some rows are free of, and for such things as dairy."""
         self.matches = lru_cache(_CACHED)(self._matches)
         self._stand_ins = lru_cache(_CACHED)(self._stand_ins_of)
         self.link = lru_cache(_CACHED)(self._link)
         self.retyped = lru_cache(_CACHED)(self._retyped)
         self.repaired = lru_cache(_CACHED)(self._repaired)
+
+    def _substances(self) -> set[str]:
+        profile = self._profile
+        choices = (name for name, c in profile.columns.items() if c.slot.kind == "choice")
+        values = (value for name in choices for value in profile.knowledge.values.get(name, ()))
+        word = "".join(profile.lists["free"])
+        said = [self._terms.phrase(value) for value in values if value.endswith(word)]
+        said += [p for p, senses in profile.senses.items() if not profile.flags.isdisjoint(senses)]
+        return {*profile.thesaurus.kinds, *(p[0] for p in said if p[1:] == profile.free)}
 
     def _spans_without_prose(self, index: WordIndex) -> list[range]:
         spans: list[range] = []

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mossfw.db.words import Cell
 from mossfw.linking import tagger
@@ -56,6 +56,10 @@ class Setting(NamedTuple):
     """The numbers of the rows, if the last reply was a list."""
     other: int = 0
     """Of two rows that were compared, the place of the one that is not in focus."""
+    focus: str | None = None
+    """The key of the row in view."""
+    last: Sequence[dict[str, Any]] = ()
+    """The user's last act."""
 
 
 class Message:

@@ -36,7 +36,7 @@ def _setting(frame: Frame) -> Setting:
     return Setting(
         state=frame.previous_state,
         asked=asked,
-        table=memory.get("table") or table,
+        table=(table := memory.get("table") or table),
         shown={*held, *keys},
         acting="task" in memory,
         today=today,
@@ -44,6 +44,8 @@ def _setting(frame: Frame) -> Setting:
         second=any(item["intent"] == "alternative" for item in previous.get("user_act", ())),
         listed=range(first, first + len(keys)) if {"intent": "list"} in last else range(0),
         other=2 - keys.index(held[0]) if len(keys) == 2 and held and held[0] in keys else 0,
+        focus=memory.get("focus", {}).get(table, {}).get("key"),
+        last=previous.get("user_act", ()),
     )
 
 

@@ -36,19 +36,24 @@ def named_rows(message: Message, intents: set[str], setting: Setting) -> list[Na
     """In a search, a name that several rows share is left to be read as a constraint."""
     about_rows, rows = not intents.isdisjoint((*QUESTIONS, "do")), []
     for run in _runs(message, intents, setting) if about_rows or "name" in message.roles else ():
-        named = _best_row(message, run, setting)
+        named = best_row(message, run, setting)
         if (
             named is None
             and (parts := list(message.runs(run, message.profile.lists["in_names"])))[1:]
         ):
-            named = _best_row(message, run := parts[0], setting)
+            named = best_row(message, run := parts[0], setting)
         stated = any(message.roles[place] == "name" for place in run)
         if named is None and about_rows and (stated or "compare" in intents):
             named = _by_another_column(message, run, setting)
         valued = all(message.links[p] == IS_VALUE or message.is_padding(p) for p in run)
         if named is None:
             unknown = stated and about_rows and not valued
-            if unknown and not any(match.kind == WHOLE for match in message.matches(run)):
+            # "What does Priya teach?" names a part of a value.
+            columns = message.profile.columns
+            if unknown and not any(
+                m.kind == WHOLE or (m.kind > PROSE and "who" in columns[m.slot].attribute.asks)
+                for m in message.matches(run)
+            ):
                 message.ignore(run)
             continue
         # A brand's name may be in a product's, and still means all of the brand.
@@ -130,7 +135,7 @@ def _describing(
     return wished + [p for p in beside if message.links[p] > IN_PROSE and message.wished[p] > 0.1]
 
 
-def _best_row(message: Message, places: list[int], setting: Setting) -> Named | None:
+def best_row(message: Message, places: list[int], setting: Setting) -> Named | None:
     slots = message.profile.knowledge.domain.name_slot.values()
     found = (_in_table(message, places, slot, setting) for slot in slots)
     return max(filter(None, found), key=lambda named: named.score, default=None)
@@ -150,6 +155,8 @@ def _by_another_column(message: Message, places: list[int], setting: Setting) ->
     best = max(found, key=lambda match: match.kind, default=None)
     if slot is None or best is None or best.rows > _FEW_ROWS:
         return None
+    if best.rows > 1 and "who" in profile.columns[best.slot].attribute.asks:
+        return None  # A teacher's name is a search for all of her classes.
     table, row = (
         profile.knowledge.tables[slot.table or ""],
         min(row for cell in best.cells for row in cell.rows),
@@ -171,7 +178,11 @@ def _said(message: Message, places: list[int], slot: Slot) -> tuple[Phrase, set[
     optional: set[str] = set()
     for place, term in zip(places, terms, strict=True):
         said += (repaired := message.matcher.repaired(message.words[place], term))
-        if message.roles[place] != "name" or place in message.nouns:
+        if (
+            message.roles[place] != "name"
+            or place in message.nouns
+            or message.listed(place, "titles")
+        ):
             optional.update(repaired)
     return tuple(said), optional
 

@@ -73,6 +73,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         operator = "eq"
     if amount.years and message.follows("in", amount.begin):
         operator = "eq"
+    if amount.kind == "time" and message.follows("at", amount.begin) and operator[0] == "l":
+        operator = "eq"
     operator = _after_a_columns_name(message, amount, operator) or operator
     stated_operator = _stated_operator(message, amount) or operator
     return Bound(amount, operator if stated_operator[0] == operator[0] else stated_operator)
@@ -105,6 +107,8 @@ def _stated_operator(message: Message, amount: Amount) -> str | None:
         unit = any(other.stop == amount.begin for other in message.amounts)
         if message.follows(f"at_{operator}", amount.begin) and not unit:
             return operator
+        if message.precedes(f"too_{operator[0]}t", amount.stop - 1):
+            return operator[0] + "t"
         if message.follows(f"past_{operator}", amount.begin) and not message.says("reversing"):
             return operator[0] + "t"
     after = amount.stop + (message.roles[amount.stop : amount.stop + 1] == ["col"])
@@ -123,10 +127,13 @@ def _pair(message: Message, first: Bound, second: Bound) -> list[Bound] | None:
     if (
         high.begin != joint + 1
         or low.kind != high.kind
+        or message.follows("given_up", low.begin)
         or (low.period, high.period) != (None, None)
     ):
         return None
-    either = message.listed(joint, "either") and first.operator == second.operator == "eq"
+    # The tagger may take the 1 of "1 or 2" for the start of a range.
+    exact = first.operator == "eq" or _stated_operator(message, low) is None
+    either = message.listed(joint, "either") and exact and second.operator == "eq"
     opens = first.operator[0] == "g" or (
         (first.operator[0] != "l" or low.number < high.number)
         and not message.listed(joint, "pairs")

@@ -85,6 +85,7 @@ class Profile:
         """The first two words of the lists' longer phrases."""
         self.ordinals = items(lists["ordinals"])
         self.soft = frozenset(map(self.terms.term, self.lists["soft"]))
+        self.free = self.terms.phrase(lists["free"])
         self.senses: dict[Phrase, dict[str, Sense]] = {}
         """The columns that each phrase may mean."""
         self.forms: dict[str, dict[str, float]] = {}
@@ -111,6 +112,8 @@ class Profile:
         """The columns, with those that a customer cares most about first."""
         self.flags = {slot.name for slot in slots if slot.kind == "flag"}
         self.names = {slot.name for slot in slots if slot.kind == "name"}
+        attributes = {column.attribute.name for column in self.columns.values()}
+        self.is_of_food = not attributes.isdisjoint(("allergens", "ingredients", "diet"))
         self.quantities = [
             column
             for column in self.columns.values()
@@ -258,7 +261,9 @@ class Profile:
             return
         telling = [word for word in words if word not in self.lists["idle"]] or words
         self._add(slot, [" ".join(telling), "".join(words)], 1.0)
-        self._add(slot, telling, 0.5 + 0.4 / max(1, len(telling)))
+        # The "free" of `Gluten free` says nothing by itself.
+        alone = [word for word in telling if word not in self.lists["free"]]
+        self._add(slot, alone, 0.5 + 0.4 / len(telling))
         self._headers.setdefault("".join(words), set()).add(slot.name)
         for word in words:
             self._headers.setdefault(word, set()).add(slot.name)

@@ -51,7 +51,12 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
     # No number answers "who runs it?", and no date "where is it held?".
     if message.listed(places[0], "who", "where"):
         columns = message.profile.columns
-        known = [p for p in known if not all(columns[slot].range for slot in message.senses[p])]
+        numeric = [p for p in known if all(columns[slot].range for slot in message.senses[p])]
+        if titles := [p for p in numeric if message.follows("is_the", p)]:  # "The publisher"
+            message.ignore(titles)
+            message.used.update(places)
+            return []
+        known = [place for place in known if place not in numeric]
     if strange and _is_misleading(message, known, strange):
         message.used.update(places if found else ())
         return found
@@ -106,12 +111,15 @@ def _is_vague(message: Message, place: int) -> bool:
 
 
 def _extras(message: Message) -> list[int]:
-    """The "shipping" of "how much is shipping?", in a table that says nothing of it."""
+    """The "shipping" of "how much is shipping?", or the "end" of "when does it end?", in a table
+    that says nothing of it."""
     return [
         place
         for place in message.having("ask", "other", "it")
-        if message.listed(place, "extras")
-        and message.follows("is_the", place)
+        if (
+            message.listed(place, "finishing")
+            or (message.listed(place, "extras") and message.follows("is_the", place))
+        )
         and message.links[place] < IN_NAME
         and message.is_telling(place)
     ][:1]
@@ -181,6 +189,8 @@ def superlative(message: Message, setting: Setting) -> Wish | None:
         return None  # In "the busiest on line 2" nothing says that "busiest" is of the line.
     direction = next(iter(graded.values()), 1)
     if any(message.listed(p, "least", "smallest") for p in marked if p not in graded):
+        direction = -direction
+    if message.follows("excess", marked[0]):
         direction = -direction
     if (
         not graded
@@ -265,9 +275,9 @@ def _ordering(
     counts = any(
         message.words[p][-1] == "s" and 0 < p - grader < 3 for p in places for grader in graders
     )
-    ranked = sorted(
-        message.meant(places), key=lambda p: -p[1] - 0.4 * (counts and p[0].measure == "count")
-    )
+    # "The biggest" home has the most floor, and may not have the most beds.
+    bonus = {"count": 0.4 * counts, "area": 0.2}
+    ranked = sorted(message.meant(places), key=lambda p: -p[1] - bonus.get(p[0].measure, 0))
     columns = [column for column, _ in ranked]
     if (
         not places
@@ -279,6 +289,10 @@ def _ordering(
             for c in message.profile.quantities
             if c.slot.name in setting.state or c.measure == "money"
         ]
+    if not places and all(message.listed(p, "smallest", "largest") for p in marked):
+        # "A bigger one?" is of the column that was just asked for.
+        told = (item.get("slot") for item in setting.last if item["intent"] == "request")
+        columns = [c for name in told for c in message.profile.quantities if c.slot.name == name]
     return next((c for c in columns if c.range and c.slot.table == setting.table), None), places
 
 

@@ -43,6 +43,16 @@ def places_in_list(message: Message, setting: Setting) -> Act:
         message.recast(rest, "nth")
         message.intent_odds.update(dict.fromkeys(message.intent_odds, 0), pick=1)
     act: Act = []
+    for amount in message.amounts:  # "The first two"
+        if message.follows("the_first", amount.begin) and amount.number in range(2, 6):
+            if not setting.listed:
+                message.recast([amount.begin - 1], "other")
+                message.recast([amount.start], "top")
+                return []
+            message.used.update([amount.begin - 1, amount.start])
+            return [
+                {"intent": "nth", "value": str(n)} for n in setting.listed[: int(amount.number)]
+            ]
     if setting.other and message.holds("the_other"):
         act.append({"intent": "nth", "value": str(setting.other)})
     for place in (p for p in message.having("nth") if message.roles[p + 1 : p + 2] != ["best"]):

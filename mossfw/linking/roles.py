@@ -36,6 +36,8 @@ def settle_roles(message: Message) -> None:
         for place in filter(message.is_telling, message.having("other", "it")):
             if message.links[place] == IS_VALUE or len(message.content) == 1:
                 message.give(place, "w")
+    if not message.matcher.substances.isdisjoint(message.terms) and message.profile.is_of_food:
+        _settle_food(message)
     _settle_numbered(message)
     _settle_headers(message)
     named = (
@@ -101,6 +103,8 @@ def settle_roles(message: Message) -> None:
             message.give(place, "top")
         elif role == "top" and _counts_a_column(message, place):
             message.give(place, "eq")
+    if "not" in message.roles and message.holds("either"):
+        _settle_refused_list(message)
     for amount in message.amounts:
         if message.roles[amount.start] in ("eq", "w") and is_a_quantity_to_buy(message, amount):
             message.used.update(range(amount.start, amount.end))
@@ -108,6 +112,15 @@ def settle_roles(message: Message) -> None:
         _settle_stock(message)
     if message.holds("reduced"):
         _settle_sale(message)
+
+
+def _settle_food(message: Message) -> None:
+    """To a table that says what is in its food, "seafood" and "a milk allergy" are on topic."""
+    if len(message.content) == 1:
+        message.recast(message.content, "w")
+        message.intent_odds.update(out=0, find=1)
+    elif not message.held.isdisjoint(("allergy", "allergic_to", "allergic")):
+        message.intent_odds.update(out=0)
 
 
 def _settle_numbered(message: Message) -> None:
@@ -122,6 +135,16 @@ def _settle_numbered(message: Message) -> None:
         led = sign - 1 in message.content and message.is_telling(sign - 1)
         if led and message.listed(sign, "no") and message.roles[amount.start] == "not":
             message.recast(() if counts else (sign - 1, sign, amount.start), "name")
+
+
+def _settle_refused_list(message: Message) -> None:
+    """The "no" of "no red, blue or green" holds to the end of the list."""
+    for run in message.runs(message.having("not", "w"), (",", *message.profile.lists["either"])):
+        refused = [place for place in run if message.roles[place] == "not"]
+        last = max((place for place in run if message.follows("either", place)), default=0)
+        # "Not red, blue or green" is as likely to ask for the last two.
+        if refused and not message.follows("not", refused[0]):
+            message.recast((place for place in run if refused[0] < place <= last), "not")
 
 
 def _settle_headers(message: Message) -> None:

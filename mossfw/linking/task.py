@@ -32,7 +32,10 @@ class Task:
         ):
             tests, wishes, columns = self._tests(wishes, columns)
             act += tests
-        wishes += [order] if order and not compares else []
+        if order and not compares:
+            wishes.append(order)
+            if setting.focus and _asks_for_more(message, order):
+                act.append({"intent": "beyond", "slot": order.slot.name})
         if "values" in intents and "ask" in message.roles:  # "Which types of fragrance?"
             own = {column.slot.name for column in columns}
             parts = [w for w in wishes if message.says("partitive", w.first - 1, w.first)]
@@ -118,10 +121,11 @@ class Task:
             if p not in message.used or message.roles[p] == "w"
             if not (message.listed(p, "grammar") or p in message.nouns)
         ]
-        if told := [place for place in left if names_a_detail(message, place)]:
-            return _requests(
-                asked_columns(message, told, self._setting.table)
-            )  # "Is there a website?"
+        # "Is there a website?", "does it have parking?"
+        headers = [p for p in left if message.profile.is_header_word(message.words[p])]
+        told = [p for p in left if names_a_detail(message, p) or (headers == left == [p])]
+        if told:
+            return _requests(asked_columns(message, told, self._setting.table))
         if left:
             message.ignore(left)
         return []
@@ -209,6 +213,14 @@ def _requests(columns: list[Column]) -> Act:
 
 def _is_comparative(message: Message, order: Wish) -> bool:
     """As in "the cheaper one" and "which is lighter", but not "anything cheaper"."""
-    word = message.words[order.first]
-    definite = message.says("determiners", 0, order.first)
-    return definite and (word.endswith("er") or message.listed(order.first, "comparing"))
+    return message.says("determiners", 0, order.first) and _is_graded(message, order.first)
+
+
+def _asks_for_more(message: Message, order: Wish) -> bool:
+    """As in "anything cheaper?" and "too expensive"."""
+    graded = _is_graded(message, order.first) or message.follows("excess", order.first)
+    return graded and not _is_comparative(message, order)
+
+
+def _is_graded(message: Message, place: int) -> bool:
+    return message.words[place].endswith("er") or message.listed(place, "comparing")

@@ -40,6 +40,10 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
         for name in rows.constraints(said).keys() & state.keys():
             if clauses(said[name]) == {"pick"} and not rows.filter(rows.constraints(state)):
                 del state[name]
+        if _starts_anew(said, state, rows, profile) and _says("besides", words, profile):
+            for name in rows.constraints(state):
+                if _is_bound(state[name]) or "pick" in clauses(state[name]):
+                    del state[name]
     before = dict(state)
     for name, value in said.items():
         table = profile.knowledge.tables.get(profile.columns[name].slot.table or "")
@@ -59,10 +63,11 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
         if (
             repeats
             or _starts_anew(said, before, table, profile)
-            or (not failed and _ends_in_noun(said, words, profile))
+            or (not failed and _is_a_whole_search(said, words, profile))
         ):
             for name in table.constraints(before).keys() - said.keys():
                 kept = _is_bound(state[name]) and not repeats
+                kept = kept or _is_a_diet(profile.columns[name], state[name], profile)
                 if not kept and not table.filter(said | {name: state[name]}):
                     del state[name]
     return state
@@ -78,6 +83,17 @@ def _supersedes(new: Column, old: Column, state: State, table: Table) -> bool:
     twins = twins and table.cells.variety(names[0]) == table.cells.variety(names[1]) > 2
     nested = {new.attribute.name, old.attribute.name} <= _NESTED_PLACES
     return (twins or nested) and not table.filter({name: state[name] for name in names})
+
+
+def _is_a_diet(column: Column, value: Value, profile: Profile) -> bool:
+    """Whether a wish says what the user may eat, which holds whatever else they turn to."""
+    if not clauses(value).isdisjoint(("lacks", "not_about")):
+        return True
+    said = profile.phrase(" ".join([column.slot.label, *strings(value)]))
+    terms = {*said, *(t for way in profile.thesaurus.alike.get(said[:1], ()) for t in way)}
+    diets = {*profile.thesaurus.kinds, *map(profile.terms.term, profile.lists["diets"])}
+    avoids = column.slot.kind == "flag" or "not" in clauses(value) or profile.free[0] in terms
+    return column.attribute.name == "diet" or (avoids and not terms.isdisjoint(diets))
 
 
 def _is_bound(value: Value) -> bool:
@@ -120,6 +136,8 @@ def _added(
             "max"
         )
         return new if crossed else both(old, new, False)
+    if not (clauses(old) or clauses(new)) and _widens(words, profile):
+        return both(old, new, False)
     narrowed = both(old, new, table.cells.has_lists(name))
     if isinstance(new, dict) and new.keys() <= {"not", "lacks", "not_about", "pick"}:
         # "Switch to anything but red" is no reason to stay with black.
@@ -140,9 +158,21 @@ def _added(
     return narrowed if table.filter({name: narrowed}) else new
 
 
-def _ends_in_noun(said: State, words: list[str], profile: Profile) -> bool:
-    """Whether a message is a whole search, as "what about Italian cheeses?" is."""
+def _says(name: str, words: list[str], profile: Profile) -> bool:
+    text = f" {' '.join(words)} "
+    return any(f" {phrase} " in text for phrase in profile.lists[name])
+
+
+def _widens(words: list[str], profile: Profile) -> bool:
+    """As in "or blue" and "blue is fine too"."""
+    opens = words[0] in profile.lists["or"] and profile.lists["replaces"].isdisjoint(words)
+    return opens or _says("also_fine", words, profile)
+
+
+def _is_a_whole_search(said: State, words: list[str], profile: Profile) -> bool:
+    """As "what about Italian cheeses?" and "what sides do you have?" are."""
     named = any((profile.terms.term(word),) in profile.nouns for word in words[-2:])
+    named = named or (words[0] in profile.lists["which"] and _says("on_offer", words, profile))
     return (
         named and profile.lists["adds"].isdisjoint(words) and not any(map(_is_bound, said.values()))
     )

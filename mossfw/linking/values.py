@@ -1,6 +1,7 @@
 """From the words that state a wish to constraints on columns."""
 
 import math
+import re
 
 from mossfw.db.table import Table
 from mossfw.linking.bare_columns import about_columns
@@ -21,6 +22,7 @@ _CLOSE = 0.4
 # A list column with this many values is free text, such as ingredients, and no set of genres.
 _FREE_LIST = 150
 _SAMPLED_CELLS = 20
+_GRADE = re.compile(r"[A-Ga-g][+-]*")
 _SHORTEST_NEW_VALUE = 5
 """A shorter word that the table lacks is as likely a slip of the hand."""
 
@@ -56,12 +58,14 @@ class ValueReader:
             match = max(span.matches, key=lambda match: scores.get(match.slot, 0))
             if self._is_half_a_name(span, match, unknown) or self._is_about_a_column(span, match):
                 continue
+            if self._is_opposed(span, match):
+                message.ignore([span.places[0] - 1, *span.places])
             if stray := stray_amount(message, span.places, match):
                 message.ignore_amount(stray)
             if not message.used.isdisjoint(span.places):
                 continue
             message.used.update(span.places)
-            if not self._is_padding(span, match, alone=len(spans) == 1):
+            if not self._is_padding(span, match, alone=len(spans) == 1 and not unknown):
                 wishes.append(self._wish(span, match, scores))
         wishes = self._without_repeats(wishes) if wishes[1:] else wishes
         if message.used.issuperset(places):
@@ -127,6 +131,14 @@ class ValueReader:
             self._message.roles[first] == "name"
             or "who" in self._columns[match.slot].attribute.asks
         )
+
+    def _is_opposed(self, span: Span, match: Match) -> bool:
+        """Whether the user says "off street" where the cell says "On street"."""
+        message, first = self._message, span.places[0]
+        lead = first - 1 - (message.words[first - 1] == "-")
+        if lead < 0 or not message.listed(lead, "off"):
+            return False
+        return all(tokenize(text)[0] in self._profile.lists["on"] for text in _spellings(match))
 
     def _is_about_a_column(self, span: Span, match: Match) -> bool:
         """Whether the words name a column or grade it, as "light" does, and are no keyword."""
@@ -195,7 +207,7 @@ class ValueReader:
         held = self._setting.state.keys() & {slot.name, match.slot}
         if cues and all(slot.name in self._profile.before.get(message.words[p], ()) for p in cues):
             role = "w"  # "Out of Leeds" says where a train leaves from.
-        elif role == "drop" and not (held or message.holds("obliged")):
+        elif role == "drop" and not held and message.held.isdisjoint(("obliged", "unneeded")):
             role, share = "not" if negated else "w", 0.3  # There is nothing to drop.
         elif role == "w" and negated and any(message.roles[p] == "not" for p in span.places):
             role = "not"
@@ -233,6 +245,9 @@ class ValueReader:
             typed = [text for text in texts if holds(around, (*tokenize(text.replace("-", " ")),))]
             differ = len({tokenize(text)[0][:2] for text in texts}) > 1
             texts = typed if typed and differ and len(tokenize(typed[0])) > 1 else texts
+        if message.precedes("or_better", last) and (grades := self._grades_from(match)):
+            message.used.update(range(last + 1, last + 3))
+            return slot, grades
         as_said = match.phrase == tuple(message.terms[place] for place in span.places)
         words = [message.typed(first, last) if as_said else message.matcher.spelled(match.phrase)]
         hinted = message.hints(first, last).get(slot.name, 0) > NAMES_IT
@@ -257,6 +272,18 @@ class ValueReader:
             is_it = slot.searchable and not texts[1:] and not self._is_denied(match)
             return slot, texts[0] if is_it else {"has": words}
         return self._profile.keyword_slot(slot.table), {"about": words}
+
+    def _grades_from(self, match: Match) -> list[str]:
+        """In a column of grades from A to G, the one that matches and those above it."""
+        table = self._profile.knowledge.tables.get(self._columns[match.slot].slot.table or "")
+        texts = list(map(str, table.filter().tally(match.slot))) if table else []
+        if not all(_GRADE.fullmatch(text) for text in texts):
+            return []
+
+        def rank(grade: str) -> tuple[str, int]:
+            return grade[0].upper(), grade.count("-") - grade.count("+")
+
+        return sorted((t for t in texts if rank(t) <= rank(match.cells[0].text)), key=rank)
 
     def _is_denied(self, match: Match) -> bool:
         """Whether the cell says the opposite of the words, as "Non-slip" does of "slip"."""

@@ -1,13 +1,16 @@
 """Gathers a message's constraints: its values and keywords, and its numbers."""
 
+from mossfw.linking.ages import ages
 from mossfw.linking.amounts import Amount
 from mossfw.linking.bounds import BoundReader
 from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
 from mossfw.linking.history import without_history
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.operators import Bound, bound_groups
+from mossfw.linking.substances import substances
 from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
 from mossfw.linking.values import ValueReader
+from mossfw.linking.weekdays import weekdays
 from mossfw.schema.values import clauses
 
 SURELY_WISHED = 0.6
@@ -16,7 +19,7 @@ SURELY_WISHED = 0.6
 
 class WishReader:
     def __init__(self, message: Message, setting: Setting, intents: set[str]) -> None:
-        self._message, self._intents = message, intents
+        self._message, self._setting, self._intents = message, setting, intents
         self._values, self._bounds = ValueReader(message, setting), BoundReader(message, setting)
 
     def read(self, expected: bool) -> list[Wish]:
@@ -25,7 +28,8 @@ class WishReader:
         # Values come before numbers, since "GTX 1070" has one.
         apart = (amount for amount in message.amounts if not self._is_in_a_value(*amount[:4]))
         numeric = {place for amount in apart for place in range(amount.begin, amount.stop)}
-        wishes = self._bounds.free()
+        wishes = substances(message, self._setting, "yesno" in self._intents) + self._bounds.free()
+        wishes += ages(message, self._setting) + weekdays(message, self._setting)
         wishes += self._values.read([p for p in message.having(*WISHES) if p not in numeric])
         groups = list(bound_groups(message)) if message.amounts else []
         for group in groups:

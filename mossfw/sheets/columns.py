@@ -33,6 +33,7 @@ from mossfw.sheets.units import (
     BARE,
     column_display,
     factor,
+    rated_alike,
     says_unit,
     unit_display,
     unit_in_header,
@@ -303,6 +304,10 @@ def _numbers(
             by_display[amounts[cell].display].append(values[cell])
         elif isinstance(cell, int | float):
             by_display[BARE].append(cell)
+    if len(by_display) > 1 and (same := rated_alike(by_display)):
+        amounts = {t: evolve(a, display=same.get(a.display, a.display)) for t, a in amounts.items()}
+        for shown in same.keys() - same.values():
+            by_display[same[shown]] += by_display.pop(shown)
     in_row = unit_display(sheet.units[name]) if sheet.units.get(name) else ""
     declared = in_row or (unit_in_header(name) or ("", ""))[1]
     display = column_display(by_display, declared)

@@ -97,7 +97,9 @@ def _are_lists(header: str, sample: list[str], mark: str) -> bool:
     attribute = attribute_of(header).name
     if attribute in listed("people") and 5 * sum(" " in part for part in parts) >= 4 * len(parts):
         return True
-    plural = re.search(r"[^sui]s$", header.lower()) and attribute not in listed("people")
+    plural = re.search(r"[^sui]s(?:[ _]\w+ed)?$", header.lower()) and attribute not in listed(
+        "people"
+    )
     numbered = 2 * sum(any(map(str.isdigit, part)) for part in parts) >= len(parts)
     announced = attribute in listed("several") or (plural and not numbered)
     if announced and (mark != "/" or any(len(items) > 2 for items in several)):

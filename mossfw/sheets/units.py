@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from itertools import product
+from statistics import median
 
-from mossfw.sheets.headers import attribute_of, english, header_words, listed
+from mossfw.sheets.headers import attribute_of, english, header_words, listed, pattern
 from mossfw.text.units import Unit, Units
 
 BARE = "{value}"
@@ -130,6 +131,29 @@ def _display(unit: str, measure: str) -> str:
     if re.fullmatch(r"\w* ?/ ?[a-z]\w*", rest) and (sign or _units().named(words[0])):
         return sign + BARE + " " * (not sign) + rest.replace(" ", "")
     return ""
+
+
+def rated_alike(numbers: Mapping[str, list[float]]) -> dict[str, str]:
+    """The display of sums whose period only other cells spell out: "£900" beside "£950 pcm".
+
+    There must be one such period, and sums of a like size with and without it.
+    """
+    sums = {
+        shown: median(own) for shown, own in numbers.items() if is_money(shown.partition(BARE)[0])
+    }
+    plain = [shown for shown in sums if shown.endswith(BARE)]
+    rated = [
+        shown for shown in sums if re.fullmatch(pattern("period"), shown.partition(BARE)[2].lower())
+    ]
+    periods = {
+        re.sub(pattern("period"), lambda m: m.lastgroup or "", s.partition(BARE)[2].lower())
+        for s in rated
+    }
+    if len(periods) != 1 or len(plain) > 1:
+        return {}
+    usual = (plain or rated)[0]
+    alike = (s for s in rated if s.partition(BARE)[0] == usual.partition(BARE)[0])
+    return {s: usual for s in alike if sums[usual] / 2 <= sums[s] <= 2 * sums[usual]}
 
 
 def column_display(numbers: Mapping[str, list[float]], declared: str) -> str:

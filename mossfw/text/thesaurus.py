@@ -121,6 +121,17 @@ class Thesaurus:
                     found.setdefault(phrase, []).extend(phrases[:at] + phrases[at + 1 :])
         return found
 
+    @cached_property
+    def kinds(self) -> dict[str, tuple[list[Phrase], list[Phrase]]]:
+        """By the term of a substance such as dairy: all of its names, and its kinds."""
+        groups = [(items(names), items(own)) for names, own in self._data.get("kinds", {}).items()]
+        phrase_of = self._terms.phrases(chain.from_iterable(chain(*groups))).__getitem__
+        return {
+            phrase_of(name)[0]: ([*map(phrase_of, names)], [*map(phrase_of, own)])
+            for names, own in groups
+            for name in names
+        }
+
     def nouns_like(self, noun: str) -> set[Phrase]:
         """What else a table's rows are called."""
         head = noun.rpartition(" ")[2]  # A used car is a car.

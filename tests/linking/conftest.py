@@ -123,6 +123,41 @@ Lapwing,259,,4
 Homestead,429,499,0
 Bivvy,99,129,7
 """,
+    "menu": """\
+Item,Section,Description,Price,Vegan,GF,Allergens
+Salmon Fillet,Mains,"Lemon, new potatoes",£17,N,Y,Fish
+Carbonara,Mains,"Pancetta, egg, pecorino",£14,N,N,"Gluten, Milk, Egg"
+Linguine,Mains,"Mussels, garlic",£16,N,N,"Gluten, Molluscs"
+Tiramisu,Desserts,"Coffee, mascarpone",£7,N,N,"Gluten, Milk, Egg"
+Brownie,Desserts,"Hazelnuts, ice cream",£6,N,N,"Gluten, Milk, Egg, Tree nuts"
+Brittle,Desserts,Salted caramel,£4,Y,Y,Peanuts
+Sorbet,Desserts,Sicilian lemon,£5,Y,Y,Sulphites
+""",
+    "bakes": """\
+Name,Type,Price,Gluten Free,Contains Nuts,Dietary,Ingredients
+Almond Slice,Cake,3.2,Y,Y,"Vegetarian, Dairy Free","almonds, sugar, eggs"
+Sponge,Cake,3.5,N,N,Vegetarian,"wheat flour, butter, eggs, jam"
+Ham Roll,Savoury,4,N,N,Dairy Free,"wheat flour, ham, mustard"
+Oat Bar,Biscuit,2,Y,N,"Vegan, Vegetarian, Dairy Free","oats, syrup, raisins"
+Peanut Cookie,Biscuit,1.8,N,Y,Vegetarian,"wheat flour, peanuts, butter"
+""",
+    "classes": """\
+Class Name,Category,Day,Start Time,Instructor,Age,Price
+Tadpoles,Swimming,Saturday,10:00,Priya Shah,5-12,£6
+Squad,Swimming,Monday,09:30,Tom Kelly,13-17,£8
+Lanes,Swimming,Monday,12:15,Priya Shah,18+,£7
+Hatha,Yoga,Sunday,08:00,Tom Kelly,16+,£9
+Flow,Yoga,Tuesday,18:00,Priya Shah,16+,£9
+""",
+    "lets": """\
+Address,Area,Property Type,Beds,Rent (pcm),Parking,Garden,EPC,Size (sq ft)
+2 Ash Road,Roundhay,Flat,1,"£1,120",Garage,N,C,551
+3 Elm Road,Roundhay,House,2,£1215 pcm,Driveway,Y,B,1168
+4 Fir Road,Roundhay,House,3,"£1,535",Garage,Y,A,1034
+5 Oak Road,Armley,Studio,1,£600 pcm,On street,N,D,310
+6 Yew Road,Armley,Flat,2,£890 per month,On street,N,C,640
+7 Box Road,Armley,Flat,2,£940,Driveway,N,B,700
+""",
     "diamonds": "cut,carat,price\n"
     + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\

@@ -1,0 +1,74 @@
+"""Messages that lean on the last one, widen it, or tell of the past."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("table", "messages", "state"),
+    [
+        ("products", "jackets from Tarnwick | or Norrfjell", {"Vendor": ["Tarnwick", "Norrfjell"]}),
+        ("products", "red | blue is fine too", {"Color": ["Red", "Blue"]}),
+        ("products", "no red, blue or green", {"Color": {"not": ["Red", "Blue", "Green"]}}),
+        ("lets", "1 or 2 bedrooms", {"Beds": ["1", "2"]}),
+        ("lets", "EPC B or better", {"EPC": ["A", "B"]}),
+        ("lets", "I live in Armley but want to move to Roundhay", {"Area": "Roundhay"}),
+        ("lets", "which is the biggest?", {"Size (sq ft)": {"pick": "highest"}}),
+        ("lets", "in Armley | too expensive", {"Rent (pcm)": {"pick": "lowest"}}),
+        ("products", "I switched from Ullsby to Tarnwick", {"Vendor": "Tarnwick"}),
+        ("menu", "is the carbonara vegan? | ok, which dessert is?", {"Vegan": "yes"}),
+        ("classes", "monday morning | anything later?", {"Start Time": {"min": "09:31"}}),
+        ("classes", "what does Priya teach?", {"Instructor": "Priya Shah"}),
+        ("classes", "one that starts at 18:00", {"Start Time": {"min": "18:00"}}),
+    ],
+)
+def test_the_state_holds(say, table, messages, state):
+    turn = say(table, messages)
+    assert {slot: turn.state.get(slot) for slot in state} == state
+
+
+@pytest.mark.parametrize(
+    ("table", "messages", "slot"),
+    [
+        ("products", "had a Ullsby before and it was rubbish, looking for gloves", "Vendor"),
+        ("products", "jackets | I don't need waxed cotton", "Title"),
+        ("products", "beanies around 20 | I also need skis", "Variant Price"),
+    ],
+)
+def test_what_is_no_wish_is_not_searched_for(say, table, messages, slot):
+    turn = say(table, messages)
+    assert turn.state
+    assert slot not in turn.state
+
+
+@pytest.mark.parametrize(
+    ("table", "messages", "said"),
+    [
+        (
+            "menu",
+            "is the carbonara gluten free? | and the salmon?",
+            "Yes. Here is what I have on Sal",
+        ),
+        ("menu", "how much is the sorbet? | what about the brownie?", "Brownie. It costs £6"),
+        ("lets", "a studio | anything cheaper?", "I have none with a lower rent"),
+        ("lets", "a studio | does it have parking?", "Its parking is On street."),
+        ("lets", "in Roundhay | compare the first two", "2. 3 Elm Road"),
+        ("lets", "under 1000", "three"),
+    ],
+)
+def test_the_reply_says(say, table, messages, said):
+    assert said in say(table, messages).text
+
+
+@pytest.mark.parametrize(
+    ("table", "messages", "words"),
+    [
+        ("lets", "somewhere with off street parking", "off street"),
+        ("lets", "with a balcony", "balcony"),
+        ("classes", "yoga | what time does it finish?", "finish"),
+        ("books", "crime | who is the publisher?", "publisher"),
+    ],
+)
+def test_a_near_miss_is_named_and_not_answered(say, table, messages, words):
+    turn = say(table, messages)
+    assert turn.ignored == [words]
+    assert turn.system_act[0]["intent"].startswith("clarify")
