@@ -32,8 +32,7 @@ def check_parity(
     """Each module's graph must match PyTorch, and the joined graphs must match those."""
     knowledge = bot.knowledge.latest
     usual = samples[:: max(1, len(samples) // _CHECKED_DIALOGS)]
-    compared, candidate = _Compared(reference), OnnxBackend(files)
-    recorder = Recorder(candidate, candidate)
+    compared, recorder = _Compared(reference), Recorder(OnnxBackend(files))
 
     def frames(joined: Sequence[Joined]) -> list[Frame]:
         executor = NetworkExecutor(bot.pipeline, bot.featurizer, recorder, drafts, joined)

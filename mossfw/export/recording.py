@@ -20,18 +20,18 @@ _POSITIONS = 5000
 class Recorder:
     """Notes what the encoder and each decoder were given, and what they wrote."""
 
-    def __init__(self, encoding: Backend, decoding: Backend) -> None:
-        self._encoding, self._decoding = encoding, decoding
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self.encoded: list[tuple[Tensors, np.ndarray]] = []
         self.decoded: dict[str, list[Call]] = defaultdict(list)
 
     def encode(self, turns: Sequence[Tensors]) -> list[np.ndarray]:
-        results = self._encoding.encode(turns)
+        results = self._backend.encode(turns)
         self.encoded += zip(turns, results, strict=True)
         return results
 
     def decode(self, module: str, requests: Sequence[Request]) -> list[Decoded]:
-        results = self._decoding.decode(module, requests)
+        results = self._backend.decode(module, requests)
         self.decoded[module] += zip(requests, results, strict=True)
         return results
 

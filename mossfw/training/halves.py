@@ -1,14 +1,12 @@
 """Works out the second half of each batch on another core.
 
-Threads gain nothing on matrices this small, so it is a forked process that shares the weights.
-Where there is no second core or no `fork`, the same sums are done in turn, to the same result.
+It is a forked process that shares the weights. Where there is no second core or no `fork`, the
+same sums are done in turn, to the same result.
 """
 
 import copy
 import multiprocessing
-import os
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -17,15 +15,10 @@ import torch
 from torch import nn
 
 from mossfw.errors import MossError
+from mossfw.model.forking import can_fork
 
 Backward = Callable[[nn.Module, int], float]
 """Given a network and a step's number, leaves a half batch's gradients in it. Returns the loss."""
-
-
-def can_fork(network: nn.Module) -> bool:
-    if sys.platform != "linux" or multiprocessing.current_process().daemon:
-        return False
-    return len(os.sched_getaffinity(0)) > 1 and next(network.parameters()).is_cpu
 
 
 class SecondHalf:
@@ -45,7 +38,7 @@ class SecondHalf:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Within it the work is another process's, if there can be one."""
-        if not can_fork(self._twin):
+        if not (can_fork() and self._flat.is_cpu):
             yield
             return
         self._twin.share_memory()
