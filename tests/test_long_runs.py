@@ -57,9 +57,9 @@ def stop_after_two(line):
         raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("halves", [False, True])
-def test_a_stopped_run_resumes_to_the_weights_of_a_whole_one(corpus, tmp_path, halves):
-    recipe, said = evolve(SMALL, halves=halves), []
+@pytest.mark.parametrize("parts", [1, 2])
+def test_a_stopped_run_resumes_to_the_weights_of_a_whole_one(corpus, tmp_path, parts):
+    recipe, said = evolve(SMALL, parts=parts), []
     whole = train(corpus, tmp_path / "whole", recipe=recipe)
     stopped = train(corpus, tmp_path / "run", recipe=recipe, progress=stop_after_two)
     assert weights(stopped) != weights(whole)
@@ -84,7 +84,7 @@ def test_a_checkpoint_of_another_training_is_not_resumed(corpus, tmp_path, chang
 
 def test_halves_give_the_same_weights_on_one_core_as_on_two(corpus, tmp_path, require):
     require(hasattr(os, "sched_getaffinity"), "only Linux trains on two cores")
-    cores, recipe = os.sched_getaffinity(0), evolve(SMALL, halves=True, epochs=2)
+    cores, recipe = os.sched_getaffinity(0), evolve(SMALL, parts=2, epochs=2)
     both = train(corpus, tmp_path / "both", recipe=recipe)
     os.sched_setaffinity(0, {min(cores)})
     try:

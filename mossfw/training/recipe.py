@@ -28,8 +28,8 @@ class Recipe:
     """Halve the rate after this epoch. With 0 it warms up, then falls in a straight line."""
     weight_decay: float = 0.05
     batch_size: int = 64
-    halves: bool = False
-    """Work out each batch in two halves, on two cores if there are two."""
+    parts: int = 0
+    """With 2, each batch is worked out in two halves, on two cores if there are two."""
     epochs: int = 0
     averaging: bool = True
     marks: bool = True
@@ -57,7 +57,7 @@ PRESETS = {
     "default": "",
     "large": """
         embedding=64 encoder=96 hidden=128 dropout=0.2 inner_dropout=0.2 weight_decay=0.1
-        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=8 batch_size=128 halves=true
+        value_swap=0.1 word_dropout=0.015 act_noise=0.9 epochs=8 batch_size=128 parts=2
         self_play_turns=12000 recombine=false reply_turns=10000 dev_dialogs=1000
     """,
     "paper": """
@@ -99,10 +99,11 @@ def with_settings(recipe: Recipe, settings: Iterable[str]) -> Recipe:
         except ValueError:
             value = None
         fits = type(value) is kind or (kind is float and type(value) is int)
-        too_large = fits and name in _SHARES and value >= 1
+        too_large = fits and ((name in _SHARES and value >= 1) or (name == "parts" and value > 2))
         too_small = name in _POSITIVE and not value
         if not fits or value < 0 or too_large or too_small:
             number = "a share from 0 to below 1" if name in _SHARES else "a positive number"
+            number = "0, 1 or 2" if name == "parts" else number
             wanted = "true or false" if kind is bool else number
             default = json.dumps(getattr(Recipe(), name))
             raise DataError(

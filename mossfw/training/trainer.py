@@ -25,8 +25,8 @@ from mossfw.training.run import Progress
 
 # With `epochs` at 0 training makes this many passes, unless it would see too few or many turns.
 _USUAL_EPOCHS, _TURN_RANGE, _EPOCH_RANGE = 30, (45_000, 120_000), (4, 150)
-# Where self-play adds to real dialogs, fewer passes do, as long as each slot has its turns.
-_MIXED_EPOCHS, _TURNS_A_SLOT, _MOST_MIXED_TURNS = 20, 20_000, 160_000
+# Where self-play adds to real dialogs, each slot must have its turns.
+_TURNS_A_SLOT, _MOST_MIXED_TURNS = 20_000, 160_000
 # By the last epoch self-play has lost this share, so that where the two disagree the dialogs win.
 _FADE = 0.5
 _AVERAGED_STEPS, _AVERAGED_EPOCHS = 250, 2
@@ -75,8 +75,9 @@ class Trainer:
         is_small = per_epoch < _SMALL_EPOCH and not recipe.epochs
         self._batch_size = -(-recipe.batch_size // 2) if is_small else recipe.batch_size
         self._fades = bool(played.count) and real.count > played.count / 12 and not patch.count
-        passes = _MIXED_EPOCHS if self._fades else _USUAL_EPOCHS
-        usual = min(max(passes * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
+        # Such a training is long enough to be worth a second process.
+        self._has_halves = recipe.parts == 2 or (not recipe.parts and self._fades and not is_small)
+        usual = min(max(_USUAL_EPOCHS * per_epoch, _TURN_RANGE[0]), _TURN_RANGE[1])
         if self._fades:
             slots = sum(slot.searchable for slot in data.knowledge.domain.slots)
             usual = max(usual, min(_TURNS_A_SLOT * slots, _MOST_MIXED_TURNS))
@@ -153,7 +154,7 @@ class Trainer:
                 count = round(count * (1 - _FADE * epoch / self.epochs))
             drawn += [(loader, *g) for g in enumerate(loader.groups(self._batch_size, rng, count))]
         groups = [drawn[place] for place in rng.permutation(len(drawn))]
-        second = self._second_half(groups) if self._recipe.halves else None
+        second = self._second_half(groups) if self._has_halves else None
         total, weights = 0.0, list(network.parameters())
         newest = 1 / max(_AVERAGED_STEPS, _AVERAGED_EPOCHS * len(groups))
         with second.running() if second else nullcontext():
