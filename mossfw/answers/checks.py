@@ -63,7 +63,9 @@ def check(frame: Frame, found: Found) -> Proposal | None:
 
 
 def is_of_all(frame: Frame, found: Found) -> bool:
-    universal = linker(frame.knowledge).profile.lists["universal"].intersection(frame.words[:4])
+    lists, opening = linker(frame.knowledge).profile.lists, frame.words[:4]
+    # "Is it all inclusive?" is of one row.
+    universal = lists["universal"].intersection(opening) and lists["single"].isdisjoint(opening)
     return (
         bool(universal) and not found.named and bool(frame.memory.get("listed") or found.count > 1)
     )

@@ -65,11 +65,13 @@ def main_slots(row: Row, found: Found, frame: Frame, most: int, fully: bool = Fa
     With `fully`, also those that are not searched by, such as an address.
     """
     constraints, table = found.constraints, found.table.name
-    columns = linker(frame.knowledge).profile.by_interest
+    columns = (profile := linker(frame.knowledge).profile).by_interest
     if bounded := {name: held for name, held in constraints.items() if isinstance(held, dict)}:
         first = [column for column in columns if column.slot.name in bounded]
         first.sort(key=lambda column: "pick" not in bounded[column.slot.name])
         columns = first + [column for column in columns if column not in first]
+    if titles := most and profile.titles.get(table):
+        columns, most = titles + [c for c in columns if c not in titles], most + 1
     slots: list[Slot] = []
     for column in columns:
         if len(slots) == most:

@@ -1,7 +1,7 @@
 """Notes the words that were not used, for the reply to name."""
 
 from mossfw.linking.message import Message
-from mossfw.linking.tagger import WISHES, is_common
+from mossfw.linking.tagger import WISHES, is_common, is_known
 from mossfw.linking.wishes import SURELY_WISHED
 from mossfw.schema.dialog import Act
 from mossfw.sheets.headers import listed
@@ -26,7 +26,11 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
         if not message.listed(place, "grammar")
         and not (place in message.nouns and message.follows("which", place))
         and not (message.listed(place, "trailing") and _follows_a_wish(message, place))
-        and (message.roles[place] not in WISHES or message.wished[place] > least)
+        and (
+            message.roles[place] not in WISHES
+            or message.wished[place] > least
+            or _is_new(message, place)
+        )
     ]
     for run in message.runs(left, message.profile.lists["in_names"]):
         role = message.roles[run[0]]
@@ -77,6 +81,13 @@ def _ignore_unknown_qualifiers(message: Message) -> None:
             opens = not place or message.listed(place - 1, "articles")
             if opens and word.isalpha() and len(word) > 4 and message.is_telling(place):
                 message.ignore([place])
+
+
+def _is_new(message: Message, place: int) -> bool:
+    """Whether a likely wish is a word that neither the tagger nor the table has seen."""
+    word = message.words[place]
+    new = word.isalpha() and not (is_known(word) or message.links[place])
+    return new and not _follows_a_wish(message, place)
 
 
 def _follows_a_wish(message: Message, place: int) -> bool:

@@ -51,6 +51,7 @@ def _bare_value(message: Message, column: Column, places: list[int], negated: bo
     if max(sense.weight for sense in senses) < NAMES_IT:
         return None
     lacking = message.says("lacking", places[0] - 2, places[-1] + 1)
+    lacking = lacking and not (negated and message.says("negating", places[0] - 2, places[0]))
     header = header_words(column.slot.column)
     after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
     freed = message.says("free", after, after + 1) and "free" not in header

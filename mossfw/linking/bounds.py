@@ -63,7 +63,10 @@ class BoundReader:
         )
         alike = other.rank >= column.rank and other.slot.kind == column.slot.kind
         rival = other.slot if blind and alike and other is not column else None
-        if amount.period and message.says("clears", first - 2, first):
+        obliged = message.follows("obliged", first) and message.says(
+            "reversing", first - 4, first - 3
+        )
+        if obliged or (amount.period and message.says("clears", first - 2, first)):
             return [Wish(column.slot, "", "drop", first, last)]
         role = "not" if message.roles[amount.start] == "not" else "w"
         return [Wish(c.slot, v, role, first, last, rival) for c, v in self._values(column, group)]

@@ -36,7 +36,7 @@ def joined(wishes: list[Wish], message: Message) -> dict[str, Value]:
     values: dict[str, Value] = {}
     for wish in _with_alternatives(sorted(wishes, key=lambda wish: wish.first), message):
         name = wish.slot.name
-        new = _negated(wish.value) if wish.role == "not" else wish.value
+        new = negated(wish.value) if wish.role == "not" else wish.value
         # Of a yes and a no, the later one is the conclusion.
         concludes = wish.slot.kind == "flag" and not message.says("either")
         if name not in values or concludes or not (wish.slot.table or wish.slot.kind == "choice"):
@@ -72,7 +72,7 @@ def _texts(value: Value) -> list[str]:
     return [value] if isinstance(value, str) else list(value)
 
 
-def _negated(value: Value) -> Value:
+def negated(value: Value) -> Value:
     if not isinstance(value, dict):
         return {"not": _texts(value)}
     if value.keys() >= {"min", "max"} and value["min"] == value["max"]:

@@ -2,11 +2,12 @@
 
 import datetime
 
+from mossfw.linking.constraints import negated
 from mossfw.linking.message import Message, Setting
 from mossfw.linking.names import best_row
 from mossfw.linking.tagger import IN_NAME, IS_NAME
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import merge
+from mossfw.schema.values import Value, merge
 
 
 def same_question(message: Message, setting: Setting) -> Act:
@@ -28,11 +29,26 @@ def same_question(message: Message, setting: Setting) -> Act:
 
 
 def tests_as_wishes(message: Message, setting: Setting) -> Act:
-    """After "is it vegan?", what "which one is?" searches for."""
+    """After "is it vegan?", what "which one is?" or "which isn't?" searches for."""
     tests = [item for item in setting.last if item["intent"] == "verify"]
     last = message.content[-1] if tests and message.content else 0
-    trails = last and message.listed(last, "echoes") and message.says("relatives", 0, last)
-    return [item | {"intent": "inform"} for item in tests] if trails else []
+    relatives = [place for place in range(last) if message.listed(place, "relatives")]
+    if not (relatives and message.listed(last, "echoes", "unable")):
+        return []
+    if message.says("auxiliaries", relatives[-1], last):
+        return []  # "What score does it have?" is a whole question.
+    if message.listed(last, "echoes"):
+        return [item | {"intent": "inform"} for item in tests]
+    return [
+        {"intent": "inform", "slot": i["slot"], "value": _opposite(message, i["slot"], i["value"])}
+        for i in tests
+    ]
+
+
+def _opposite(message: Message, slot: str, value: Value) -> Value:
+    if slot in message.profile.flags:
+        return "no" if value == "yes" else "yes"
+    return negated(value)
 
 
 def next_in_time(message: Message, setting: Setting) -> Act:

@@ -75,7 +75,7 @@ def _beside_a_column(message: Message, place: int) -> str | None:
     plain, held = role in ("other", "col"), message.held
     if plain and link == IS_VALUE and _is_labelled(message, place):
         return "w"
-    if role == "other" and link == IS_VALUE and _precedes_its_column(message, place):
+    if role in ("other", "it") and link == IS_VALUE and _is_plainly_a_value(message, place):
         return "w"
     graded = senses and not held.isdisjoint(("plenty", "scant"))
     if graded and any(level_meant(message, c, place) for c, _ in message.meant([place])[:1]):
@@ -111,6 +111,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
             return "eq"  # "Shelf 1" is no place in a list.
     if senses and role in ("other", "col") and _is_a_complaint(message, place):
         return "best"
+    if role == "other" and senses and _asks_for_cheap(message, place):
+        return "w"
     if "utmost" in held and message.follows("as", place) and message.precedes("utmost", place):
         return "best"
     if role == "col" and senses and "of_the" in held and _is_asked_of_something(message, place):
@@ -125,7 +127,7 @@ def _in_name(message: Message, place: int) -> str | None:
     role = message.roles[place]
     if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
         return "other"
-    had = message.holds("owned") and message.intent_odds["another"] > 0.5
+    had = message.holds("narrated") and message.intent_odds["another"] > 0.5
     if role == "name" and had:  # "I had the lasagne, and want something else."
         return "not"
     if role == "name" and message.links[place] < IN_NAME and message.is_flag(place):
@@ -140,6 +142,22 @@ def _in_name(message: Message, place: int) -> str | None:
     if valued and message.roles[place - 1 : place] == ["name"] and message.roles.count("ask") > 1:
         return "w"  # "What do the Griffon bindings go for?"
     return None
+
+
+def _is_plainly_a_value(message: Message, place: int) -> bool:
+    """As in "my puppy", the "IT" of "IT jobs", and "trainers" in a table of shoes."""
+    if message.listed(place, "dependants") and message.follows("my", place):
+        return message.intent_odds["find"] > 0.5
+    cells = message.matcher.whole((message.terms[place],))
+    if place in message.nouns:
+        own = (
+            message.profile.phrase(spec.noun) for spec in message.profile.knowledge.domain.tables
+        )
+        return bool(cells) and all(message.terms[place] not in phrase for phrase in own)
+    typed = message.typed(place, place)
+    spelled = typed[1:].isupper() and any(cell.text == typed for cell in cells)
+    shouts = message.text.isupper() and len(message.content) > 1
+    return (spelled and not shouts) or _precedes_its_column(message, place)
 
 
 def _precedes_its_column(message: Message, place: int) -> bool:
@@ -283,6 +301,15 @@ def _is_an_extreme(message: Message, place: int) -> bool:
         and named
         and not bounded
     )
+
+
+def _asks_for_cheap(message: Message, place: int) -> bool:
+    """As in "cheap week in Crete", where no sum says how cheap."""
+    if message.amounts or (place and not message.listed(place - 1, "articles")):
+        return False
+    senses, columns = message.senses[place].items(), message.profile.columns
+    cheap = any(s.direction < 0 and columns[slot].attribute.name == "price" for slot, s in senses)
+    return cheap and message.intent_odds["find"] > 0.5
 
 
 def _is_a_complaint(message: Message, place: int) -> bool:

@@ -76,6 +76,7 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
         len(setting.shown) > 1
         and message.listed(0, "auxiliaries")
         and message.says("universal", 1, 4)
+        and not message.says("single", 1, 4)
     ):
         return intents - {"find", "compare"} | {"yesno"}  # "Do both have a timer?"
     of_the_place = message.says("there", max(2, len(message.words) - 2))

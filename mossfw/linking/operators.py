@@ -41,7 +41,7 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     stated = message.role_odds(places, BOUNDS)
     # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
     sure = message.links[amount.start] == IS_VALUE and len(message.words[amount.start]) > 4
-    sure = sure or (message.links[amount.start] == IS_VALUE and _is_a_size(message, amount))
+    sure = sure or (message.links[amount.start] == IS_VALUE and is_a_size(message, amount))
     sure = sure or (amount.people and message.intent_odds["do"] > 0.5)
     rated = message.says("plus", amount.stop, amount.stop + 1) and any(
         message.senses[amount.stop + 1 : amount.stop + 2]
@@ -94,7 +94,7 @@ def _after_a_columns_name(message: Message, amount: Amount, operator: str) -> st
     return None
 
 
-def _is_a_size(message: Message, amount: Amount) -> bool:
+def is_a_size(message: Message, amount: Amount) -> bool:
     """As in "boots, I'm a 9"."""
     ends = amount.end not in message.content
     return ends and not amount.units and message.follows("sizing", amount.begin)

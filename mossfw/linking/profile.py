@@ -12,7 +12,7 @@ from mossfw.db.quantities import Range
 from mossfw.linking.attributes import NUMERIC, TIED, Attributes, Fits, initials
 from mossfw.linking.tagger import is_common, is_known
 from mossfw.schema.domain import Slot
-from mossfw.sheets.headers import header_words, is_verbatim
+from mossfw.sheets.headers import header_words, is_verbatim, listed
 from mossfw.text.terms import Phrase, Terms
 from mossfw.text.thesaurus import Attribute, Thesaurus, items
 from mossfw.text.tokens import tokenize
@@ -110,6 +110,8 @@ class Profile:
             self.columns.values(), key=lambda c: (c.measure != "money", c.rank < 3, c.rank < 2)
         )
         """The columns, with those that a customer cares most about first."""
+        self.titles = {table: self._titles(own) for table, own in self._tables.items()}
+        """By table, the make and the model, if its rows are named by a code."""
         self.flags = {slot.name for slot in slots if slot.kind == "flag"}
         self.names = {slot.name for slot in slots if slot.kind == "name"}
         attributes = {column.attribute.name for column in self.columns.values()}
@@ -130,7 +132,8 @@ class Profile:
         }
         """The table whose rows each phrase names."""
         self.noun_terms = {term for phrase in self.nouns for term in phrase}
-        self.people = self.senses.get(self.terms.phrase(lists["people"]), {})
+        people = self.senses.get(self.terms.phrase(lists["people"]), {}).items()
+        self.people = {s: sense for s, sense in people if self.columns[s].measure != "score"}
         """The columns that count people."""
         self.year = self.units.named(lists["year"])
         self.moments = [c for c in self.quantities if c.slot.kind in ("date", "time")]
@@ -189,6 +192,12 @@ class Profile:
             ):
                 return self.senses.get(self.terms.phrase(slip[0]), {})
         return found
+
+    def _titles(self, columns: list[Column]) -> list[Column]:
+        names = (header_words(c.slot.column) for c in columns if c.slot.kind == "name")
+        coded = any(words[-1] in listed("references", "codes") for words in names if words)
+        titles = [c for c in columns if c.attribute.name in ("brand", "model") and not c.minor]
+        return titles if coded and len(titles) == 2 else []
 
     def _emptiness(self, name: str) -> float:
         slot = self.columns[name].slot
@@ -264,6 +273,8 @@ class Profile:
         # The "free" of `Gluten free` says nothing by itself.
         alone = [word for word in telling if word not in self.lists["free"]]
         self._add(slot, alone, 0.5 + 0.4 / len(telling))
+        if not self.lists["harms"].isdisjoint(words):
+            self._add(slot, [*self.lists["harms"], *self.lists["safe"]], 0.8)
         self._headers.setdefault("".join(words), set()).add(slot.name)
         for word in words:
             self._headers.setdefault(word, set()).add(slot.name)

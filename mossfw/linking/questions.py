@@ -1,5 +1,7 @@
 """Which columns a message asks for, and by which one it wants the rows ordered."""
 
+import re
+
 from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE
 from mossfw.linking.message import CLEAR, Message, Setting
@@ -8,6 +10,8 @@ from mossfw.linking.tagger import BOUNDS, IN_NAME, IS_VALUE
 from mossfw.sheets.headers import header_words
 
 _TIED, _MOST_TIED = 0.1, 3
+_RATE = re.compile(r"(?i)/|per|unit")
+_STUFF = ("material", "ingredients")
 
 
 def asked_columns(message: Message, places: list[int], table: str | None) -> list[Column]:
@@ -41,7 +45,7 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         for p in strange
         if not (message.listed(p, "portions", "per") or message.follows("per", p))
     ]
-    if extras := _extras(message):
+    if extras := _extras(message) or _unit_price(message):
         message.ignore(extras)
         message.used.update(places)
         return []
@@ -68,6 +72,8 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         meant = [(c, score + 0.6 * bool(who.intersection(c.attribute.asks))) for c, score in meant]
         meant = [(c, score + 0.4 * _lists_several(message, c, known)) for c, score in meant]
         meant = [(c, score + 0.5 * _is_named_in_full(message, c)) for c, score in meant]
+        if message.holds("made_of"):  # "Made by" has the same terms.
+            meant = [(c, score + (c.attribute.name in _STUFF)) for c, score in meant]
         meant.sort(key=lambda pair: -pair[1])
         # "What kind of product is it?" does not ask for its name.
         if meant[1:] and meant[0][0].slot.kind == "name" and "name" in message.roles:
@@ -123,6 +129,23 @@ def _extras(message: Message) -> list[int]:
         and message.links[place] < IN_NAME
         and message.is_telling(place)
     ][:1]
+
+
+def _unit_price(message: Message) -> list[int]:
+    """The "per kg" of a question, in a table that has only the price of a whole pack."""
+    columns = message.profile.columns.values()
+    for place in (p for p in message.content if message.follows("rate", p)):
+        sized = any(
+            u.kind in ("mass", "volume") for u in message.profile.units.named(message.words[place])
+        )
+        rated = (
+            c
+            for c in columns
+            if c.measure == "money" and _RATE.search(c.slot.column + c.slot.display)
+        )
+        if sized and any(c.measure == "money" for c, _ in message.meant(message.content)[:1]):
+            return [] if any(rated) else [place - 1, place]
+    return []
 
 
 def _is_named_in_full(message: Message, column: Column) -> bool:

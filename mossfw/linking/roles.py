@@ -21,6 +21,7 @@ from mossfw.text.tokens import SENTENCE_ENDS
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 _ENOUGH_IF_RARE = (0.5, 0.5, 0.015, 0.015, 0.015, 0.004)
 _GRADERS = ("most", "least", "smallest", "largest", "praise")
+_TERSE = 4
 _LEAST = min(*_ENOUGH, *_ENOUGH_IF_RARE)
 
 
@@ -38,6 +39,8 @@ def settle_roles(message: Message) -> None:
                 message.give(place, "w")
     if not message.matcher.substances.isdisjoint(message.terms) and message.profile.is_of_food:
         _settle_food(message)
+    if len(message.content) <= _TERSE:
+        _settle_terse(message)
     _settle_numbered(message)
     _settle_headers(message)
     named = (
@@ -112,6 +115,29 @@ def settle_roles(message: Message) -> None:
         _settle_stock(message)
     if message.holds("reduced"):
         _settle_sale(message)
+
+
+def _settle_terse(message: Message) -> None:
+    """ "That's too much" asks for a lower price, and "small engine" asks no question."""
+    odds, columns = message.intent_odds, message.profile.columns
+    rest = [place for place in message.content if not message.listed(place, "grammar")]
+    if not rest or message.amounts or message.says("auxiliaries", 0, 1):
+        return
+    if message.follows("too_dear", rest[-1] + 1) and not any(map(message.is_telling, rest[1:])):
+        for column in message.profile.by_interest[:1]:
+            if column.measure == "money" and column.range:
+                message.senses[rest[-1]] = {column.slot.name: Sense(1, 1)}
+                message.recast(rest[-1:], "best")
+                odds.update(dict.fromkeys(odds, 0), find=1)
+    elif (
+        message.content == [0, 1]
+        and message.roles[:2] == ["ask", "ask"]
+        and "?" not in message.words
+    ):
+        graded = (slot for slot, sense in message.senses[0].items() if sense.direction)
+        if any(slot in message.senses[1] and columns[slot].range for slot in graded):
+            message.recast([0, 1], "w")
+            odds.update(ask=0, find=1)
 
 
 def _settle_food(message: Message) -> None:

@@ -28,6 +28,8 @@ def cannot_bound(message: Message, amount: Amount, column: Column, pointed: bool
     attribute, kinds = column.attribute.name, {unit.kind for unit in amount.units}
     if "length" in kinds and message.precedes("away", amount.stop - 1):
         return attribute != "distance" and not (pointed and not attribute)
+    if attribute == "price" and _is_an_instalment(message, amount, column):
+        return True
     if pointed:
         return False
     if attribute == "stock" or (
@@ -42,6 +44,14 @@ def cannot_bound(message: Message, amount: Amount, column: Column, pointed: bool
     if is_a_year and message.follows("dated_by", amount.begin):
         return column.measure == "money"
     return amount.people or message.words[amount.begin - 1 : amount.begin] == ["/"]  # "205/55"
+
+
+def _is_an_instalment(message: Message, amount: Amount, column: Column) -> bool:
+    """As "250 a month" is, where the cheapest row costs thousands."""
+    per = message.says("per", amount.stop, amount.stop + 1)
+    units = message.profile.units.starting(message.words[amount.stop + 1 : amount.stop + 2])[0]
+    below = column.range is not None and 2 * amount.number < column.range.lowest * column.scale
+    return per and below and any(unit.kind == "time" for unit in units)
 
 
 def stray_amount(message: Message, places: list[int], match: Match) -> Amount | None:

@@ -9,6 +9,7 @@ from mossfw.schema.dialog import Act
 from mossfw.schema.values import DONTCARE, State, Value, clauses, normal, strings
 from mossfw.sheets.headers import header_words
 
+_SAMPLE = 500
 _NESTED_PLACES = frozenset(["country", "region", "city", "neighbourhood"])
 
 
@@ -82,7 +83,17 @@ def _supersedes(new: Column, old: Column, state: State, table: Table) -> bool:
     twins = words[0] < words[1] or words[1] < words[0]
     twins = twins and table.cells.variety(names[0]) == table.cells.variety(names[1]) > 2
     nested = {new.attribute.name, old.attribute.name} <= _NESTED_PLACES
-    return (twins or nested) and not table.filter({name: state[name] for name in names})
+    if table.filter({name: state[name] for name in names}):
+        return False
+    return twins or nested or (not clauses(state[names[1]]) and _lies_within(new, old, table))
+
+
+def _lies_within(inner: Column, outer: Column, table: Table) -> bool:
+    """Whether each value of one column has one of the other, as a model has its make."""
+    rows = table.rows[:_SAMPLE]
+    pairs = {(str(row.get(inner.slot.column)), str(row.get(outer.slot.column))) for row in rows}
+    inners, outers = ({pair[at] for pair in pairs} for at in (0, 1))
+    return len(outers) < len(pairs) == len(inners) <= len(rows) / 3
 
 
 def _is_a_diet(column: Column, value: Value, profile: Profile) -> bool:

@@ -11,7 +11,7 @@ from mossfw.linking.message import NAMES_IT, Message, Setting
 from mossfw.linking.profile import Column
 from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.strays import stray_amount
-from mossfw.linking.tagger import WISHES, is_known
+from mossfw.linking.tagger import WISHES, is_common, is_known
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
 from mossfw.sheets.headers import listed
@@ -57,6 +57,8 @@ class ValueReader:
             scores = self._scores(span) if span.matches[1:] else {}
             match = max(span.matches, key=lambda match: scores.get(match.slot, 0))
             if self._is_half_a_name(span, match, unknown) or self._is_about_a_column(span, match):
+                continue
+            if self._qualifies_another(span, match):
                 continue
             if self._is_opposed(span, match):
                 message.ignore([span.places[0] - 1, *span.places])
@@ -131,6 +133,17 @@ class ValueReader:
             self._message.roles[first] == "name"
             or "who" in self._columns[match.slot].attribute.asks
         )
+
+    def _qualifies_another(self, span: Span, match: Match) -> bool:
+        """The "full" of "a full licence" is no part of "Full-time"."""
+        message, after = self._message, span.places[-1] + 1
+        if match.kind == WHOLE or span.places[1:] or after not in message.content:
+            return False
+        is_a_part = self._columns[match.slot].slot.kind == "choice" and is_common(
+            message.words[after - 1]
+        )
+        named = message.profile.is_header_word(message.words[after]) and message.is_flag(after)
+        return is_a_part and named and not message.links[after]
 
     def _is_opposed(self, span: Span, match: Match) -> bool:
         """Whether the user says "off street" where the cell says "On street"."""

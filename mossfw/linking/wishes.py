@@ -1,12 +1,12 @@
 """Gathers a message's constraints: its values and keywords, and its numbers."""
 
-from mossfw.linking.ages import ages
 from mossfw.linking.amounts import Amount
 from mossfw.linking.bounds import BoundReader
 from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
 from mossfw.linking.history import without_history
 from mossfw.linking.message import Message, Setting
-from mossfw.linking.operators import Bound, bound_groups
+from mossfw.linking.operators import Bound, bound_groups, is_a_size
+from mossfw.linking.persons import ages, recipients
 from mossfw.linking.substances import substances
 from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
 from mossfw.linking.values import ValueReader
@@ -31,6 +31,7 @@ class WishReader:
         wishes = substances(message, self._setting, "yesno" in self._intents) + self._bounds.free()
         wishes += ages(message, self._setting) + weekdays(message, self._setting)
         wishes += self._values.read([p for p in message.having(*WISHES) if p not in numeric])
+        wishes += recipients(message, self._setting, wishes)
         groups = list(bound_groups(message)) if message.amounts else []
         for group in groups:
             wishes += self._of_numbers(group, [other[0].amount.start for other in groups])
@@ -99,6 +100,7 @@ class WishReader:
         head = [place for place in own if place < first.stop] or [first.start]
         exact, digits = all(bound.operator == "eq" for bound in group), len(message.words[head[0]])
         worth = self._values.worth(head) if exact else 0
+        worth += 3 * (bool(worth) and is_a_size(message, first))
         if wishes := self._bounds.read(group, stops, worth):
             return wishes
         coded = digits > 3 and all(message.links[amount.start] == IS_VALUE for amount, _ in group)

@@ -104,6 +104,9 @@ def _are_lists(header: str, sample: list[str], mark: str) -> bool:
     announced = attribute in listed("several") or (plural and not numbered)
     if announced and (mark != "/" or any(len(items) > 2 for items in several)):
         return True
+    sizes = all(re.fullmatch(r"\d+(\.5)?", part) for part in parts) and ", " in "".join(sample)
+    if mark == "," and sizes and len(parts) >= 3 * len(several):
+        return True
     # An address may have as many parts, but it has numbers, and prose has full stops.
     odd = sum(any(map(str.isdigit, items[0])) or items[-1].endswith(".") for items in several)
     if mark != "/" and len(parts) >= 4 * len(lists) and 5 * odd < len(several):

@@ -158,6 +158,19 @@ Address,Area,Property Type,Beds,Rent (pcm),Parking,Garden,EPC,Size (sq ft)
 6 Yew Road,Armley,Flat,2,£890 per month,On street,N,C,640
 7 Box Road,Armley,Flat,2,£940,Driveway,N,B,700
 """,
+    "shoes": """\
+Product Name,Brand,Dept,Style,Colour,Sizes Available (UK),Upper Material,Price
+Hexham,Strida,Mens,Loafers,Brown,"7, 8, 9, 10",Suede,£66
+Corfe,Veldt,Womens,Loafers,Black,"3, 4, 5.5",Suede,£49
+Elgin,Veldt,Mens,Trainers,Black,"8, 10, 11",Canvas,£74
+Napier,Strida,Womens,Trainers,White,"4, 5, 6, 7",Leather,£58
+""",
+    "motors": "Stock No,Make,Model,Fuel,Doors,Cash Price\n"
+    + "".join(
+        f"U{1000 + n},{('Ford,Fiesta', 'Ford,Focus', 'VW,Golf')[n % 3]},"
+        f"{('Petrol', 'Diesel')[n % 2]},{3 + 2 * (n > 3)},£{6000 + 700 * n}\n"
+        for n in range(60)
+    ),
     "diamonds": "cut,carat,price\n"
     + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\

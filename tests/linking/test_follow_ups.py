@@ -9,6 +9,24 @@ import pytest
         ("products", "jackets from Tarnwick | or Norrfjell", {"Vendor": ["Tarnwick", "Norrfjell"]}),
         ("products", "red | blue is fine too", {"Color": ["Red", "Blue"]}),
         ("products", "no red, blue or green", {"Color": {"not": ["Red", "Blue", "Green"]}}),
+        ("plants", "non toxic", {"toxic to pets": "no"}),
+        ("plants", "I have a dog so nothing poisonous", {"toxic to pets": "no"}),
+        ("plants", "is the foxglove toxic? | what perennials aren't?", {"toxic to pets": "no"}),
+        (
+            "products",
+            "I bought Ullsby gloves last year and they fell apart",
+            {"Vendor": {"not": ["Ullsby"]}, "Type": "Gloves"},
+        ),
+        ("products", "I bought Ullsby gloves and love them, any beanies?", {"Vendor": "Ullsby"}),
+        ("cars", "my diesel keeps breaking down so I want to switch to petrol", {"fuel": "Petrol"}),
+        ("shoes", "loafers for my husband", {"Dept": "Mens"}),
+        ("shoes", "loafers for my husband | and some trainers for me", {"Style": "Trainers"}),
+        ("shoes", "do you have black trainers", {"Colour": "Black", "Style": "Trainers"}),
+        ("shoes", "size 9 or 10", {"Sizes Available (UK)": ["9", "10"]}),
+        ("shoes", "loafers | that's too much", {"Price": {"pick": "lowest"}}),
+        ("motors", "a Ford | what about a Golf?", {"Make": None, "Model": "Golf"}),
+        ("motors", "I've got a Ford Focus to part ex and want a diesel", {"Make": None}),
+        ("motors", "a Golf with 5 doors | doesn't have to be 5 doors", {"Doors": None}),
         ("lets", "1 or 2 bedrooms", {"Beds": ["1", "2"]}),
         ("lets", "EPC B or better", {"EPC": ["A", "B"]}),
         ("lets", "I live in Armley but want to move to Roundhay", {"Area": "Roundhay"}),
@@ -29,7 +47,7 @@ def test_the_state_holds(say, table, messages, state):
 @pytest.mark.parametrize(
     ("table", "messages", "slot"),
     [
-        ("products", "had a Ullsby before and it was rubbish, looking for gloves", "Vendor"),
+        ("products", "is the drift ski red? | what weight does it have? | skis", "Color"),
         ("products", "jackets | I don't need waxed cotton", "Title"),
         ("products", "beanies around 20 | I also need skis", "Variant Price"),
     ],
@@ -53,6 +71,9 @@ def test_what_is_no_wish_is_not_searched_for(say, table, messages, slot):
         ("lets", "a studio | does it have parking?", "Its parking is On street."),
         ("lets", "in Roundhay | compare the first two", "2. 3 Elm Road"),
         ("lets", "under 1000", "three"),
+        ("shoes", "loafers under 70 | do you have them in a 9?", "Yes."),
+        ("shoes", "loafers | what are they made of?", "Suede"),
+        ("motors", "list the diesels", "U1001 (make: Ford; model: Focus"),
     ],
 )
 def test_the_reply_says(say, table, messages, said):
@@ -64,6 +85,8 @@ def test_the_reply_says(say, table, messages, said):
     [
         ("lets", "somewhere with off street parking", "off street"),
         ("lets", "with a balcony", "balcony"),
+        ("motors", "about £250 a month", "£250"),
+        ("bakes", "a cake | what's the price per kg?", "per kg"),
         ("classes", "yoga | what time does it finish?", "finish"),
         ("books", "crime | who is the publisher?", "publisher"),
     ],

@@ -54,7 +54,11 @@ def test_a_search_finds_the_rows_that_were_meant(found, table, messages, rows):
         ("products", "under two hundred dollars", {"Variant Price": {"max": 200}}),
         ("products", "under 19 dollars 50 cents", {"Variant Price": {"max": 19.5}}),
         ("products", "under 19 dollars and 50 cents", {"Variant Price": {"max": 19.5}}),
-        ("products", "a jacket for my wife for our anniversary", {"Type": "Jackets"}),
+        (
+            "products",
+            "a jacket for my wife for our anniversary",
+            {"Type": "Jackets", "Tags": "womens"},
+        ),
         ("attractions", "I want a museum.", {"type": "museum"}),
         ("attractions", "Can you find a park in the north?", {"type": "park", "area": "north"}),
         ("hotels", "I need a guesthouse", {"type": "guesthouse"}),

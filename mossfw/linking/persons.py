@@ -1,8 +1,9 @@
-"""A person's age, as in "my son is 7", and the rows that are meant for it."""
+"""Whom a thing is for, as in "my son is 7" or "for my wife", and the rows that suit them."""
 
 import math
 import re
 
+from mossfw.db.words import Cell
 from mossfw.linking.amounts import Amount
 from mossfw.linking.constraints import Wish
 from mossfw.linking.message import Message, Setting
@@ -29,6 +30,31 @@ def ages(message: Message, setting: Setting) -> list[Wish]:
         elif found or (not amount.units and message.roles[amount.start] in BOUNDS):
             message.ignore_amount(amount)
     return wishes
+
+
+def recipients(message: Message, setting: Setting, wishes: list[Wish]) -> list[Wish]:
+    """The department of "for my husband", in a table that has both men's and women's."""
+    if message.held.isdisjoint(("for_my", "for_me")):
+        return []
+    men, women, both = (_department(message, name) for name in ("mens", "womens", "unisex"))
+    if not (men and women) or any(wish.slot.name == men.slot for wish in wishes):
+        return []
+    slot = message.profile.columns[men.slot].slot
+    for place in (p for p in message.content if message.follows("for_my", p)):
+        if message.listed(place, "mens", "womens") and place not in message.used:
+            own = men if message.listed(place, "mens") else women
+            texts = [cell.text for cell in (own, both) if cell and cell.slot == slot.name]
+            message.used.add(place)
+            return [Wish(slot, texts if texts[1:] else texts[0], "w", place, place)]
+    # "And some sandals for me" turns from whoever the last ones were for.
+    turns = message.holds("for_me") and message.listed(0, "pairs") and slot.name in setting.state
+    return [Wish(slot, "", "drop", 0, 0)] if turns else []
+
+
+def _department(message: Message, name: str) -> Cell | None:
+    phrases = map(message.profile.phrase, sorted(message.profile.lists[f"{name}_department"]))
+    cells = (cell for phrase in phrases for cell in message.matcher.whole(phrase))
+    return next((cell for cell in cells if not message.profile.is_name(cell.slot)), None)
 
 
 def _is_an_age(message: Message, amount: Amount) -> bool:
