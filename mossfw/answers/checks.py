@@ -50,7 +50,8 @@ def check(frame: Frame, found: Found) -> Proposal | None:
         act.append({"intent": "offer", "slot": name.name})
     lacked = [(slot in failed) != (slot in unwanted) for slot in keywords]
     act += [{"intent": "unmentioned" if lacks else "mentioned"} for lacks in lacked]
-    act += [{"intent": "unknown" if slot in empty else "inform", "slot": slot} for slot in cells]
+    told = [slot for slot in cells if not (failed and slot in empty)]
+    act += [{"intent": "unknown" if slot in empty else "inform", "slot": slot} for slot in told]
     act += [item for item in answers(frame) if item["slot"] not in cells]
     said = [(s, w) for s in keywords for text in strings(tests[s]) for w in text.split(EITHER)]
     found_words = [word for slot, word in said if itself.filter({slot: {"about": [word]}})]

@@ -44,7 +44,8 @@ def wording_of(column: Column, kind: str, noun: str, headers: Sequence[str]) -> 
     words, tail = (words[:-1], " to") if lone else (words, "")
     label = " ".join(_spaced().get(word) or taken_apart(word) for word in words)
     for written, said in english()["tables"]["labels"].items():
-        label = re.sub(rf"\b(?:{written})\b", said, label)
+        if not (kind == "flag" and said.startswith("number")):  # `No pets` counts nothing.
+            label = re.sub(rf"\b(?:{written})\b", said, label)
     capitals = {acronym.lower(): acronym for acronym in listed("acronyms")}
     return " ".join(capitals.get(word, word) for word in label.split()) + tail, display
 

@@ -165,9 +165,8 @@ def _with_strict_bounds(condition: dict[str, Any]) -> dict[str, Any]:
     """ "At most 5 and not 5" as "under 5"."""
     if "not" not in condition and [] not in condition.values():
         return condition
-    strict = [
-        edge for edge in ("min", "max") if str(condition.get(edge)) in condition.get("not", ())
-    ]
+    edges: list[str] = [edge for edge in ("min", "max") if edge in condition]
+    strict = [edge for edge in edges if str(condition[edge]) in condition.get("not", ())]
     left = [
         text for text in condition.get("not", ()) if all(str(condition[e]) != text for e in strict)
     ]

@@ -4,7 +4,8 @@ from mossfw.linking.message import Message
 from mossfw.linking.tagger import WISHES, is_common, is_known
 from mossfw.linking.wishes import SURELY_WISHED
 from mossfw.schema.dialog import Act
-from mossfw.sheets.headers import listed
+from mossfw.schema.values import clauses
+from mossfw.sheets.headers import header_words, listed
 
 
 def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
@@ -13,6 +14,10 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
         _ignore_calculations(message)
     if "find" in intents and message.holds("placing"):
         _ignore_unknown_places(message)
+    if message.holds("charged") and not _is_a_charge(act):  # "Is it extra?" is no "is there any?"
+        for place in (p for p in message.content if p not in message.used):
+            if message.listed(place, "charged"):
+                message.ignore([place])
     if "find" in intents and message.used:
         _ignore_unknown_qualifiers(message)
     if not (unused := message.having("w", "name", "not", "ask", "best", "do")):
@@ -51,6 +56,8 @@ def ignore_leftovers(message: Message, intents: set[str], act: Act) -> None:
                 bool(after) or not message.says("praise", run[0], run[-1] + 1),
                 run + after[:1],
             )
+        elif message.listed(run[0], "statuses") and not run[1:]:
+            told = False
         else:
             told = any(map(message.is_telling, run))
         if told:
@@ -81,6 +88,15 @@ def _ignore_unknown_qualifiers(message: Message) -> None:
             opens = not place or message.listed(place - 1, "articles")
             if opens and word.isalpha() and len(word) > 4 and message.is_telling(place):
                 message.ignore([place])
+
+
+def _is_a_charge(act: Act) -> bool:
+    """Whether each thing whose mere presence an act tests is a fee or the like."""
+    tests = (item for item in act if item["intent"] == "verify")
+    bare = (
+        i["slot"] for i in tests if i["value"] in ("yes", "no") or clauses(i["value"]) == {"not"}
+    )
+    return all(not listed("charges").isdisjoint(header_words(slot)) for slot in bare)
 
 
 def _is_new(message: Message, place: int) -> bool:

@@ -3,6 +3,7 @@
 from mossfw.linking.constraints import ANY_AMOUNT, Wish
 from mossfw.linking.levels import level_meant
 from mossfw.linking.message import NAMES_IT, Message
+from mossfw.linking.polarity import flag_value, is_freed, presence
 from mossfw.linking.profile import Column
 from mossfw.linking.tagger import WISHES
 from mossfw.schema.values import Value
@@ -28,11 +29,19 @@ def about_columns(message: Message, places: list[int]) -> list[Wish]:
                 role = message.roles[own[0] - 1]  # It holds for all of "free parking".
             role = "not" if role == "drop" and _is_demand(message, column) else role
             value = "" if role == "drop" else _bare_value(message, column, own, role == "not")
-            if value is not None:
+            if _is_lacked_by_the_user(message, column, own[0]):
+                message.used.update(own)
+            elif value is not None:
                 # "Without parking" is a value of its own, and no exclusion.
                 wishes.append(Wish(column.slot, value, role if not value else "w", own[0], own[-1]))
                 message.used.update(own)
     return wishes
+
+
+def _is_lacked_by_the_user(message: Message, column: Column, place: int) -> bool:
+    """Who has no children does not ask for what is unsuitable for them."""
+    suits = not message.profile.lists["suiting"].isdisjoint(header_words(column.slot.column))
+    return suits and message.follows("not_having", place) and message.says("we", place - 3, place)
 
 
 def _is_demand(message: Message, column: Column) -> bool:
@@ -50,23 +59,12 @@ def _bare_value(message: Message, column: Column, places: list[int], negated: bo
     direction = next((sense.direction for sense in senses if sense.direction), 0)
     if max(sense.weight for sense in senses) < NAMES_IT:
         return None
-    lacking = message.says("lacking", places[0] - 2, places[-1] + 1)
-    lacking = lacking and not (negated and message.says("negating", places[0] - 2, places[0]))
-    header = header_words(column.slot.column)
-    after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
-    freed = message.says("free", after, after + 1) and "free" not in header
-    message.used.update([after] if freed else ())
     if column.slot.kind == "flag":
-        # "In stock" is a no to a column called "out of stock".
-        named = message.profile.lists["lacking"].intersection(header)
-        # So is "pet friendly" to "toxic to pets", and "nut free" to "nuts".
-        harms = not message.profile.lists["harms"].isdisjoint(header)
-        if opposed := (harms and not message.says("harms")) or freed:
-            message.used.update([after] if message.says("harmless", after, after + 1) else ())
-        flipped = negated ^ (lacking != bool(named)) ^ (direction < 0) ^ opposed
-        return "no" if flipped else "yes"
+        return flag_value(message, column, places, negated != (direction < 0))
     if level := level_meant(message, column, places[0]):
         return level
+    if not direction and (present := presence(message, column, places, negated)):
+        return present
     if column.measure == "score" and all(map(message.is_soft, places)):
         return None  # "A good one" is no request for the very best.
     if column.range and direction:
@@ -84,5 +82,6 @@ def _bare_value(message: Message, column: Column, places: list[int], negated: bo
     may_lack = column.range and (column.range.lowest <= 0 or column.attribute.name == "stock")
     if column.slot.kind == "number" and may_lack and not counted and column.measure != "score":
         negated = negated or message.follows("no", places[0])
-        return {"max": 0} if negated ^ lacking ^ freed else ANY_AMOUNT
+        lacks = message.says("lacking", places[0] - 2, places[-1] + 1)
+        return {"max": 0} if negated ^ lacks ^ is_freed(message, places) else ANY_AMOUNT
     return None

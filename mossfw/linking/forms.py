@@ -54,7 +54,7 @@ def _polarity(message: Message, place: int) -> str | None:
         return "not"
     if role == "w" and message.holds("ridding") and _is_to_be_hidden(message, place):
         return "not"
-    if role in ("w", "not") and _is_disowned(message, place):
+    if role in ("w", "not", "drop") and _is_disowned(message, place):
         return "not"
     if role == "w" and message.follows("but", place) and message.says("any", place - 3, place):
         return "not"
@@ -103,6 +103,8 @@ def _beside_a_column(message: Message, place: int) -> str | None:
         return "col"
     if plain and "with_the" in held and _is_an_extreme(message, place):
         return "best"
+    if role == "ask" and message.roles[place - 1] == "not" and place - 1 in message.spelled:
+        return "not"  # The last word of "no cleaning fee"
     if senses and (plain or role == "ask") and _is_to_be_lacking(message, place):
         return "not" if message.follows("no", place) else "w"
     if role == "nth" or (role == "top" and message.roles[place - 1] != "best"):
@@ -239,7 +241,11 @@ def _heads_an_exclusion(message: Message, place: int) -> bool:
 
 def _is_disowned(message: Message, place: int) -> bool:
     """As in "had trouble with Acme, so anything but that", or "wool makes me itch"."""
-    last = place + (place + 1 in message.nouns)
+    after = place + 1
+    joined = (
+        after in message.content and message.senses[place].keys() & message.senses[after].keys()
+    )
+    last = place + bool(after in message.nouns or joined)
     if message.follows("soured", place) or message.precedes("disagrees", last):
         return True
     if not message.holds("not_that"):

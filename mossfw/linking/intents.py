@@ -82,6 +82,8 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
     of_the_place = message.says("there", max(2, len(message.words) - 2))
     if of_the_place and setting.shown and message.listed(0, "auxiliaries") and "find" in intents:
         return intents - {"find"} | {"yesno"}  # "Is parking available there?"
+    if setting.focus and intents == {"find"} and _asks_of_a_flag(message, setting):
+        return {"yesno"}
     if intents == {"ask"} and not in_view and (message.says("overall") or kinds_of(message)):
         return {"values"}
     terse = len(message.content) == 1 or odds["ask"] > odds["values"]
@@ -93,6 +95,15 @@ def in_context(message: Message, intents: set[str], setting: Setting, named: boo
     if of_one and (_counts_a_cell(message) or _counts_of_it(message)):
         return {"ask"}
     return intents
+
+
+def _asks_of_a_flag(message: Message, setting: Setting) -> bool:
+    """As in "is assembly required?", and "are there any steps?" after a wish for none."""
+    rest = [p for p in message.content if not message.listed(p, "grammar", "demands")]
+    if not (rest and message.listed(0, "auxiliaries") and all(map(message.is_flag, rest))):
+        return False
+    wished = any(slot in setting.state for place in rest for slot in message.senses[place])
+    return not message.holds("with") and (wished or rest[0] == 1)
 
 
 def _asks_for_values(message: Message) -> bool:

@@ -126,6 +126,7 @@ def _describing(
             p
             for p in wished[:-1]
             if named and (p < named[-1] or p - 1 in named) and not message.senses[p]
+            if not message.says("free", p + 1, p + 3)
         ]
     places = [*named, *wished]
     others = [p for p in message.having("ask", "other", "col", "it") if message.is_telling(p)]

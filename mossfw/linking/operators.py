@@ -42,6 +42,7 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
     sure = message.links[amount.start] == IS_VALUE and len(message.words[amount.start]) > 4
     sure = sure or (message.links[amount.start] == IS_VALUE and is_a_size(message, amount))
+    sure = sure or (message.holds("of_us") and amount.people and bool(message.profile.people))
     sure = sure or (amount.people and message.intent_odds["do"] > 0.5)
     rated = message.says("plus", amount.stop, amount.stop + 1) and any(
         message.senses[amount.stop + 1 : amount.stop + 2]

@@ -20,7 +20,7 @@ from mossfw.text.units import Unit, Units
 
 # A column whose cells have more words than this, on average, holds descriptions.
 _PROSE_WORDS, _SAMPLE = 9, 200
-_PLAIN_FIT = 0.65
+_PLAIN_FIT, _FEW_VALUES = 0.65, 12
 _UNKNOWN = Attribute("", ())
 
 
@@ -113,6 +113,8 @@ class Profile:
         self.titles = {table: self._titles(own) for table, own in self._tables.items()}
         """By table, the make and the model, if its rows are named by a code."""
         self.flags = {slot.name for slot in slots if slot.kind == "flag"}
+        self.lacking = {slot.name: texts for slot in slots if (texts := self._lacking(slot))}
+        """The values by which a column of few says that a row lacks it, such as "Not allowed"."""
         self.names = {slot.name for slot in slots if slot.kind == "name"}
         attributes = {column.attribute.name for column in self.columns.values()}
         self.is_of_food = not attributes.isdisjoint(("allergens", "ingredients", "diet"))
@@ -169,7 +171,7 @@ class Profile:
         for other, short in self._shorts.items() if near else ():
             if stem not in other and short not in stem and not other.startswith(start):
                 continue
-            slots = self._headers[other]
+            slots = self._headers[other] - (self.flags if word in self.lists["soft"] else set())
             root = self.terms.term(other).removesuffix("i")
             cut = len(short) > 2 and word.startswith(short)
             part = len(stem) > 4 and (
@@ -192,6 +194,21 @@ class Profile:
             ):
                 return self.senses.get(self.terms.phrase(slip[0]), {})
         return found
+
+    def _lacking(self, slot: Slot) -> list[str]:
+        table = self.knowledge.tables.get(slot.table or "")
+        few = slot.kind == "choice" and len(self.knowledge.values.get(slot.name, ())) <= _FEW_VALUES
+        if not (few and table):
+            return []
+        own = {*self.terms.phrase(slot.column), *map(self.terms.term, self.lists["statuses"])}
+
+        def lacks(text: str) -> bool:
+            first, *rest = header_words(text) or [""]
+            return first in self.lists["lacks"] and own.issuperset(map(self.terms.term, rest))
+
+        if not any(map(lacks, self.knowledge.values.get(slot.name, ()))):
+            return []
+        return [str(text) for text in table.filter().tally(slot.name) if lacks(str(text))]
 
     def _titles(self, columns: list[Column]) -> list[Column]:
         names = (header_words(c.slot.column) for c in columns if c.slot.kind == "name")
@@ -272,9 +289,13 @@ class Profile:
         self._add(slot, [" ".join(telling), "".join(words)], 1.0)
         # The "free" of `Gluten free` says nothing by itself.
         alone = [word for word in telling if word not in self.lists["free"]]
+        if slot.kind == "flag" and telling[1:]:  # Nor does the "good" of `Good with cats`.
+            alone = [word for word in alone if word not in self.lists["soft"]]
         self._add(slot, alone, 0.5 + 0.4 / len(telling))
         if not self.lists["harms"].isdisjoint(words):
-            self._add(slot, [*self.lists["harms"], *self.lists["safe"]], 0.8)
+            self._add(slot, self.lists["safe"], 0.8)
+        if not self.lists["poisons"].isdisjoint(words):
+            self._add(slot, self.lists["poisons"], 0.8)
         self._headers.setdefault("".join(words), set()).add(slot.name)
         for word in words:
             self._headers.setdefault(word, set()).add(slot.name)
@@ -284,6 +305,8 @@ class Profile:
 
     def _add_attribute(self, column: Column, attribute: Attribute, fit: float) -> None:
         slot = column.slot
+        if slot.kind == "flag" and attribute.name == "allergens":
+            return  # `Contains nuts` is of no other allergy.
         self._add(slot, attribute.headers[:1], 0.95 * fit)
         self._add(slot, (*attribute.headers, *attribute.words), 0.8 * fit)
         self._add(slot, attribute.units, 0.75 * fit)

@@ -13,6 +13,7 @@ from mossfw.linking.profile import Column
 from mossfw.linking.tagger import IN_VALUE
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import EITHER, Value
+from mossfw.sheets.headers import header_words
 from mossfw.text.terms import Phrase
 
 _CUES = frozenset(["free", "allergy", "allergic_to", "allergic"])
@@ -28,8 +29,8 @@ def substances(message: Message, setting: Setting, asks: bool) -> list[Wish]:
     reader, wishes = _Reader(message, setting, asks), []
     avoided = dict(reader.avoided())
     for place in message.content:
-        if place not in message.used and (wish := reader.read(place, avoided.get(place))):
-            wishes.append(wish)
+        if place not in message.used:
+            wishes += reader.read(place, avoided.get(place))
     return wishes
 
 
@@ -68,33 +69,24 @@ class _Reader:
                 return
             yield place
 
-    def read(self, place: int, cue: int | None) -> Wish | None:
+    def read(self, place: int, cue: int | None) -> list[Wish]:
         message = self._message
         term, role = message.terms[place], message.roles[place]
         known = term in message.matcher.substances
-        avoids = cue is not None or role == "not"
         if cue is None and not (known and (role == "not" or self._is_sought(place))):
-            return None
-        frees = cue is not None and message.listed(cue, "free")
+            return []
+        avoids = cue is not None or role == "not"
         names, members = self._profile.thesaurus.kinds.get(term, ([(term,)], []))
-        said = cue not in (None, place) and message.matches(sorted([place, cue or 0]))
-        reading = self._declared(names, [*names, *members], avoids, bool(said))
-        listed = any(column.attribute.name == "ingredients" for column in self._columns)
-        if reading is None:
-            counted = any(self._profile.columns[slot].range for slot in message.senses[place])
-            if counted or said or (frees and not (known or self._is_an_ingredient(place))):
-                return None
-            own = [(term,), *names, *members] if avoids or names[0] == (term,) else []
-            reading = self._in_words(own, avoids, cue is not None)
-            if cue is not None and not (reading and listed):
-                # A description is too little to trust an allergy to.
-                message.ignore(sorted([place, cue]))
-        if reading is None:
-            return None
-        if cue is not None:
-            message.used.add(cue)
-        message.used.update([place], self._padding())
-        return Wish(*reading, place, place)
+        said = cue not in (None, place) and bool(message.matches(sorted([place, cue or 0])))
+        flagged, listed = self._flagged(names, avoids), self._listed([*names, *members], avoids)
+        # A flag speaks for the main list of allergens, but not for one of traces.
+        traces = [reading for reading in listed if avoids and "about" in reading[1]]
+        readings = flagged + traces if flagged else listed or self._tagged(names, avoids, said)
+        if not readings and not said:
+            readings = self._mentioned(place, cue, avoids)
+        if readings:
+            message.used.update([place, place if cue is None else cue], self._padding())
+        return [Wish(*reading, place, place) for reading in readings]
 
     def _is_sought(self, place: int) -> bool:
         """Whether a word stands by itself for what a row has, and is no value of its own."""
@@ -113,31 +105,70 @@ class _Reader:
         message = self._message
         return [p for p in message.content if message.listed(p, "containing", "harmless")]
 
-    def _declared(
-        self, names: list[Phrase], kinds: list[Phrase], avoids: bool, said: bool
-    ) -> _Reading | None:
-        """What a column says outright, the surest first. `said`: a cell has the user's words."""
-        free = [(*name, *self._profile.free) for name in names]
-        for phrases, absent, present in ((free, "yes", "no"), (names, "no", "yes")):
-            if flag := self._flag(phrases):
-                return flag.slot, absent if avoids else present, "w"
-        for column in self._columns:
-            if column.attribute.name == "allergens" and (words := self._held(kinds, column)):
-                return column.slot, {"has": [EITHER.join(words)]}, "not" if avoids else "w"
-        for match in (m for phrase in free for m in self._message.matcher.matches(phrase, phrase)):
-            slot = self._profile.columns[match.slot].slot
-            role = "w" if avoids else "not"
-            if match.kind == WHOLE and slot.kind == "choice":
-                return slot, match.cells[0].text, role
-            if avoids and not said and match.trust == 1:
-                words = [self._message.matcher.spelled(match.phrase)]
-                return self._profile.keyword_slot(slot.table), {"about": words}, role
-        return None
+    def _flagged(self, names: list[Phrase], avoids: bool) -> list[_Reading]:
+        """By a column such as `Gluten free`, else by one such as `Contains gluten`."""
+        profile = self._profile
+        for phrase in (*((*name, *profile.free) for name in names), *names):
+            for name, sense in profile.senses.get(phrase, {}).items():
+                slot = profile.columns[name].slot
+                if slot.kind == "flag" and sense.weight > NAMES_IT:
+                    absent = (
+                        phrase not in names or header_words(slot.column)[0] in profile.terms.denials
+                    )
+                    return [(slot, "yes" if avoids == absent else "no", "w")]
+        return []
 
-    def _flag(self, phrases: list[Phrase]) -> Column | None:
-        senses = (pair for p in phrases for pair in self._profile.senses.get(p, {}).items())
-        named = (self._profile.columns[name] for name, sense in senses if sense.weight > NAMES_IT)
-        return next((column for column in named if column.slot.kind == "flag"), None)
+    def _listed(self, kinds: list[Phrase], avoids: bool) -> list[_Reading]:
+        """By each column of allergens that has any of the kinds, such as `May contain`."""
+        columns = [
+            c for c in self._columns if c.attribute.name == "allergens" and c.slot.kind != "flag"
+        ]
+        held = [(column.slot, words) for column in columns if (words := self._held(kinds, column))]
+        if not held:
+            return []
+        role, (slot, own) = "not" if avoids else "w", held[0]
+        main: _Reading = (slot, {"has": [EITHER.join(own)]}, role)
+        if not columns[1:] or not (avoids or self._asks):
+            return [main]
+        # A keyword covers every column, and lets a row pass whose `May contain` is empty.
+        said = EITHER.join(dict.fromkeys(word for _, own in held for word in own))
+        anywhere: _Reading = (self._profile.keyword_slot(self._table), {"about": [said]}, role)
+        return [main, anywhere] if avoids and slot == columns[0].slot else [anywhere]
+
+    def _tagged(self, names: list[Phrase], avoids: bool, said: bool) -> list[_Reading]:
+        """By a cell such as "Dairy free". `said` is whether one has the user's very words."""
+        matcher, role = self._message.matcher, "w" if avoids else "not"
+        for phrase in ((*name, *self._profile.free) for name in names):
+            for match in matcher.matches(phrase, phrase):
+                slot = self._profile.columns[match.slot].slot
+                if match.kind == WHOLE and slot.kind == "choice":
+                    return [(slot, match.cells[0].text, role)]
+                if avoids and not said and match.trust == 1:
+                    words = {"about": [matcher.spelled(match.phrase)]}
+                    return [(self._profile.keyword_slot(slot.table), words, role)]
+        return []
+
+    def _mentioned(self, place: int, cue: int | None, avoids: bool) -> list[_Reading]:
+        """By a keyword for each kind. A word that has none is left to be read as any other is."""
+        message, own = self._message, (self._message.terms[place],)
+        known = own[0] in message.matcher.substances
+        frees = cue is not None and message.listed(cue, "free")
+        counted = any(self._profile.columns[slot].range for slot in message.senses[place])
+        if (
+            counted
+            or self._table is None
+            or (frees and not (known or self._is_an_ingredient(place)))
+        ):
+            return []
+        names, members = self._profile.thesaurus.kinds.get(own[0], ([own], []))
+        others = [p for p in (*names, *members) if p != own] if avoids or names[0] == own else []
+        words = self._held([own, *others]) if cue is not None or self._held(others) else []
+        trusted = any(column.attribute.name == "ingredients" for column in self._columns)
+        if cue is not None and not (words and trusted):
+            message.ignore(sorted([place, cue]))  # A description is too little for an allergy.
+        value = {"about": words if avoids else [EITHER.join(words)]}
+        slot = self._profile.keyword_slot(self._table)
+        return [(slot, value, "not" if avoids else "w")] if words else []
 
     def _held(self, phrases: list[Phrase], column: Column | None = None) -> list[str]:
         """Those that the table, or one column, has, in its own words."""
@@ -151,21 +182,6 @@ class _Reader:
                 for match in matcher.matches(phrase, phrase)
             )
         ]
-
-    def _in_words(self, phrases: list[Phrase], avoids: bool, cued: bool) -> _Reading | None:
-        """A keyword for each kind. The word alone is left to be read as any other is."""
-        words = self._held(phrases)
-        if (
-            not (words if cued else self._held([p for p in phrases if p != phrases[0]]))
-            or self._table is None
-        ):
-            return None
-        slot = self._profile.keyword_slot(self._table)
-        return (
-            (slot, {"about": words}, "not")
-            if avoids
-            else (slot, {"about": [EITHER.join(words)]}, "w")
-        )
 
     def _is_an_ingredient(self, place: int) -> bool:
         columns = self._profile.columns

@@ -7,7 +7,7 @@ from mossfw.linking.profile import Column
 from mossfw.linking.questions import asked_columns, kinds_of, superlative
 from mossfw.linking.wishes import WishReader, findable
 from mossfw.schema.dialog import Act
-from mossfw.schema.values import clauses
+from mossfw.schema.values import clauses, normal, strings
 
 
 class Task:
@@ -189,8 +189,22 @@ class Task:
             return [{"intent": "list", "value": str(int(sizes[0]))}]
         return [{"intent": "list"}] if "list" in self._intents else []
 
+    def _relents(self, wish: Wish) -> bool:
+        """Whether "red is fine" takes back a "not red", and so asks for no red one."""
+        held = self._setting.state.get(wish.slot.name)
+        if held is None or wish.role != "w" or not self._message.precedes("is_fine", wish.last):
+            return False
+        if wish.slot.kind == "flag":
+            return held != wish.value
+        refuses = clauses(held) and clauses(held) <= {"not", "lacks", "not_about"}
+        return bool(refuses) and {*map(normal, strings(wish.value))} <= {
+            *map(normal, strings(held))
+        }
+
     def _changes(self, wishes: list[Wish]) -> Act:
         act: Act = []
+        if self._message.holds("is_fine"):
+            wishes = [w._replace(role="drop") if self._relents(w) else w for w in wishes]
         for slot, value, role, _, _, rival, _ in wishes:
             if role == "drop":
                 act.append(

@@ -120,7 +120,7 @@ def _without(state: State, name: str, clause: str) -> None:
 def _drop(state: State, name: str, value: Value | None) -> None:
     """Forget a slot, or the one value of it that is named."""
     held = state.pop(name, None)
-    if value is not None and held is not None and not _is_bound(held):
+    if value is not None and held is not None and not (_is_bound(held) or held in ("yes", "no")):
         gone = set(map(normal, strings(value)))
         parts = held if isinstance(held, dict) else {"": strings(held)}
         left = {

@@ -53,6 +53,7 @@ class ValueReader:
         spans = best_spans(message, set(places))
         self._matched = {place for span in spans for place in span.places}
         unknown = [p for p in places if p not in self._matched and message.is_telling(p)]
+        flagged = any(map(message.is_flag, places))
         for span in spans:
             scores = self._scores(span) if span.matches[1:] else {}
             match = max(span.matches, key=lambda match: scores.get(match.slot, 0))
@@ -67,7 +68,9 @@ class ValueReader:
             if not message.used.isdisjoint(span.places):
                 continue
             message.used.update(span.places)
-            if not self._is_padding(span, match, alone=len(spans) == 1 and not unknown):
+            if not self._is_padding(
+                span, match, alone=len(spans) == 1 and not (unknown or flagged)
+            ):
                 wishes.append(self._wish(span, match, scores))
         wishes = self._without_repeats(wishes) if wishes[1:] else wishes
         if message.used.issuperset(places):
@@ -137,6 +140,14 @@ class ValueReader:
     def _qualifies_another(self, span: Span, match: Match) -> bool:
         """The "full" of "a full licence" is no part of "Full-time"."""
         message, after = self._message, span.places[-1] + 1
+        if not span.places[1:] and message.listed(after - 1, "statuses"):
+            # Nor is the "allowed" of "is smoking allowed?" said of pets.
+            beside = (
+                p for p in (after - 2, after) if p in message.content and p not in message.nouns
+            )
+            subjects = [p for p in beside if message.senses[p] or not message.links[p]]
+            subjects = [p for p in subjects if message.senses[p] or message.is_telling(p)]
+            return bool(subjects) and all(match.slot not in message.senses[p] for p in subjects)
         if match.kind == WHOLE or span.places[1:] or after not in message.content:
             return False
         is_a_part = self._columns[match.slot].slot.kind == "choice" and is_common(
@@ -156,6 +167,14 @@ class ValueReader:
     def _is_about_a_column(self, span: Span, match: Match) -> bool:
         """Whether the words name a column or grade it, as "light" does, and are no keyword."""
         message, role = self._message, self._message.roles[span.places[0]]
+        if (
+            (lacking := self._profile.lacking.get(match.slot))
+            and all(
+                match.slot in message.senses[p] or message.listed(p, "denying") for p in span.places
+            )
+            and {*_spellings(match)} <= {*lacking}
+        ):
+            return True  # "No pets" is also "Not allowed".
         if role != "drop" and (match.kind == WHOLE or role == "name"):
             return False
         for column, score in message.meant(span.places)[:1]:
@@ -218,6 +237,8 @@ class ValueReader:
         before = range(max(0, first - 4), first) if negated else ()
         cues = [place for place in before if message.listed(place, "negations")]
         held = self._setting.state.keys() & {slot.name, match.slot}
+        if message.says("either", span.places[-1] + 1) and message.says("unable", 0, first):
+            held = set()  # "I can't stand prawns either" takes nothing back.
         if cues and all(slot.name in self._profile.before.get(message.words[p], ()) for p in cues):
             role = "w"  # "Out of Leeds" says where a train leaves from.
         elif role == "drop" and not held and message.held.isdisjoint(("obliged", "unneeded")):

@@ -253,7 +253,7 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
         elif amount := parse(cell):
             amounts[cell] = amount
             numbers += count
-        elif is_price and cell.lower() in listed("free"):
+        elif is_price and cell.lower() in _zeros(name):
             free[cell] = count
         elif cell.lower() not in _blanks(name) and not cell.endswith("infinity"):
             words += count
@@ -267,9 +267,16 @@ def _amounts(name: str, cells: list[Any]) -> dict[str, Amount] | None:
 
 
 @lru_cache(maxsize=256)
+def _zeros(name: str) -> frozenset[str]:
+    """What stands for a sum of nothing."""
+    is_a_charge = not listed("charges").isdisjoint(header_words(name))
+    return listed("free") | ({"none", "nil"} if is_a_charge else set())
+
+
+@lru_cache(maxsize=256)
 def _blanks(name: str) -> frozenset[str]:
     """What stands for no number in a column, such as "No old price" under `old_price`."""
-    return listed("no_number") | {" ".join(["no", *header_words(name)])}
+    return (listed("no_number") | {" ".join(["no", *header_words(name)])}) - _zeros(name)
 
 
 def are_zip_codes(name: str, cells: Iterable[Any]) -> bool:

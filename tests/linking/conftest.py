@@ -171,6 +171,21 @@ Napier,Strida,Womens,Trainers,White,"4, 5, 6, 7",Leather,£58
         f"{('Petrol', 'Diesel')[n % 2]},{3 + 2 * (n > 3)},£{6000 + 700 * n}\n"
         for n in range(60)
     ),
+    "lodgings": """\
+Name,No pets,Unfurnished,Not suitable for children,Needs assembly,Serviced,Shared bathroom,\
+Breakfast,Garden,Smoking,Parking,Deposit,Rent
+Alder,Yes,Yes,Yes,Yes,Yes,Yes,Included,None,Allowed,Free,None,£500
+Birch,No,No,No,No,No,No,Not included,Private,Not allowed,Paid,£300,£600
+Cedar,No,Yes,No,Yes,No,No,Not included,Shared,No smoking,None,£450,£700
+Damson,Yes,No,Yes,No,Yes,Yes,Included,None,Not allowed,Paid,£250,£800
+""",
+    "curries": """\
+Dish,Allergens,May contain,Price
+Korma,"Milk, Nuts",,£9
+Biryani,Crustaceans,Nuts,£10
+Madras,Mustard,Sesame,£8
+Bhuna,Mustard,,£8
+""",
     "diamonds": "cut,carat,price\n"
     + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\

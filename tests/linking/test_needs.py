@@ -1,4 +1,4 @@
-"""Allergies, ages and days, which a table may put otherwise than the user does."""
+"""Allergies, ages, days and yes or no, which a table may put otherwise than the user does."""
 
 import datetime
 
@@ -32,6 +32,22 @@ def names(bot, messages):
         ("bakes", "I can't have dairy", "Almond Ham Oat"),
         ("bakes", "egg free", "Ham Oat Peanut"),
         ("bakes", "gluten and dairy free", "Almond Oat"),
+        ("menu", "eggs make me ill | desserts", "Brittle Sorbet"),
+        ("curries", "I have a nut allergy", "Madras Bhuna"),
+        ("lodgings", "pet friendly", "Birch Cedar"),
+        ("lodgings", "no pets please", "Alder Damson"),
+        ("lodgings", "a furnished one", "Birch Damson"),
+        ("lodgings", "an unserviced one", "Birch Cedar"),
+        ("lodgings", "one that comes assembled", "Birch Damson"),
+        ("lodgings", "I want my own bathroom", "Birch Cedar"),
+        ("lodgings", "somewhere with breakfast", "Alder Damson"),
+        ("lodgings", "somewhere with a garden", "Birch Cedar"),
+        ("lodgings", "no smoking", "Birch Cedar Damson"),
+        ("lodgings", "somewhere with no deposit", "Alder"),
+        ("lodgings", "a deposit up to 300", "Alder Birch Damson"),
+        ("lodgings", "no pets | pets are fine actually", "Alder Birch Cedar Damson"),
+        ("lodgings", "under 650, we don't have children", "Alder Birch"),
+        ("products", "beanies, not red | actually red is fine", "Red Cairn"),
         ("classes", "my daughter is 7 and wants to swim", "Tadpoles"),
         ("classes", "swimming for my 15 year old son", "Squad"),
         ("classes", "I'm 68 | swimming", "Lanes"),
@@ -52,13 +68,23 @@ def test_the_rows_suit_the_need(bot_of, table, messages, found):
         ("menu", "does the brittle have nuts in it?", "Yes."),
         ("menu", "is the tiramisu ok for someone with a milk allergy?", "No."),
         ("menu", "does the linguine have shellfish?", "Yes."),
+        ("curries", "is the biryani nut free?", "No."),
+        ("curries", "does the biryani contain nuts?", "Yes."),
+        ("lodgings", "Alder | are pets allowed?", "No."),
+        ("lodgings", "Birch | are pets allowed?", "Yes."),
+        ("lodgings", "Alder | is it furnished?", "No."),
+        ("lodgings", "Alder | is it suitable for children?", "No."),
+        ("lodgings", "Alder | is it not suitable for children?", "Yes."),
+        ("lodgings", "Alder | does it have a garden?", "No."),
+        ("lodgings", "Alder | does it need servicing?", "No."),
+        ("lodgings", "Alder | is breakfast extra?", "I left out “extra”"),
         ("bakes", "does the oat bar contain gluten?", "No."),
         ("bakes", "does the ham roll have dairy in it?", "No."),
         ("bakes", "is the peanut cookie safe for a nut allergy?", "No."),
         ("bakes", "is the sponge egg free?", "No."),
     ],
 )
-def test_a_question_about_what_is_in_it(say, table, message, answer):
+def test_a_yes_or_a_no_is_of_what_was_asked(say, table, message, answer):
     assert say(table, message).text.startswith(answer)
 
 
