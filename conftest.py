@@ -1,5 +1,6 @@
 """Fixtures shared by the core's tests and the plugins'."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from importlib import invalidate_caches
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from mossfw.pipeline.registry import declared_by, from_package, installed
@@ -15,6 +17,14 @@ from mossfw.testing import train_briefly
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # As the command does: with torch imported, collections are slow.
+
+_SLOWEST = ("test_training.py", "test_bot.py", "test_bundles.py", "test_crosswoz.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The files that train for minutes go first, so that no worker is left alone with one."""
+    items.sort(key=lambda item: (*_SLOWEST, item.path.name).index(item.path.name))
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +68,12 @@ def cli():
 @pytest.fixture(scope="session")
 def neural(tmp_path_factory):
     """A bundle of the demo's domain with all four decoders. Its run lies beside it, as `run`."""
-    return train_briefly(tmp_path_factory.mktemp("neural"), epochs=6, self_play_turns=3000)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "neural"
+    with FileLock(folder.with_suffix(".lock")):  # The workers share one.
+        if not (folder / "bundle").exists():
+            train_briefly(folder, epochs=6, self_play_turns=3000)
+    return folder / "bundle"
 
 
 @pytest.fixture(scope="module", params=["linked", "neural"])

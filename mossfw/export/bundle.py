@@ -14,9 +14,10 @@ def export_bundle(source: Path, out: Path) -> dict[str, float]:
     files: dict[str, bytes] = {}
     report = dict(stored.manifest.report)
     if stored.manifest.plan.decoders:
-        from mossfw.export.network import export_network  # It imports torch.
+        with run.seldom_collecting():
+            from mossfw.export.network import export_network  # It imports torch.
 
-        files, report["parity"] = export_network(source, stored)
+            files, report["parity"] = export_network(source, stored)
         report["weights_sha256"] = stored.manifest.files[run.WEIGHTS]
     run.write_model(out, stored, files | index_files(stored), kind="bundle", report=report)
     return report.get("parity", {})

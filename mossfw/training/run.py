@@ -3,9 +3,10 @@
 torch is imported only where a network is built, since a run of rules alone has none.
 """
 
+import gc
 import json
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -91,3 +92,14 @@ def write_run(out: Path, stored: Stored, files: dict[str, bytes], seconds: float
         out = out.with_name(f"{out.name}-interrupted")
     write_model(out, stored, files, report=report)
     return out
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """A corpus, or torch's compiler, is millions of objects, which a full collection walks."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

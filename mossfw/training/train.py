@@ -1,8 +1,6 @@
 """Trains a model, from a corpus to a run on disk."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -85,17 +83,6 @@ def _without_a_search(replies: dict[str, Any]) -> dict[str, Any]:
     return replies | {name.removeprefix("faq_"): replies[name] for name in own}
 
 
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """A large corpus is millions of lasting objects, which each full collection would walk."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000, 20, 1000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 def learn(
     data: Dataset,
     device: str,
@@ -110,6 +97,6 @@ def learn(
         return prepare(data), files
     from mossfw.training.fit import fit  # It imports torch, which rules alone do not need.
 
-    with _seldom_collecting():
+    with run.seldom_collecting():
         stored, learned = fit(data, device, progress, weights, workspace)
     return stored, files | learned
