@@ -67,6 +67,8 @@ def _bare_value(message: Message, column: Column, places: list[int], negated: bo
         return present
     if column.measure == "score" and all(map(message.is_soft, places)):
         return None  # "A good one" is no request for the very best.
+    if column.slot.kind == "number" and direction and is_freed(message, places):
+        return {"max": 0}
     if column.range and direction:
         return {"pick": "highest" if negated != (direction > 0) else "lowest"}
     counted = any(

@@ -91,7 +91,7 @@ class BoundReader:
             if of_a_thing or own or message.says("unoccupied", place - 3, place):
                 continue
             for column in self._profile.of_table(self._setting.table):
-                if column.attribute.name == "price" and column.range and not column.minor:
+                if column.attribute.name in _PAID and column.range and not column.minor:
                     message.used.add(place)
                     negated = message.says("reversing", place - 2, place)
                     value = ANY_AMOUNT if negated else {"max": 0}

@@ -18,7 +18,7 @@ def chosen_intents(message: Message) -> set[str]:
     intents.add(best)
     if "restart" in intents and "find" in intents and not message.says("anew"):
         intents.remove("restart")
-    if message.holds("restarts"):
+    if message.holds("restarts") or (message.holds("withdrawn") and "w" in message.roles):
         intents = intents - {"out", "another"} | {"restart"}
     if odds[best] < 0.8 and not any(message.links) and not any(map(is_known, message.words)):
         return intents if best == "find" else {"out"}  # Keys hit at random are no yes.
@@ -60,6 +60,8 @@ def chosen_intents(message: Message) -> set[str]:
         intents = intents - {"ask"} or {"find"}
     if {"list", "find"} <= intents and "best" in message.roles and "top" not in message.roles:
         intents.remove("list")
+    if best == "out" and message.holds("ended") and IS_VALUE in message.links:
+        return {"find"}  # "My old kettle broke" is in want of a new one.
     if best in ("out", "help") and (
         odds[best] < 0.9 or odds["find"] > (0.5 if message.nouns else 0.6)
     ):

@@ -35,6 +35,9 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
         return None  # "Two of them" says how many, and of no column.
     if amount.period is not None:
         return Bound(amount, "eq")
+    if amount.units and not amount.is_money and message.precedes("useless", amount.stop - 1):
+        message.recast(places, "not")
+        return Bound(amount, "eq")
     if amount.kind == "number" and not amount.units and message.follows("groups", amount.begin):
         amount = amount._replace(people=True)
     role = message.role_of(places, (*BOUNDS, *WISHES, "other", "top", "nth", "it"))[0]
@@ -42,6 +45,8 @@ def _bound(message: Message, amount: Amount) -> Bound | None:
     # A number that is a whole cell, such as a ZIP code, is seldom idle, and nor is one with a unit.
     sure = message.links[amount.start] == IS_VALUE and len(message.words[amount.start]) > 4
     sure = sure or (message.links[amount.start] == IS_VALUE and is_a_size(message, amount))
+    if message.follows("either", amount.begin) and message.links[amount.start] == IS_VALUE:
+        sure = sure or message.roles[amount.begin - 2] == "eq"  # The 10 of "a 9 or 10"
     sure = sure or (message.holds("of_us") and amount.people and bool(message.profile.people))
     sure = sure or (amount.people and message.intent_odds["do"] > 0.5)
     rated = message.says("plus", amount.stop, amount.stop + 1) and any(

@@ -64,7 +64,7 @@ class _Reader:
         message, names = self._message, self._message.profile.lists["weekdays"]
         for place, word in enumerate(message.words) if self._dates else ():
             led = word in names and message.says("recurring", place - 1, place)
-            if not (led or (word[-1] == "s" and word[:-1] in names)) or self._in_a_cell(place):
+            if not (led or self._recurs(place)) or self._in_a_cell(place):
                 continue
             self._taken.add(place)
             if message.links[place] != IS_VALUE:
@@ -72,6 +72,15 @@ class _Reader:
             elif message.roles[place] not in WISHES:
                 message.amounts = [a for a in message.amounts if not a.start <= place < a.end]
                 message.recast([place], "not" if self._is_negated(place) else "w")
+
+    def _recurs(self, place: int) -> bool:
+        """As "Mondays" does, and a bare "Monday" where the table has a column of weekdays."""
+        message, names = self._message, self._message.profile.lists["weekdays"]
+        word = message.words[place]
+        if word not in names or message.links[place] != IS_VALUE:
+            return word[-1] == "s" and word[:-1] in names
+        bare = all(p == place or message.listed(p, "grammar") for p in message.content)
+        return bare and not message.says("pronouns", place - 1, place)
 
     def days(self) -> Iterator[Amount]:
         message = self._message
@@ -184,7 +193,7 @@ class _Reader:
         start = max(0, place - _NEGATION_REACH)
         # In "no pottery in March" the "no" is of the pottery.
         for before in reversed(range(start, place)):
-            if message.listed(before, "reversing"):
+            if message.listed(before, "reversing") or message.follows("absent", before + 1):
                 return not message.listed(before, "clears")  # That drops the wish.
             if not message.words[before][0].isalnum() or (
                 message.links[before] and message.is_telling(before)

@@ -9,6 +9,7 @@ from attrs import define, field
 
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.quantities import Range
+from mossfw.db.table import as_flag
 from mossfw.linking.attributes import NUMERIC, TIED, Attributes, Fits, initials
 from mossfw.linking.tagger import is_common, is_known
 from mossfw.schema.domain import Slot
@@ -204,7 +205,8 @@ class Profile:
 
         def lacks(text: str) -> bool:
             first, *rest = header_words(text) or [""]
-            return first in self.lists["lacks"] and own.issuperset(map(self.terms.term, rest))
+            is_bare = own.issuperset(map(self.terms.term, rest))
+            return first in self.lists["lacks"] and (is_bare or as_flag(text) == "no")
 
         if not any(map(lacks, self.knowledge.values.get(slot.name, ()))):
             return []

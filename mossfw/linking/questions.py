@@ -255,11 +255,13 @@ def _ordering(
         roles = ("w", "it", "other") if place + 1 in marked else ("w", "it")
         return named and message.roles[place] in roles and message.links[place] != IS_VALUE
 
+    graded = any(sense.direction for p in marked for sense in message.senses[p].values())
     near = [
         place
         for place in message.having("best", "col", "ask", "w", "it", "other")
         if message.senses[place]
         and place not in aside
+        and not (graded and message.follows("in_stock", place + 1))  # "The cheapest in stock"
         and not (place not in marked and _follows_a_bound(message, place))
         and (
             message.roles[place] in ("best", "col", "ask")

@@ -21,7 +21,7 @@ from mossfw.text.tokens import SENTENCE_ENDS
 _ENOUGH = (0.5, 0.5, 0.45, 0.4, 0.35, 0.2)
 _ENOUGH_IF_RARE = (0.5, 0.5, 0.015, 0.015, 0.015, 0.004)
 _GRADERS = ("most", "least", "smallest", "largest", "praise")
-_TERSE = 4
+_TERSE = 5
 _LEAST = min(*_ENOUGH, *_ENOUGH_IF_RARE)
 
 
@@ -123,10 +123,13 @@ def _settle_terse(message: Message) -> None:
     rest = [place for place in message.content if not message.listed(place, "grammar")]
     if not rest or message.amounts or message.says("auxiliaries", 0, 1):
         return
-    if message.follows("too_dear", rest[-1] + 1) and not any(map(message.is_telling, rest[1:])):
+    if message.follows("too_dear", rest[-1] + 1) and not any(
+        message.links[p] > IN_NAME for p in rest
+    ):
         for column in message.profile.by_interest[:1]:
             if column.measure == "money" and column.range:
-                message.senses[rest[-1]] = {column.slot.name: Sense(1, 1)}
+                direction = 1 if message.follows("excess", rest[-1]) else -1  # "Too" reverses it.
+                message.senses[rest[-1]] = {column.slot.name: Sense(1, direction)}
                 message.recast(rest[-1:], "best")
                 odds.update(dict.fromkeys(odds, 0), find=1)
     elif (

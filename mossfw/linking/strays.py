@@ -30,6 +30,10 @@ def cannot_bound(message: Message, amount: Amount, column: Column, pointed: bool
         return attribute != "distance" and not (pointed and not attribute)
     if attribute == "price" and _is_an_instalment(message, amount, column):
         return True
+    counted = "".join(message.words[amount.stop : amount.stop + 1])
+    several = counted[-1:] == "s" and counted[:-1] in message.profile.lists["portions"]
+    if several and column.measure == "money" and not amount.units:
+        return True  # "2 tickets" is no ticket price.
     if pointed:
         return False
     if attribute == "stock" or (

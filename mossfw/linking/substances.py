@@ -128,7 +128,7 @@ class _Reader:
             return []
         role, (slot, own) = "not" if avoids else "w", held[0]
         main: _Reading = (slot, {"has": [EITHER.join(own)]}, role)
-        if not columns[1:] or not (avoids or self._asks):
+        if held[-1][0] == columns[0].slot or not (avoids or self._asks):
             return [main]
         # A keyword covers every column, and lets a row pass whose `May contain` is empty.
         said = EITHER.join(dict.fromkeys(word for _, own in held for word in own))

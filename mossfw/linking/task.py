@@ -70,6 +70,7 @@ class Task:
         if (
             order
             and alone
+            and not message.follows("excess", order.first)
             and (setting.compared or (setting.second and _is_comparative(message, order)))
         ):
             return True

@@ -122,6 +122,7 @@ class ValueReader:
             score = 4 * match.kind - 12 * (1 - match.trust) + 0.2 * math.log1p(match.rows)
             score += 0.8 * hints.get(slot.name, 0) + 1.5 * (slot.name in announced)
             score += 0.5 * (slot.name in setting.asked) + (slot.table == setting.table)
+            score -= 2 * (not match.rows and any(m.rows and m.kind == WHOLE for m in span.matches))
             score -= 1.2 * (choices > 1 and column.rank < 2 and self._is_free_list(slot.name))
             scores[slot.name] = score + column.prior / 2 + 0.5 * fits_role
         return scores
@@ -175,6 +176,8 @@ class ValueReader:
             and {*_spellings(match)} <= {*lacking}
         ):
             return True  # "No pets" is also "Not allowed".
+        if not match.rows and all(map(message.is_flag, span.places)):
+            return True  # A cuisine may be vegan, but this table has a column for it.
         if role != "drop" and (match.kind == WHOLE or role == "name"):
             return False
         for column, score in message.meant(span.places)[:1]:

@@ -15,12 +15,12 @@ def weekdays(message: Message, setting: Setting) -> list[Wish]:
     dated = any(amount.kind == "date" for amount in message.amounts)
     if setting.acting or not (dated or message.holds("week_parts")):
         return []
-    if any(c.slot.kind == "date" and c.range for c in message.profile.moments):
-        return []
+    has_dates = any(c.slot.kind == "date" and c.range for c in message.profile.moments)
     wishes = []
     for places, names in _days(message, setting):
         found = [match for name in names for match in _values(message, name)]
-        if found and message.used.isdisjoint(places):
+        recurs = message.words[places[-1]][-1] == "s"  # "This weekend" is then two dates.
+        if found and (recurs or not has_dates) and message.used.isdisjoint(places):
             slot = message.profile.columns[found[0].slot].slot
             texts = [match.cells[0].text for match in found if match.slot == slot.name]
             negated = message.says("reversing", places[0] - _REACH, places[0])

@@ -186,6 +186,19 @@ Biryani,Crustaceans,Nuts,£10
 Madras,Mustard,Sesame,£8
 Bhuna,Mustard,,£8
 """,
+    "wines": """\
+Wine,Style,Country,ABV,Vegan,Price,Stock,Food Match
+Halden,Red,Italy,11.5%,Y,£22,6,Lamb; Pasta
+Greystone,Red,France,14.5%,N,£11,0,Pasta; Steak
+Marlow,White,Italy,12%,Y,£14,9,Fish
+Ashby,White,France,0%,N,£6,3,Fish; Pasta
+""",
+    "shows": """\
+Event,Genre,City,Day,Date,Ticket Price
+Macbeth,Theatre,York,Thu,2099-01-08,£25
+Open Mic,Comedy,Leeds,Sat,2099-02-21,Free
+Late Laughs,Comedy,Hull,Sun,2099-03-01,£9
+""",
     "diamonds": "cut,carat,price\n"
     + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\
