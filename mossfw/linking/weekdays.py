@@ -42,7 +42,8 @@ def _days(message: Message, setting: Setting) -> Iterator[tuple[range, list[str]
         words = message.words[amount.start : amount.end]
         order = message.profile.knowledge.domain.date_order
         day = message.reader.phrases.date(words, setting.today, order)
-        if day and IS_VALUE not in message.links[amount.start : amount.end]:
+        named = any(message.listed(p, "near_days", "weekdays") for p in places)  # Not "the first"
+        if day and named and IS_VALUE not in message.links[amount.start : amount.end]:
             name = days[day.weekday()]
             yield places, [name, *(part for part, own in parts.items() if name in own)]
 

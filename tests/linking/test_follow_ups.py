@@ -40,6 +40,7 @@ import pytest
         ("shows", "any free events", {"Ticket Price": {"max": 0}}),
         ("shows", "2 tickets for comedy", {"Ticket Price": None, "Genre": "Comedy"}),
         ("shows", "I live in York but can travel to Leeds", {"City": ["York", "Leeds"]}),
+        ("trains", "on friday | The first is fine. How much is it?", {"day": "Friday"}),
         ("shows", "thursday", {"Day": "Thu"}),
         ("shows", "weekends only", {"Day": ["Sat", "Sun"]}),
         ("lets", "1 or 2 bedrooms", {"Beds": ["1", "2"]}),
