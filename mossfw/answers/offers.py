@@ -71,9 +71,10 @@ def _nothing_beyond(frame: Frame, found: Found) -> Act:
     """The admission, after "anything cheaper?", that the best row is no better than the last."""
     if "beyond" not in frame.intents or found.row is None:
         return []
-    name = next(item["slot"] for item in frame.values["user_act"] if item["intent"] == "beyond")
+    name = next(i.get("slot", "") for i in frame.values["user_act"] if i["intent"] == "beyond")
     slot, held = found.table.slots.get(name), found.constraints.get(name)
-    last = frame.previous.values.get("entity") or {}
+    focus = frame.previous.memory.get("focus", {}).get(found.table.name)
+    last = (focus and found.table.get(focus["key"])) or {}
     if slot and isinstance(held, dict) and last.get(slot.column) == found.row.get(slot.column):
         return [
             {

@@ -187,7 +187,8 @@ def _is_request(rest: Frame) -> bool:
         return True
     if rest.is_unclear or rest.intents <= {*COURTESIES, "help", "ignore"}:
         return False
-    follows_nothing = rest.intents <= {"more", "back"} and not rest.previous.values.get("entities")
+    has_rows = not rest.previous.memory.keys().isdisjoint(("focus", "listed"))
+    follows_nothing = rest.intents <= {"more", "back"} and not has_rows
     if follows_nothing or is_misread(rest) or _is_background(rest):
         return False
     has_aim = "find" in rest.intents or any("slot" in item for item in rest.values["user_act"])

@@ -30,7 +30,7 @@ def same_question(message: Message, setting: Setting) -> Act:
 
 def tests_as_wishes(message: Message, setting: Setting) -> Act:
     """After "is it vegan?", what "which one is?" or "which isn't?" searches for."""
-    tests = [item for item in setting.last if item["intent"] == "verify"]
+    tests = [i for i in setting.last if i["intent"] == "verify" and {"slot", "value"} <= i.keys()]
     last = message.content[-1] if tests and message.content else 0
     relatives = [place for place in range(last) if message.listed(place, "relatives")]
     if not (relatives and message.listed(last, "echoes", "unable")):

@@ -6,9 +6,12 @@ from mossfw.linking.linker import linker
 from mossfw.linking.message import Setting
 from mossfw.linking.tracker import apply_act
 from mossfw.pipeline.frame import Frame, Output
+from mossfw.schema.dialog import Act
 from mossfw.schema.values import State
 
 _BY_COUNT, _AFTER_OTHERS = {0: 0.9, 1: 0.92}, 0.6
+_LEANED_ON = ("verify", "request", "alternative", "list")
+"""The intents that the next message may refer to."""
 
 
 def link(frame: Frame) -> Output:
@@ -31,7 +34,7 @@ def _setting(frame: Frame) -> Setting:
         if i["intent"] in ("request", "relax") and i.get("slot") in knowledge.domain.slot
     ]
     held = [focus["key"] for focus in memory.get("focus", {}).values()]
-    listed = memory.get("listed", {})
+    listed, said = memory.get("listed", {}), memory.get("last_act", [])
     keys, first = listed.get("keys", []), listed.get("start", 0) + 1
     return Setting(
         state=frame.previous_state,
@@ -40,21 +43,24 @@ def _setting(frame: Frame) -> Setting:
         shown={*held, *keys},
         acting="task" in memory,
         today=today,
-        compared=_has_picked_out(frame),
-        second=any(item["intent"] == "alternative" for item in previous.get("user_act", ())),
+        compared={"intent": "comparison"} in last or _has_picked_out(frame, said, keys),
+        second={"intent": "alternative"} in said,
         listed=range(first, first + len(keys)) if {"intent": "list"} in last else range(0),
         other=2 - keys.index(held[0]) if len(keys) == 2 and held and held[0] in keys else 0,
         focus=memory.get("focus", {}).get(table, {}).get("key"),
-        last=previous.get("user_act", ()),
+        last=said,
     )
 
 
-def _has_picked_out(frame: Frame) -> bool:
-    """Whether the last reply compared rows, or listed just as many as the user asked for."""
-    values = frame.previous.values
-    asked = any(i["intent"] == "list" and "value" in i for i in values.get("user_act", ()))
-    few = asked and 1 < len(values.get("entities", ())) < (values.get("matches") or 0)
-    return few or {"intent": "comparison"} in values.get("system_act", ())
+def _has_picked_out(frame: Frame, said: Act, keys: list[str]) -> bool:
+    """Whether the last reply listed just as many rows as the user asked for, and not all."""
+    if len(keys) < 2 or not any(item["intent"] == "list" and "value" in item for item in said):
+        return False
+    table = frame.knowledge.tables.get(frame.memory.get("table", ""))
+    return (
+        table is not None
+        and len(keys) < table.filter(table.constraints(frame.previous_state)).count()
+    )
 
 
 def track(frame: Frame) -> Output:
@@ -63,7 +69,10 @@ def track(frame: Frame) -> Output:
     state = apply_act(act, frame.previous_state, frame.words, profile)
     asked = (item.get("slot") for item in act if item["intent"] == "request")
     requests = [slot for slot in dict.fromkeys(asked) if slot in profile.columns]
-    return Output(state, _plausibility(state, frame), companions={"requests": requests})
+    # A saved conversation keeps the memory, but not the act.
+    memory = {"last_act": [item for item in act if item["intent"] in _LEANED_ON] or None}
+    sure = _plausibility(state, frame)
+    return Output(state, sure, memory=memory, companions={"requests": requests})
 
 
 def _plausibility(state: State, frame: Frame) -> float:

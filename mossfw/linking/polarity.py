@@ -2,7 +2,8 @@
 `Pets allowed` or `No pets`, "Included" or "None"."""
 
 from mossfw.linking.message import Message
-from mossfw.linking.profile import Column
+from mossfw.linking.profile import Column, Profile
+from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value
 from mossfw.sheets.headers import header_words
 
@@ -13,7 +14,7 @@ def flag_value(message: Message, column: Column, places: list[int], negated: boo
     said = [message.words[place] for place in places]
     flips = [negated, is_freed(message, places) and lists["free"].isdisjoint(header)]
     # "In stock" is a no to `Out of stock`, and "pets" to `No pets`.
-    denied = header[0] in message.profile.terms.denials
+    denied = is_denial(message.profile, column.slot)
     lacks = message.says("lacking", places[0] - 2, places[-1] + 1)
     denies = denied and message.says("denying", places[-1] + 1 - len(header), places[-1] + 1)
     cues = sum(message.listed(p, "negations") for p in range(max(0, places[0] - 4), places[-1]))
@@ -28,6 +29,11 @@ def flag_value(message: Message, column: Column, places: list[int], negated: boo
     after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
     message.used.update([after] * message.says("harmless", after, after + 1))
     return "no" if sum(flips) % 2 else "yes"
+
+
+def is_denial(profile: Profile, slot: Slot) -> bool:
+    """Whether a header opens with a no, as `Not suitable for children` does."""
+    return any(word in profile.terms.denials for word in header_words(slot.column)[:1])
 
 
 def presence(message: Message, column: Column, places: list[int], negated: bool) -> Value | None:

@@ -4,16 +4,16 @@ A table can say so in opposite ways, such as `Gluten free` and `Contains gluten`
 alone would offer the very rows that the user must avoid.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE, WHOLE
 from mossfw.linking.message import NAMES_IT, Message, Setting
+from mossfw.linking.polarity import is_denial
 from mossfw.linking.profile import Column
 from mossfw.linking.tagger import IN_VALUE
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import EITHER, Value
-from mossfw.sheets.headers import header_words
 from mossfw.text.terms import Phrase
 
 _CUES = frozenset(["free", "allergy", "allergic_to", "allergic"])
@@ -43,17 +43,19 @@ class _Reader:
         """Each word that a fixed form says to avoid, with the place of the form's own word."""
         message = self._message
         for cue in message.content:
-            # A pharmacy's table has rows for allergies.
-            treats = message.links[cue] >= IN_VALUE and not message.listed(cue, "free")
-            if treats or message.roles[cue] == "name":
-                continue
             if message.listed(cue, "allergic"):
-                yield cue, cue
+                places: Iterable[int] = [cue]
             elif message.follows("allergic_to", cue + 2):
-                yield from ((place, cue) for place in self._items(cue + 2, 1))
+                places = self._items(cue + 2, 1)
             elif message.listed(cue, "free", "allergy"):
-                start = cue - 1 - (message.words[cue - 1] == "-")
-                yield from ((place, cue) for place in self._items(start, -1))
+                places = self._items(cue - 1 - (message.words[cue - 1] == "-"), -1)
+            else:
+                continue
+            # A pharmacy's table has rows for a pollen allergy.
+            treats = message.links[cue] >= IN_VALUE and not message.listed(cue, "free")
+            for place in places if message.roles[cue] != "name" else ():
+                if not treats or message.terms[place] in message.matcher.substances:
+                    yield place, cue
 
     def _items(self, start: int, step: int) -> Iterator[int]:
         """The things in "nut, egg and soy", from one end. The further ones must be substances."""
@@ -112,9 +114,7 @@ class _Reader:
             for name, sense in profile.senses.get(phrase, {}).items():
                 slot = profile.columns[name].slot
                 if slot.kind == "flag" and sense.weight > NAMES_IT:
-                    absent = (
-                        phrase not in names or header_words(slot.column)[0] in profile.terms.denials
-                    )
+                    absent = phrase not in names or is_denial(profile, slot)
                     return [(slot, "yes" if avoids == absent else "no", "w")]
         return []
 

@@ -40,6 +40,7 @@ _LINKER_INTENTS = {
     "describe": "asks for all details",
     "find": "wants a suggestion",
     "search": "searches again",
+    "beyond": "wants a higher or lower value than the last one's",
     "list": "wants a list",
     "more": "wants more of the list",
     "nth": "picks from the list, by number",
@@ -64,7 +65,7 @@ _POLICY_INTENTS = {
 _NEEDS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("inform", "change", "verify"), ("slot", "value")
 )
-_NEEDS |= dict.fromkeys(("request", "drop", "values"), ("slot",))
+_NEEDS |= dict.fromkeys(("request", "drop", "values", "beyond"), ("slot",))
 _NEEDS |= dict.fromkeys(("nth", "ignore"), ("value",))
 # The policy is conditioned on the last three, which say how far a search has come.
 _NO_INTENTS = {*SPECIAL, "<told>", "<changed>", "<specific>"}

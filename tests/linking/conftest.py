@@ -180,11 +180,11 @@ Cedar,No,Yes,No,Yes,No,No,Not included,Shared,No smoking,None,£450,£700
 Damson,Yes,No,Yes,No,Yes,Yes,Included,None,Not allowed,Paid,£250,£800
 """,
     "curries": """\
-Dish,Allergens,May contain,Price
-Korma,"Milk, Nuts",,£9
-Biryani,Crustaceans,Nuts,£10
-Madras,Mustard,Sesame,£8
-Bhuna,Mustard,,£8
+Dish,Allergens,May contain,Price,Advice
+Korma,"Milk, Nuts",,£9,Ask about allergies
+Biryani,Crustaceans,Nuts,£10,Ask about allergies
+Madras,Mustard,Sesame,£8,Very hot
+Bhuna,Mustard,,£8,Very hot
 """,
     "wines": """\
 Wine,Style,Country,ABV,Vegan,Price,Stock,Food Match
@@ -245,7 +245,10 @@ def say(bot_of):
     """The last turn of a conversation whose messages are separated by bars."""
 
     def run(name, messages):
-        conversation = bot_of(name).conversation()
-        return [conversation.say(text) for text in messages.split(" | ")][-1]
+        saved = None
+        for text in messages.split(" | "):  # Saved between turns, as a server does.
+            conversation = bot_of(name).conversation(saved)
+            turn, saved = conversation.say(text), conversation.to_json()
+        return turn
 
     return run
