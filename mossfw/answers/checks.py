@@ -4,7 +4,7 @@ from mossfw.answers.wording import MOST_COMPARED, cell_text, side_by_side
 from mossfw.dialog.compose import listing
 from mossfw.dialog.policy import answers
 from mossfw.dialog.query import focused
-from mossfw.linking.linker import linker
+from mossfw.linking.access import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import EITHER, State, cell_items, clauses, strings

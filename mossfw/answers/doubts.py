@@ -4,8 +4,7 @@ from mossfw.answers.checks import is_of_all
 from mossfw.dialog.compose import listing, phrase, put
 from mossfw.dialog.filling import show
 from mossfw.dialog.query import pointed_at
-from mossfw.linking.constraints import FOREIGN
-from mossfw.linking.linker import linker
+from mossfw.linking.access import FOREIGN, linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 
 

@@ -7,7 +7,7 @@ from mossfw.answers import checks, comparisons, doubts, lists, offers, records
 from mossfw.faq.answer import answer_from_faq
 from mossfw.faq.service import refusal
 from mossfw.faq.small_talk import greeting
-from mossfw.linking.constraints import FOREIGN
+from mossfw.linking.access import FOREIGN
 from mossfw.pipeline.declarations import Answer
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.pipeline.hooks import hookimpl

@@ -6,7 +6,7 @@ from collections import Counter
 from mossfw.answers.wording import cell_text, main_slots, search_text, telling_apart
 from mossfw.dialog.compose import listing
 from mossfw.dialog.policy import answers, decide
-from mossfw.linking.linker import linker
+from mossfw.linking.access import linker
 from mossfw.pipeline.frame import Found, Frame, Proposal
 from mossfw.schema.dialog import Act
 from mossfw.schema.domain import Slot

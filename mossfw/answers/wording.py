@@ -6,7 +6,7 @@ from typing import Any
 
 from mossfw.dialog.compose import phrase, put
 from mossfw.dialog.filling import show
-from mossfw.linking.linker import linker
+from mossfw.linking.access import linker
 from mossfw.pipeline.frame import Found, Frame
 from mossfw.schema.domain import Row, Slot
 from mossfw.schema.values import cell_items, clauses

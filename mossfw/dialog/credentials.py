@@ -13,7 +13,6 @@ from mossfw.db.key_shapes import squashed
 from mossfw.db.knowledge import Knowledge
 from mossfw.db.records import Records
 from mossfw.sheets.headers import header_words
-from mossfw.sheets.moments import read_date
 from mossfw.text.language import built_in_file
 from mossfw.text.terms import unaccented
 from mossfw.text.thesaurus import items
@@ -89,7 +88,7 @@ class Credentials:
             text = re.sub(r"^(\d{5})\d{4}$", r"\1", squashed(text))
             text = str(int(text)) if text.isdecimal() else text
         elif self._kind == "birth":
-            text = (read_date(text, self._order) or squashed(text))[:10]
+            text = (_as_date(text, self._order) or squashed(text))[:10]
         elif self._kind != "email":
             words = [word for word in re.findall(_WORD, text) if word[-1].isalnum()]
             idle = self.lists["lead_in"] | self._factor_names
@@ -244,7 +243,7 @@ class Credentials:
         if self._kind == "birth":
             sizes = range(min(5, len(words)), 0, -1)
             texts = ((n, " ".join(words[:n]).replace(" ,", ",")) for n in sizes)
-            return next((size for size, text in texts if read_date(text, self._order)), 0)
+            return next((size for size, text in texts if _as_date(text, self._order)), 0)
         shape = " ".join(words) + " "
         if self._kind == "phone":
             match = re.match(r"(?:[+()-] |\d[\d.-]* )*\d[\d.-]* ", shape)
@@ -267,3 +266,9 @@ def credentials(knowledge: Knowledge, table: str) -> Credentials:
     if (Credentials, table) not in knowledge.memo:
         knowledge.memo[Credentials, table] = Credentials(knowledge.records[table], knowledge)
     return knowledge.memo[Credentials, table]
+
+
+def _as_date(text: str, order: str) -> str | None:
+    from mossfw.sheets.moments import read_date  # A bot without records starts sooner.
+
+    return read_date(text, order)

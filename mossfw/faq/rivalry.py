@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from mossfw.db.knowledge import Knowledge
-from mossfw.linking.linker import linker
+from mossfw.linking.access import linker
 from mossfw.pipeline.frame import Frame
 from mossfw.schema.values import clauses
 from mossfw.text.tokens import tokenize

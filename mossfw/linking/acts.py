@@ -3,9 +3,10 @@
 from mossfw.linking.account import ignore_leftovers
 from mossfw.linking.follow_ups import next_in_time, same_question, tests_as_wishes
 from mossfw.linking.intents import in_context
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
 from mossfw.linking.names import QUESTIONS, named_rows
 from mossfw.linking.references import places_in_list
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import is_common
 from mossfw.linking.task import Task
 from mossfw.schema.dialog import Act

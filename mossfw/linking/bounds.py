@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 
 from mossfw.db.quantities import Range
+from mossfw.linking.access import FOREIGN
 from mossfw.linking.amounts import Amount
 from mossfw.linking.conditions import Conditions, nearness, tidy
-from mossfw.linking.constraints import ANY_AMOUNT, FOREIGN, Wish
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.constraints import ANY_AMOUNT, Wish
+from mossfw.linking.message import Message
 from mossfw.linking.operators import Bound
 from mossfw.linking.profile import Column
+from mossfw.linking.setting import Setting
 from mossfw.linking.strays import cannot_bound
 from mossfw.linking.tagger import IN_PROSE
 from mossfw.schema.values import Value, clauses

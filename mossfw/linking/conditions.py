@@ -6,8 +6,9 @@ from typing import Any
 
 from mossfw.db.quantities import Range
 from mossfw.linking.amounts import Amount
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
 from mossfw.linking.profile import Column
+from mossfw.linking.setting import Setting
 from mossfw.schema.values import Value
 
 _NEAR, _NEAR_YEARS = 0.15, 2

@@ -13,9 +13,6 @@ _NEGATED = {"has": "lacks", "about": "not_about"}
 ANY_AMOUNT: Value = {"min": 0, "not": ["0"]}
 """More than none, as "with a garage" asks of a count."""
 
-FOREIGN = "other_unit"
-"""The role of a sum in a currency that the table does not use, and its intent in an act."""
-
 
 class Wish(NamedTuple):
     """One constraint of a message."""

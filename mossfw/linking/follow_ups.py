@@ -3,8 +3,9 @@
 import datetime
 
 from mossfw.linking.constraints import negated
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
 from mossfw.linking.names import best_row
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import IN_NAME, IS_NAME
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import Value, merge

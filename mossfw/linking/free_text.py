@@ -1,6 +1,7 @@
 """Takes the answer to a question that no table can check, such as the customer's name."""
 
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
+from mossfw.linking.setting import Setting
 from mossfw.schema.dialog import Act
 
 _NOT_AN_ANSWER = frozenset(["human", "help", "restart", "bye", "no", "yes", "any", "thanks"])

@@ -1,8 +1,9 @@
 """Chooses a message's intents from the tagger's odds and the words' settled roles."""
 
-from mossfw.linking.message import CLEAR, Message, Setting
+from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.names import QUESTIONS
 from mossfw.linking.questions import kinds_of
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import BOUNDS, IN_NAME, IS_NAME, IS_VALUE, is_known
 
 # An intent that sets the rest of a message aside must be this sure to stand beside another.

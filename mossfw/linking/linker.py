@@ -10,15 +10,18 @@ from mossfw.linking.confidence import confidence
 from mossfw.linking.free_text import free_answer
 from mossfw.linking.intents import chosen_intents
 from mossfw.linking.matcher import Matcher
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
 from mossfw.linking.periods import settle_periods
 from mossfw.linking.phrasings import Phrasings
 from mossfw.linking.profile import Profile
 from mossfw.linking.references import settle_order
 from mossfw.linking.roles import settle_roles
+from mossfw.linking.setting import Setting
 from mossfw.linking.signs import settle_signs
 from mossfw.linking.tagger import common_words
+from mossfw.linking.tracker import apply_act
 from mossfw.schema.dialog import Act
+from mossfw.schema.values import State
 
 _SHORT_ANSWER, _MOST_AMOUNTS = 6, 40
 _WARM_VALUES, _WARMED_AT_ONCE, _FOLLOWING = 300, 100, 40
@@ -98,6 +101,9 @@ class Linker:
             act.append({"intent": "find", "slot": self.profile.keyword_slot(turns_to).name})
         return act, sure
 
+    def track(self, act: Act, old: State, words: list[str]) -> State:
+        return apply_act(act, old, words, self.profile)
+
 
 def _chosen(message: Message, readings: Act) -> dict[str, Any] | None:
     """The reading whose column a short answer names, or whose place it gives."""
@@ -111,9 +117,3 @@ def _chosen(message: Message, readings: Act) -> dict[str, Any] | None:
             return readings[profile.ordinals.index(word)]
     best, other = sorted(readings, key=lambda item: -scores.get(item["slot"], 0))[:2]
     return best if scores.get(best["slot"], 0) > scores.get(other["slot"], 0) + 0.2 else None
-
-
-def linker(knowledge: Knowledge) -> Linker:
-    if Linker not in knowledge.memo:
-        knowledge.memo[Linker] = Linker(knowledge)
-    return knowledge.memo[Linker]

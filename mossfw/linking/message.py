@@ -1,11 +1,9 @@
 """A message with each word's candidates, and the roles that the tagger gives them."""
 
-import datetime
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from itertools import pairwise
-from typing import Any, NamedTuple
 
 from mossfw.db.words import Cell
 from mossfw.linking import tagger
@@ -13,7 +11,6 @@ from mossfw.linking.amounts import Amount, AmountReader, mark_amounts
 from mossfw.linking.matcher import Match, Matcher
 from mossfw.linking.profile import Column, Profile, Sense
 from mossfw.linking.tagger import PLACE_OF, ROLES
-from mossfw.schema.values import State
 from mossfw.text.terms import Phrase
 from mossfw.text.tokens import split, tokenize
 
@@ -34,32 +31,6 @@ _HINTING = {"col": 1.0, "ask": 0.6, "w": 0.6, "not": 0.6, "do": 0.5, "it": 0.15,
 _NO_LISTS: AbstractSet[str] = frozenset()
 _UNTELLING = frozenset(["soft", "grammar", "asking"])
 _SHORTEST_CODE = 12
-
-
-class Setting(NamedTuple):
-    """What the conversation adds to a message."""
-
-    state: State
-    asked: Collection[str]
-    """The slots of the bot's last question."""
-    table: str | None
-    shown: Collection[str]
-    """The keys of the rows that have been spoken of."""
-    acting: bool
-    """Whether an action is asked for or under way."""
-    today: datetime.date
-    compared: bool
-    """Whether the rows in view were last set side by side, or picked out from the rest."""
-    second: bool = False
-    """Whether the row in view was offered in place of another."""
-    listed: range = range(0)
-    """The numbers of the rows, if the last reply was a list."""
-    other: int = 0
-    """Of two rows that were compared, the place of the one that is not in focus."""
-    focus: str | None = None
-    """The key of the row in view."""
-    last: Sequence[dict[str, Any]] = ()
-    """The user's last act."""
 
 
 class Message:

@@ -2,9 +2,8 @@
 
 import datetime
 
-from mossfw.linking.linker import linker
-from mossfw.linking.message import Setting
-from mossfw.linking.tracker import apply_act
+from mossfw.linking.access import linker
+from mossfw.linking.setting import Setting
 from mossfw.pipeline.frame import Frame, Output
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import State
@@ -65,8 +64,8 @@ def _has_picked_out(frame: Frame, said: Act, keys: list[str]) -> bool:
 
 def track(frame: Frame) -> Output:
     """The state after the user's act, and the columns that the act asks for."""
-    act, profile = frame.values["user_act"], linker(frame.knowledge).profile
-    state = apply_act(act, frame.previous_state, frame.words, profile)
+    act, built = frame.values["user_act"], linker(frame.knowledge)
+    state, profile = built.track(act, frame.previous_state, frame.words), built.profile
     asked = (item.get("slot") for item in act if item["intent"] == "request")
     requests = [slot for slot in dict.fromkeys(asked) if slot in profile.columns]
     # A saved conversation keeps the memory, but not the act.

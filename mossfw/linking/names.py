@@ -4,7 +4,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from mossfw.linking.matcher import PROSE, TOGETHER, WHOLE
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import IN_NAME, IN_PROSE, IS_NAME, IS_VALUE
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import cell_items

@@ -7,7 +7,8 @@ import datetime
 from collections.abc import Iterator
 
 from mossfw.linking.amounts import Amount
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import BOUNDS, IS_VALUE, WISHES
 
 _NEGATION_REACH = 4

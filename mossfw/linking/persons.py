@@ -6,8 +6,9 @@ import re
 from mossfw.db.words import Cell
 from mossfw.linking.amounts import Amount
 from mossfw.linking.constraints import Wish
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
 from mossfw.linking.profile import Column
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import BOUNDS
 from mossfw.schema.values import Value
 from mossfw.sheets.headers import header_words

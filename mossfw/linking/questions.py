@@ -4,8 +4,9 @@ import re
 
 from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE
-from mossfw.linking.message import CLEAR, Message, Setting
+from mossfw.linking.message import CLEAR, Message
 from mossfw.linking.profile import Column
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import BOUNDS, IN_NAME, IS_VALUE
 from mossfw.sheets.headers import header_words
 

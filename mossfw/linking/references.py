@@ -1,6 +1,7 @@
 """What a message says of the rows that were shown, and of the order in which to show them."""
 
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import IS_VALUE
 from mossfw.schema.dialog import Act
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 
 from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE, WHOLE
-from mossfw.linking.message import NAMES_IT, Message, Setting
+from mossfw.linking.message import NAMES_IT, Message
 from mossfw.linking.polarity import is_denial
 from mossfw.linking.profile import Column
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import IN_VALUE
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import EITHER, Value

@@ -1,10 +1,12 @@
 """The constraints, questions and tests of a message that points at some number of rows."""
 
+from mossfw.linking.access import FOREIGN
 from mossfw.linking.asking import asking_words, names_a_detail
-from mossfw.linking.constraints import FOREIGN, Wish, joined
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.constraints import Wish, joined
+from mossfw.linking.message import Message
 from mossfw.linking.profile import Column
 from mossfw.linking.questions import asked_columns, kinds_of, superlative
+from mossfw.linking.setting import Setting
 from mossfw.linking.wishes import WishReader, findable
 from mossfw.schema.dialog import Act
 from mossfw.schema.values import clauses, normal, strings

@@ -7,8 +7,9 @@ from mossfw.db.table import Table
 from mossfw.linking.bare_columns import about_columns
 from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import PROSE, WHOLE, Match
-from mossfw.linking.message import NAMES_IT, Message, Setting
+from mossfw.linking.message import NAMES_IT, Message
 from mossfw.linking.profile import Column
+from mossfw.linking.setting import Setting
 from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.strays import stray_amount
 from mossfw.linking.tagger import WISHES, is_common, is_known

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from mossfw.linking.constraints import Wish
 from mossfw.linking.matcher import WHOLE, Match
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
+from mossfw.linking.setting import Setting
 from mossfw.linking.tagger import IS_VALUE
 
 _REACH = 4

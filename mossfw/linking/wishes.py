@@ -4,9 +4,10 @@ from mossfw.linking.amounts import Amount
 from mossfw.linking.bounds import BoundReader
 from mossfw.linking.constraints import ANY_AMOUNT, Wish, joined
 from mossfw.linking.history import without_history
-from mossfw.linking.message import Message, Setting
+from mossfw.linking.message import Message
 from mossfw.linking.operators import Bound, bound_groups, is_a_size
 from mossfw.linking.persons import ages, recipients
+from mossfw.linking.setting import Setting
 from mossfw.linking.substances import substances
 from mossfw.linking.tagger import IN_PROSE, IS_VALUE, WISHES, is_common
 from mossfw.linking.values import ValueReader

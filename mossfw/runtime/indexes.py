@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import mossfw
 from mossfw.db.knowledge import Knowledge, index_tables
 from mossfw.db.packed import Indexes
+from mossfw.linking.access import linker
 from mossfw.pipeline.plan import Plan
 from mossfw.runtime.stored import FORMAT, ROWS, Stored, read_manifest, read_verified, tables_file
 from mossfw.schema.domain import Domain, Row
@@ -52,8 +53,6 @@ def prepare(knowledge: Knowledge, plan: Plan, fully: bool = False) -> None:
     """Build the indexes that the plan's first turn would wait for; `fully`, later turns' too."""
     _ = knowledge.lexicon, knowledge.spelling
     if any(step.name == "linker" for step in plan.steps):
-        from mossfw.linking.linker import linker  # Other bots start sooner without it.
-
         built = linker(knowledge)
         if fully:
             built.warm_up()
