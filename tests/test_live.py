@@ -213,9 +213,7 @@ def test_the_time_to_link_a_table_counts_as_reading_it(write, monkeypatch):
     clock = [0]
     monkeypatch.setattr(live, "_PATIENCE", 20)
     monkeypatch.setattr(live, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(
-        "mossfw.linking.linker.linker", lambda knowledge: clock.insert(0, clock[0] + 10)
-    )
+    monkeypatch.setattr("mossfw.runtime.indexes.linker", lambda _: clock.insert(0, clock[0] + 10))
     knowledge = mossfw.load(table=write(NORTH)).knowledge
     write(SOUTH)
     linked = knowledge.current()

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 from safetensors.numpy import load_file
+from typer.testing import CliRunner
 
 import mossfw
+from mossfw.cli import build
 from mossfw.data.selfplay import Conventions, self_play
 from mossfw.text.language import load_language
 
@@ -80,10 +82,11 @@ def folder(tmp_path_factory, cli):
 @pytest.fixture(scope="module")
 def train(folder, cli):
     def run(name, *arguments, ok=True):
-        done = cli(
-            "train", "--domain", "town", *QUICK, "--out", name, *arguments, cwd=folder, ok=ok
-        )
-        return folder / name if ok else done
+        command = ("train", "--domain", folder / "town", *QUICK, "--out", folder / name, *arguments)
+        if not ok:
+            return cli(*command, cwd=folder, ok=False)
+        in_process(*command)
+        return folder / name
 
     return run
 
@@ -91,6 +94,12 @@ def train(folder, cli):
 @pytest.fixture(scope="module")
 def base(train):
     return train("base")
+
+
+def in_process(*arguments):
+    """A command that must succeed, without the seconds that a new process takes to import torch."""
+    done = CliRunner().invoke(build(), list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
 
 
 def manifest(run):
@@ -105,10 +114,10 @@ def finds_the_phone(model):
 
 
 @pytest.mark.parametrize("modules", ["dst,nlg", "nlu,dst,nlg", "dst,dpl,nlg", "span,nlg"])
-def test_each_instance_of_the_framework_trains_exports_and_chats(train, cli, modules):
+def test_each_instance_of_the_framework_trains_exports_and_chats(train, modules):
     run = train(modules, "--plugins", modules)
     bundle = run.with_name(f"{modules}-bundle")
-    cli("export", "onnx", run, "--out", bundle)
+    in_process("export", "onnx", run, "--out", bundle)
     graphs = {file.stem for file in bundle.glob("*.onnx")}
     assert graphs == {"encoder", *modules.split(","), "stage.1", "stage.2"}
     assert finds_the_phone(bundle)
@@ -127,12 +136,12 @@ def test_rules_alone_train_and_export_without_torch(install, folder, cli):
     assert finds_the_phone(folder / "exports" / "ruled")
 
 
-def test_a_rule_gives_the_states_from_which_logs_teach_replies(install, folder, train, cli):
+def test_a_rule_gives_the_states_from_which_logs_teach_replies(install, folder, train):
     install("keywords", {"__init__.py": KEYWORDS})
     rng = random.Random(3)
     logs = write_lines(folder / "logs.jsonl", [unlabelled(dialog(rng)) for _ in range(40)])
     run = train("wording", "--plugins", "keywords,dpl,nlg", "--data", logs)
-    cli("export", "onnx", run, "--out", bundle := folder / "wording-bundle")
+    in_process("export", "onnx", run, "--out", bundle := folder / "wording-bundle")
     turn = mossfw.load(bundle).conversation().say("i want cuban food")
     assert (turn.state, turn.text) == ({"food": "cuban"}, "Which area?")
     assert finds_the_phone(bundle)
@@ -145,17 +154,19 @@ def test_a_phrase_bank_of_ones_own_is_checked_and_goes_with_the_bundle(folder, c
     settings.write_text('language = "fr"\n' + settings.read_text())
     cli("check", own)
     brief = ("--set", "epochs=1", "--set", "self_play_turns=300")
-    cli("train", "--domain", own, *brief, "--out", own / "run")
-    cli("export", "onnx", own / "run", "--out", own / "bundle")
+    in_process("train", "--domain", own, *brief, "--out", own / "run")
+    in_process("export", "onnx", own / "run", "--out", own / "bundle")
     (bank / "offtopic.toml").unlink()
     assert "task_success" in cli("evaluate", own / "bundle", "--simulate", "2").stdout
     assert "The phrase bank cannot say" in cli("check", own, ok=False).stderr
 
 
-def test_the_seed_fixes_the_weights(train, base):
-    weights = [manifest(run)["files"]["weights.safetensors"] for run in (base, train("again"))]
-    assert weights[0] == weights[1]
-    assert manifest(train("other", "--seed", "1"))["files"]["weights.safetensors"] != weights[0]
+def test_the_seed_fixes_the_weights_in_any_process(folder, train, cli):
+    brief = ("--set", "epochs=1")
+    cli("train", "--domain", "town", *QUICK, *brief, "--out", "again", cwd=folder)
+    runs = (train("once", *brief), folder / "again", train("other", *brief, "--seed", "1"))
+    once, again, other = (manifest(run)["files"]["weights.safetensors"] for run in runs)
+    assert once == again != other
 
 
 def test_self_play_counts_dates_from_a_fixed_day():

@@ -10,7 +10,8 @@ import mossfw
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, corpora, cli):
     folder, data = tmp_path_factory.mktemp("camrest"), corpora / "camrest" / "CamRest676.zip"
-    cli("train", "--domain", "camrest", "--data", data, "--plugins", "nlu,dst,dpl,nlg", cwd=folder)
+    options = ("--plugins", "nlu,dst,dpl,nlg", "--set", "epochs=14")  # Under half of the default.
+    cli("train", "--domain", "camrest", "--data", data, *options, cwd=folder)
     cli("export", "onnx", cwd=folder)
     return folder
 
