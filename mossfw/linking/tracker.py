@@ -54,7 +54,8 @@ def apply_act(act: Act, old: State, words: list[str], profile: Profile) -> State
     for table in profile.knowledge.tables.values():
         if not table.constraints(said) or table.filter(table.constraints(state)):
             continue
-        for name in table.constraints(before).keys() - said.keys():
+        unsaid = table.constraints(before).keys() - said.keys()
+        for name in (n for n in unsaid if not _is_a_diet(profile.columns[n], state[n], profile)):
             newer = (profile.columns[other] for other in table.constraints(said))
             if any(_supersedes(new, profile.columns[name], state, table) for new in newer):
                 del state[name], before[name]

@@ -199,6 +199,11 @@ Macbeth,Theatre,York,Thu,2099-01-08,£25
 Open Mic,Comedy,Leeds,Sat,2099-02-21,Free
 Late Laughs,Comedy,Hull,Sun,2099-03-01,£9
 """,
+    "lunches": "Dish,Type,Diet,Price\n"
+    + "".join(
+        f"Lunch {n},{('Salad,Vegan', 'Soup,Vegan', 'Grill,Halal')[n % 3]},£{5 + n}\n"
+        for n in range(12)
+    ),
     "diamonds": "cut,carat,price\n"
     + "".join(f"{('Ideal', 'Good')[n % 2]},{n / 10},{400 * n}\n" for n in range(3, 18)),
     "books": """\

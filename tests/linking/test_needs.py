@@ -104,5 +104,9 @@ def test_a_diet_outlasts_a_turn_to_other_things(say, need, then):
     assert say("menu", f"{need} | desserts | {then}").matches == 0
 
 
+def test_a_diet_outlasts_a_kind_that_never_has_it(say):
+    assert say("lunches", "vegan | what about a grill?").state == {"Diet": "Vegan", "Type": "Grill"}
+
+
 def test_an_age_bounds_no_other_column(say):
     assert say("funds", "she is 8").state == {}
