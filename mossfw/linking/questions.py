@@ -46,7 +46,7 @@ def _asked(message: Message, places: list[int], table: str | None) -> list[Colum
         for p in strange
         if not (message.listed(p, "portions", "per") or message.follows("per", p))
     ]
-    if extras := _extras(message) or _unit_price(message):
+    if extras := _extras(message) or _unit_price(message) or _untold_material(message):
         message.ignore(extras)
         message.used.update(places)
         return []
@@ -147,6 +147,16 @@ def _unit_price(message: Message) -> list[int]:
         if sized and any(c.measure == "money" for c, _ in message.meant(message.content)[:1]):
             return [] if any(rated) else [place - 1, place]
     return []
+
+
+def _untold_material(message: Message) -> list[int]:
+    """The "made of" of a question, in a table that says only who makes a thing."""
+    columns = message.profile.columns.values()
+    if not message.holds("made_of") or any(c.attribute.name in _STUFF for c in columns):
+        return []
+    start = next(p for p in message.content if message.precedes("made_of", p - 1))
+    others = (p for p in message.having("ask") if p != start and not message.listed(p, "asking"))
+    return [] if any(others) else [start, start + 1]  # "What grape is it made from?" names one.
 
 
 def _is_named_in_full(message: Message, column: Column) -> bool:

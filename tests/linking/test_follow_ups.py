@@ -101,6 +101,7 @@ def test_the_reply_says(say, table, messages, said):
     [
         ("lets", "somewhere with off street parking", "off street"),
         ("lets", "with a balcony", "balcony"),
+        ("products", "jackets | what's it made of?", "made of"),
         ("motors", "about £250 a month", "£250"),
         ("bakes", "a cake | what's the price per kg?", "per kg"),
         ("classes", "yoga | what time does it finish?", "finish"),
