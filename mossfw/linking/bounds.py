@@ -8,6 +8,7 @@ from mossfw.linking.access import FOREIGN
 from mossfw.linking.amounts import Amount
 from mossfw.linking.conditions import Conditions, nearness, tidy
 from mossfw.linking.constraints import ANY_AMOUNT, Wish
+from mossfw.linking.forms import is_optional
 from mossfw.linking.message import Message
 from mossfw.linking.operators import Bound
 from mossfw.linking.profile import Column
@@ -65,10 +66,8 @@ class BoundReader:
         )
         alike = other.rank >= column.rank and other.slot.kind == column.slot.kind
         rival = other.slot if blind and alike and other is not column else None
-        obliged = message.follows("obliged", first) and message.says(
-            "reversing", first - 4, first - 3
-        )
-        if obliged or (amount.period and message.says("clears", first - 2, first)):
+        cleared = amount.period and message.says("clears", first - 2, first)
+        if cleared or is_optional(message, first):
             return [Wish(column.slot, "", "drop", first, last)]
         role = "not" if message.roles[amount.start] == "not" else "w"
         return [Wish(c.slot, v, role, first, last, rival) for c, v in self._values(column, group)]

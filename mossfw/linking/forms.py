@@ -62,7 +62,8 @@ def _polarity(message: Message, place: int) -> str | None:
         return "drop"
     if role == "w" and message.follows("is_not", place) and message.intent_odds["yesno"] < 0.5:
         return "not"
-    if role in WISHES and (message.follows("indifferent", place) or _is_optional(message, place)):
+    lead = place - message.listed(place - 1, "articles")
+    if role in WISHES and (message.follows("indifferent", place) or is_optional(message, lead)):
         return "drop"
     if role == "drop" and message.follows("not_having", place):
         return "not"
@@ -129,9 +130,8 @@ def _in_name(message: Message, place: int) -> str | None:
     role = message.roles[place]
     if role == "name" and message.listed(place, "counts_one") and message.precedes("of_the", place):
         return "other"
-    had = message.holds("narrated") and message.intent_odds["another"] > 0.5
-    if role == "name" and had:  # "I had the lasagne, and want something else."
-        return "not"
+    if role == "name" and message.holds("narrated") and message.intent_odds["another"] > 0.5:
+        return "not"  # "I had the lasagne, and want something else."
     if role == "name" and message.links[place] < IN_NAME and message.is_flag(place):
         return "w"
     if role == "name" and not message.links[place] and message.listed(place, "harms", "harmless"):
@@ -204,9 +204,8 @@ def _is_excluded(message: Message, place: int) -> bool:
     return excluded and odds["yesno"] < 0.5 and not message.says("reversing", lead - 6, lead - 2)
 
 
-def _is_optional(message: Message, place: int) -> bool:
-    """As in "it doesn't have to be red"."""
-    lead = place - message.listed(place - 1, "articles")
+def is_optional(message: Message, lead: int) -> bool:
+    """As in "it doesn't have to be red". `lead` is where the wish starts."""
     return message.follows("obliged", lead) and message.says("reversing", lead - 4, lead - 3)
 
 

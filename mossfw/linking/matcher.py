@@ -32,6 +32,16 @@ class Match(NamedTuple):
     trust: float
 
 
+def spellings(match: Match) -> list[str]:
+    """The cells' texts that differ in more than case. Of a partial match, two are enough."""
+    texts: dict[str, str] = {}
+    for cell in match.cells:
+        texts[cell.text.lower()] = cell.text
+        if len(texts) > 1 and match.kind < WHOLE:
+            break
+    return list(texts.values())
+
+
 class _Numbered(Sequence[Cell]):
     """Cells of an index, each read only if it is looked at."""
 

@@ -26,8 +26,7 @@ def flag_value(message: Message, column: Column, places: list[int], negated: boo
     flips.append(not lists["shared"].isdisjoint(header) and message.says("unshared"))
     flips.append(any(_differ_in_prefix(message, word, other) for word in said for other in header))
     flips.append(_is_other_stage(message, said, header))
-    after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
-    message.used.update([after] * message.says("harmless", after, after + 1))
+    _takes_suffix(message, places, "harmless")
     return "no" if sum(flips) % 2 else "yes"
 
 
@@ -50,11 +49,16 @@ def presence(message: Message, column: Column, places: list[int], negated: bool)
 
 
 def is_freed(message: Message, places: list[int]) -> bool:
-    """As in "nut free". The word is then accounted for."""
+    """As in "nut free"."""
+    return _takes_suffix(message, places, "free")
+
+
+def _takes_suffix(message: Message, places: list[int], name: str) -> bool:
+    """Whether a word of that list comes next. It is then accounted for."""
     after = places[-1] + 1 + (message.words[places[-1] + 1 : places[-1] + 2] == ["-"])
-    freed = message.says("free", after, after + 1)
-    message.used.update([after] * freed)
-    return freed
+    follows = message.says(name, after, after + 1)
+    message.used.update([after] * follows)
+    return follows
 
 
 def _differ_in_prefix(message: Message, word: str, other: str) -> bool:

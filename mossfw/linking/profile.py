@@ -214,9 +214,9 @@ class Profile:
 
     def _titles(self, columns: list[Column]) -> list[Column]:
         names = (header_words(c.slot.column) for c in columns if c.slot.kind == "name")
-        coded = any(words[-1] in listed("references", "codes") for words in names if words)
+        coded = (words[-1] in listed("references", "codes") for words in names if words)
         titles = [c for c in columns if c.attribute.name in ("brand", "model") and not c.minor]
-        return titles if coded and len(titles) == 2 else []
+        return titles if len(titles) == 2 and any(coded) else []
 
     def _emptiness(self, name: str) -> float:
         slot = self.columns[name].slot

@@ -1,18 +1,19 @@
 """From the words that state a wish to constraints on columns."""
 
 import math
-import re
 
 from mossfw.db.table import Table
 from mossfw.linking.bare_columns import about_columns
+from mossfw.linking.chance import is_half_a_name, is_opposed, qualifies_another
 from mossfw.linking.constraints import Wish
-from mossfw.linking.matcher import PROSE, WHOLE, Match
+from mossfw.linking.levels import grades_from
+from mossfw.linking.matcher import PROSE, WHOLE, Match, spellings
 from mossfw.linking.message import NAMES_IT, Message
 from mossfw.linking.profile import Column
 from mossfw.linking.setting import Setting
 from mossfw.linking.spans import Span, best_spans
 from mossfw.linking.strays import stray_amount
-from mossfw.linking.tagger import WISHES, is_common, is_known
+from mossfw.linking.tagger import WISHES, is_known
 from mossfw.schema.domain import Slot
 from mossfw.schema.values import Value, strings
 from mossfw.sheets.headers import listed
@@ -23,19 +24,8 @@ _CLOSE = 0.4
 # A list column with this many values is free text, such as ingredients, and no set of genres.
 _FREE_LIST = 150
 _SAMPLED_CELLS = 20
-_GRADE = re.compile(r"[A-Ga-g][+-]*")
 _SHORTEST_NEW_VALUE = 5
 """A shorter word that the table lacks is as likely a slip of the hand."""
-
-
-def _spellings(match: Match) -> list[str]:
-    """The cells' texts that differ in more than case. Of a partial match, two are enough."""
-    texts: dict[str, str] = {}
-    for cell in match.cells:
-        texts[cell.text.lower()] = cell.text
-        if len(texts) > 1 and match.kind < WHOLE:
-            break
-    return list(texts.values())
 
 
 class ValueReader:
@@ -58,11 +48,13 @@ class ValueReader:
         for span in spans:
             scores = self._scores(span) if span.matches[1:] else {}
             match = max(span.matches, key=lambda match: scores.get(match.slot, 0))
-            if self._is_half_a_name(span, match, unknown) or self._is_about_a_column(span, match):
+            if is_half_a_name(message, span, match, unknown) or self._is_about_a_column(
+                span, match
+            ):
                 continue
-            if self._qualifies_another(span, match):
+            if qualifies_another(message, span, match):
                 continue
-            if self._is_opposed(span, match):
+            if is_opposed(message, span, match):
                 message.ignore([span.places[0] - 1, *span.places])
             if stray := stray_amount(message, span.places, match):
                 message.ignore_amount(stray)
@@ -128,44 +120,6 @@ class ValueReader:
             scores[slot.name] = score + column.prior / 2 + 0.5 * fits_role
         return scores
 
-    def _is_half_a_name(self, span: Span, match: Match, unknown: list[int]) -> bool:
-        """The "Alfred" of an unknown "Alfred Hitchcock" is not a wish for any Alfred."""
-        first, last = span.places[0], span.places[-1]
-        before = first - 1 - self._message.follows("no", first)  # "Symphony no 5"
-        if match.kind == WHOLE or not (before in unknown or last + 1 in unknown):
-            return False
-        return (
-            self._message.roles[first] == "name"
-            or "who" in self._columns[match.slot].attribute.asks
-        )
-
-    def _qualifies_another(self, span: Span, match: Match) -> bool:
-        """The "full" of "a full licence" is no part of "Full-time"."""
-        message, after = self._message, span.places[-1] + 1
-        if not span.places[1:] and message.listed(after - 1, "statuses"):
-            # Nor is the "allowed" of "is smoking allowed?" said of pets.
-            beside = (
-                p for p in (after - 2, after) if p in message.content and p not in message.nouns
-            )
-            subjects = [p for p in beside if message.senses[p] or not message.links[p]]
-            subjects = [p for p in subjects if message.senses[p] or message.is_telling(p)]
-            return bool(subjects) and all(match.slot not in message.senses[p] for p in subjects)
-        if match.kind == WHOLE or span.places[1:] or after not in message.content:
-            return False
-        is_a_part = self._columns[match.slot].slot.kind == "choice" and is_common(
-            message.words[after - 1]
-        )
-        named = message.profile.is_header_word(message.words[after]) and message.is_flag(after)
-        return is_a_part and named and not message.links[after]
-
-    def _is_opposed(self, span: Span, match: Match) -> bool:
-        """Whether the user says "off street" where the cell says "On street"."""
-        message, first = self._message, span.places[0]
-        lead = first - 1 - (message.words[first - 1] == "-")
-        if lead < 0 or not message.listed(lead, "off"):
-            return False
-        return all(tokenize(text)[0] in self._profile.lists["on"] for text in _spellings(match))
-
     def _is_about_a_column(self, span: Span, match: Match) -> bool:
         """Whether the words name a column or grade it, as "light" does, and are no keyword."""
         message, role = self._message, self._message.roles[span.places[0]]
@@ -174,7 +128,7 @@ class ValueReader:
             and all(
                 match.slot in message.senses[p] or message.listed(p, "denying") for p in span.places
             )
-            and {*_spellings(match)} <= {*lacking}
+            and {*spellings(match)} <= {*lacking}
         ):
             return True  # "No pets" is also "Not allowed".
         if not match.rows and all(map(message.is_flag, span.places)):
@@ -277,13 +231,13 @@ class ValueReader:
         """Whole values where the words leave no doubt, else words of the cell, else of the row."""
         message, first, last = self._message, span.places[0], span.places[-1]
         slot = self._columns[match.slot].slot
-        texts = _spellings(match)
+        texts = spellings(match)
         if texts[1:] and match.kind == WHOLE:  # "On ear" and "in ear" differ only in a filler.
             around = tuple(w for w in message.words[max(0, first - 1) : last + 1] if w != "-")
             typed = [text for text in texts if holds(around, (*tokenize(text.replace("-", " ")),))]
             differ = len({tokenize(text)[0][:2] for text in texts}) > 1
             texts = typed if typed and differ and len(tokenize(typed[0])) > 1 else texts
-        if message.precedes("or_better", last) and (grades := self._grades_from(match)):
+        if message.precedes("or_better", last) and (grades := grades_from(message, match)):
             message.used.update(range(last + 1, last + 3))
             return slot, grades
         as_said = match.phrase == tuple(message.terms[place] for place in span.places)
@@ -310,18 +264,6 @@ class ValueReader:
             is_it = slot.searchable and not texts[1:] and not self._is_denied(match)
             return slot, texts[0] if is_it else {"has": words}
         return self._profile.keyword_slot(slot.table), {"about": words}
-
-    def _grades_from(self, match: Match) -> list[str]:
-        """In a column of grades from A to G, the one that matches and those above it."""
-        table = self._profile.knowledge.tables.get(self._columns[match.slot].slot.table or "")
-        texts = list(map(str, table.filter().tally(match.slot))) if table else []
-        if not all(_GRADE.fullmatch(text) for text in texts):
-            return []
-
-        def rank(grade: str) -> tuple[str, int]:
-            return grade[0].upper(), grade.count("-") - grade.count("+")
-
-        return sorted((t for t in texts if rank(t) <= rank(match.cells[0].text)), key=rank)
 
     def _is_denied(self, match: Match) -> bool:
         """Whether the cell says the opposite of the words, as "Non-slip" does of "slip"."""

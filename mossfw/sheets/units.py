@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from itertools import product
-from statistics import median
+
+import numpy as np
 
 from mossfw.sheets.headers import attribute_of, english, header_words, listed, pattern
 from mossfw.text.units import Unit, Units
@@ -138,22 +139,20 @@ def rated_alike(numbers: Mapping[str, list[float]]) -> dict[str, str]:
 
     There must be one such period, and sums of a like size with and without it.
     """
-    sums = {
-        shown: median(own) for shown, own in numbers.items() if is_money(shown.partition(BARE)[0])
-    }
-    plain = [shown for shown in sums if shown.endswith(BARE)]
-    rated = [
-        shown for shown in sums if re.fullmatch(pattern("period"), shown.partition(BARE)[2].lower())
-    ]
+    sums = {shown: shown.partition(BARE) for shown in numbers}
+    sums = {shown: parts for shown, parts in sums.items() if is_money(parts[0])}
+    plain = [shown for shown, (_, _, after) in sums.items() if not after]
     periods = {
-        re.sub(pattern("period"), lambda m: m.lastgroup or "", s.partition(BARE)[2].lower())
-        for s in rated
+        shown: found.lastgroup
+        for shown, (_, _, after) in sums.items()
+        if (found := re.fullmatch(pattern("period"), after.lower()))
     }
-    if len(periods) != 1 or len(plain) > 1:
+    if len({*periods.values()}) != 1 or len(plain) > 1:
         return {}
-    usual = (plain or rated)[0]
-    alike = (s for s in rated if s.partition(BARE)[0] == usual.partition(BARE)[0])
-    return {s: usual for s in alike if sums[usual] / 2 <= sums[s] <= 2 * sums[usual]}
+    usual = next(iter(plain or periods))
+    size = np.median(numbers[usual])
+    alike = (shown for shown in periods if sums[shown][0] == sums[usual][0])
+    return {shown: usual for shown in alike if size / 2 <= np.median(numbers[shown]) <= 2 * size}
 
 
 def column_display(numbers: Mapping[str, list[float]], declared: str) -> str:
